@@ -1,0 +1,173 @@
+# make            build/profimport.so
+# make demo       the hottest functions of a small recording, or of TRACE=path
+# make test       all tests; PYTEST_ARGS='-k jit' picks some
+# make bench      side by side with perf and samply; CASES='node-*' picks some
+# make lint       clang-format, clang-tidy, ruff and mypy; LINT_C='src/a.c' narrows the C files
+# make format     rewrite the sources in the project's style
+#
+# demo, test, bench, lint and format first install what they lack (see .ci/packages).
+# BUILD=dir, CC=clang, SANITIZE=address,undefined and WERROR=1 choose a variant of the build.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PROTOC_C ?= protoc-c
+DWARF_CFLAGS ?= -isystem /usr/include/libdwarf
+DWARF_LIBS ?= -ldwarf
+TRACEEVENT_CFLAGS ?= -isystem /usr/include/traceevent
+SQLITE ?= sqlite3
+# The distribution's Python: many other builds cannot load SQLite extensions.
+PYTHON ?= /usr/bin/python3
+TRACE ?= testdata/demo/perf.data
+BENCH_DIR ?= $(CACHE_DIR)/bench
+
+PACKAGES := .ci/packages
+CACHE_DIR := $(shell $(PACKAGES) --cache-dir)
+EXTENSION := $(BUILD)/profimport.so
+
+# ---- Building ----------------------------------------------------------------------------------
+
+PROTOS := $(wildcard proto/*.proto)
+GEN_SOURCES := $(PROTOS:proto/%.proto=$(BUILD)/gen/%.pb-c.c)
+GEN_HEADERS := $(GEN_SOURCES:.c=.h)
+LIB_SOURCES := $(wildcard src/*.c src/*/*.c)
+EXT_SOURCES := $(wildcard ext/*.c ext/tables/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(GEN_SOURCES:.c=.o)
+EXT_OBJECTS := $(EXT_SOURCES:%.c=$(BUILD)/%.o)
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+# Everything that does not know SQLite, for unit tests and fuzz targets to link.
+LIBRARY := $(BUILD)/libprofimport-core.a
+
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
+                    -fno-omit-frame-pointer)
+ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Isrc -Iext -isystem $(BUILD)/gen \
+               $(DWARF_CFLAGS) $(TRACEEVENT_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -pthread -Wall -Wextra -Wshadow \
+             $(if $(WERROR),-Werror) $(SANITIZE_FLAGS) $(CFLAGS)
+ALL_LIBS = -lprotobuf-c -lelf $(DWARF_LIBS) -lopencsd_c_api -ltraceevent -lz -lzstd -llzma \
+           -l:libiberty.a -lm $(LDLIBS)
+COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
+# A sanitizer's runtime comes from the host process, so only a plain build resolves every symbol.
+NO_UNDEFINED := $(if $(SANITIZE),,-Wl,-z,defs)
+
+# Writes $(1) to the target unless it is already there, so that what depends on it stays fresh.
+remember = mkdir -p $(@D) && echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
+
+.PHONY: all clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY: $(GEN_SOURCES) $(GEN_HEADERS)
+
+all: $(EXTENSION)
+
+$(EXTENSION): $(EXT_OBJECTS) $(LIB_OBJECTS) $(BUILD)/exports.map $(BUILD)/link.inputs
+	$(CC) $(ALL_CFLAGS) -shared -Wl,-soname,profimport.so -Wl,--as-needed $(NO_UNDEFINED) \
+	  -Wl,--version-script=$(BUILD)/exports.map $(LDFLAGS) -o $@ $(filter %.o,$^) $(ALL_LIBS)
+
+$(LIBRARY): $(LIB_OBJECTS) $(BUILD)/link.inputs
+	@rm -f $@
+	$(AR) qcs $@ $(LIB_OBJECTS)
+
+$(BUILD)/%.o: %.c $(BUILD)/compile.flags | $(GEN_HEADERS)
+	@mkdir -p $(@D)
+	$(COMPILE) -MD -MP -c -o $@ $<
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c $(BUILD)/compile.flags $(GEN_HEADERS)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: proto/%.proto
+	@mkdir -p $(@D)
+	$(PROTOC_C) --proto_path=proto --c_out=$(@D) $<
+
+$(BUILD)/exports.map: FORCE
+	@$(call remember,{ global: sqlite3_profimport_init; local: *; };)
+
+$(BUILD)/compile.flags: FORCE
+	@$(call remember,$(COMPILE))
+
+$(BUILD)/link.inputs: FORCE
+	@$(call remember,$(EXT_OBJECTS) $(LIB_OBJECTS) $(LDFLAGS) $(ALL_LIBS))
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(LIB_SOURCES) $(EXT_SOURCES) $(UNIT_SOURCES))
+
+# ---- Trying it ---------------------------------------------------------------------------------
+
+.PHONY: demo bench
+
+# The path reaches SQL through the environment, so that quotes in it stay text.
+demo: export DEMO_TRACE = $(TRACE)
+demo:
+	@$(PACKAGES) build run
+	@$(MAKE) --no-print-directory all
+	@$(SQLITE) -bail -column -header :memory: '.load $(abspath $(EXTENSION))' \
+	  "CREATE VIRTUAL TABLE temp.trace \
+	   USING profimport('$$(printf %s "$$DEMO_TRACE" | sed "s/'/''/g")')" \
+	  "SELECT event, round(self_percent, 1) AS 'self %', round(total_percent, 1) AS 'total %', \
+	     name, mapping_name \
+	   FROM profile_function LIMIT 15"
+
+bench:
+	@$(PACKAGES) build run bench
+	@$(MAKE) --no-print-directory all
+	@PROFIMPORT_EXTENSION=$(abspath $(EXTENSION)) BENCH_DIR='$(BENCH_DIR)' \
+	  $(PYTHON) tests/bench/run.py $(foreach case,$(CASES),'$(case)')
+
+# ---- Testing -----------------------------------------------------------------------------------
+
+.PHONY: test test-unit test-sql
+
+# Python is not built with the sanitizers, so their runtime must be loaded ahead of it. The C++
+# library comes along because the runtime hooks the exceptions that OpenCSD throws.
+runtime = $(shell $(CC) -print-file-name=$(1))
+SANITIZED_HOST = $(if $(findstring address,$(SANITIZE)),ASAN_OPTIONS=detect_leaks=0 \
+                   LD_PRELOAD='$(call runtime,libasan.so) $(call runtime,libstdc++.so.6)')
+
+# Other makefile fragments add their Debian packages to TEST_PACKAGES.
+test:
+	@$(PACKAGES) build run test --apt $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory test-unit test-sql
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo "$$test"; "$$test"; done
+
+test-sql: $(EXTENSION)
+	$(SANITIZED_HOST) PROFIMPORT_EXTENSION=$(abspath $(EXTENSION)) \
+	  $(PYTHON) -m pytest $(if $(filter tests/%,$(PYTEST_ARGS)),,tests) $(PYTEST_ARGS)
+
+$(UNIT_TESTS): %: %.o $(LIBRARY)
+	$(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ $^ -lcmocka $(ALL_LIBS)
+
+# ---- Style -------------------------------------------------------------------------------------
+
+LINT_C ?= $(wildcard src/*.[ch] src/*/*.[ch] ext/*.[ch] ext/tables/*.[ch] tests/*/*.[ch])
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(LINT_C)))
+PYTHON_SOURCES = $(shell find ext -name '*.py' -not -path '*/build/*')
+PYTHON_LINTERS = $(CACHE_DIR)/lint/bin
+
+.PHONY: lint lint-c lint-python format $(TIDY_TARGETS)
+
+lint:
+	@$(PACKAGES) build lint
+	@$(MAKE) --no-print-directory lint-c lint-python
+
+lint-c: $(TIDY_TARGETS)
+	clang-format --dry-run --Werror $(LINT_C) </dev/null
+
+$(TIDY_TARGETS): tidy/%: | $(GEN_HEADERS)
+	clang-tidy --quiet $* -- -std=c11 -fno-caret-diagnostics $(ALL_CPPFLAGS)
+
+lint-python:
+	$(PYTHON_LINTERS)/ruff check .
+	$(PYTHON_LINTERS)/ruff format --check .
+	$(if $(PYTHON_SOURCES),$(PYTHON_LINTERS)/mypy --strict --ignore-missing-imports \
+	  --allow-untyped-decorators $(PYTHON_SOURCES))
+
+format:
+	@$(PACKAGES) lint
+	clang-format -i $(LINT_C) </dev/null
+	$(PYTHON_LINTERS)/ruff check --quiet --select I --fix .
+	$(PYTHON_LINTERS)/ruff format .
+
+-include $(wildcard ext/packaging/*.mk tests/*/*.mk)
