@@ -1,0 +1,1 @@
+"""Input builders and helpers shared by the tests and the benchmarks."""
