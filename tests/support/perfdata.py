@@ -126,6 +126,7 @@ class PerfData:
         self.order, self.pipe, self.attr_size, self.word_bits = order, pipe, attr_size, word_bits
         self.events, self.records, self.features, self.build_ids = [], [], {}, []
         self.now = 0
+        self.text_feature(FEATURE_HOSTNAME, "recorder")
         if arch:
             self.text_feature(FEATURE_ARCH, arch)
 
