@@ -1,0 +1,162 @@
+// What a table descriptor says. One descriptor gives a table's DDL, its column readers, its
+// references and its documentation; the engine (vtab.h) adds look-ups, ranges and order on every
+// column. Descriptors know nothing of SQLite.
+//
+// Every function of a descriptor runs with the trace locked, inside an attempt on the trace's heap.
+#ifndef EXT_TABLE_H
+#define EXT_TABLE_H
+
+#include "trace/trace.h"
+
+typedef enum { TYPE_NULL, TYPE_INTEGER, TYPE_REAL, TYPE_TEXT, TYPE_BLOB } value_type;
+
+typedef struct {
+  value_type type;
+  union {
+    int64_t integer;
+    double real;
+    const char *text;  // NUL-terminated, valid UTF-8.
+    span blob;
+  };
+} value;
+
+static inline value null_value(void) { return (value){.type = TYPE_NULL}; }
+static inline value integer_value(int64_t n) { return (value){.type = TYPE_INTEGER, .integer = n}; }
+static inline value optional_value(int64_t n) {
+  return n == NO_VALUE ? null_value() : integer_value(n);
+}
+static inline value id_value(uint32_t id) { return id == NO_ID ? null_value() : integer_value(id); }
+static inline value real_value(double x) { return (value){.type = TYPE_REAL, .real = x}; }
+static inline value text_value(const char *s) {
+  return s ? (value){.type = TYPE_TEXT, .text = s} : null_value();
+}
+static inline value blob_value(const void *bytes, size_t size) {
+  return (value){.type = TYPE_BLOB, .blob = {bytes, size}};
+}
+
+// The row that a column reader is asked about.
+typedef struct {
+  trace *trace;
+  uint64_t id;
+  const void *data;  // The row's struct. Pulling a pass may move it.
+  text *scratch;     // Empty; for the value of a COLUMN_BULKY column.
+} row;
+
+// The extent as base64 in the row's scratch, or NULL if it is nothing.
+value base64_value(const row *r, extent bytes);
+
+// How a field of the row's struct is read. The largest uint32_t or uint16_t, the least int64_t and
+// a NULL string are NULL. A uint64_t is never NULL.
+typedef enum {
+  STORED_NOT,
+  STORED_ID,
+  STORED_U8,
+  STORED_U16,
+  STORED_U32,
+  STORED_I64,
+  STORED_U64,
+  STORED_REAL,
+  STORED_TEXT
+} storage;
+
+enum {
+  COLUMN_ADDRESS = 1,  // Best shown in hex.
+  // Its value is made on request, in the row's scratch, so it has no index. Any other column's text
+  // must live as long as the rows.
+  COLUMN_BULKY = 2,
+  COLUMN_ARGUMENT = 4,  // A hidden column of a computed table. They come last.
+  COLUMN_SEEK = 8,      // Of a streamed table: see `stream`.
+};
+
+typedef struct {
+  const char *name, *doc;
+  value_type type;
+  storage stored;
+  size_t offset;
+  value (*read)(const row *r);
+  // Runs before the column is read: trace_finish_records for a field that a later record can
+  // change.
+  void (*settle)(trace *t);
+  const char *references;  // The table whose id this holds, or "table.column".
+  unsigned flags;
+  // Optional, for an integer column that never falls from one row to the next: the first row in
+  // which it is at least `least`, or the row count. It takes the place of an index.
+  uint64_t (*first_row)(trace *t, int64_t least);
+} column;
+
+// A column is written as {"name", "What it means.", one of these, further fields}.
+#define ROW_ID TYPE_INTEGER, .stored = STORED_ID
+#define READ_BY(column_type, reader) column_type, .read = (reader)
+// clang-format off
+#define FIELD(row_type, member)                                                                  \
+  _Generic(((row_type *)0)->member, const char *: TYPE_TEXT, double: TYPE_REAL,                  \
+           default: TYPE_INTEGER),                                                               \
+  .stored = _Generic(((row_type *)0)->member, bool: STORED_U8, uint8_t: STORED_U8,               \
+                     uint16_t: STORED_U16, uint32_t: STORED_U32, int64_t: STORED_I64,            \
+                     uint64_t: STORED_U64, double: STORED_REAL, const char *: STORED_TEXT),      \
+  .offset = offsetof(row_type, member)
+// clang-format on
+
+// Rows side by side in memory. `items` may be NULL if no column is a FIELD.
+typedef struct {
+  const void *items;
+  size_t count, size;
+} rows;
+
+#define ROWS_OF(v) ((rows){(v)->items, (v)->count, vec_item_size(v)})
+
+// Rows that are decoded as they are read and never kept. They belong to the rows of `parent`, whose
+// id is column 0. Within one parent, a COLUMN_SEEK column never falls.
+typedef struct {
+  const struct table *parent;
+  // A cursor's state, released with mem_free(): see mem_alloc_owner().
+  void *(*open)(trace *t);
+  // Starts on a parent's rows. Rows whose COLUMN_SEEK column is below `from` may be left out. A
+  // join calls this for every outer row, mostly with the same parent and a rising `from`.
+  void (*seek)(trace *t, void *state, uint32_t parent, int64_t from);
+  // The next row's struct, or NULL. `position` is below 2^40, rises from row to row, and is the
+  // same for a row however it was reached: with the parent it makes the rowid.
+  const void *(*next)(trace *t, void *state, uint64_t *position);
+} stream;
+
+// A table has one of three shapes: stored, computed or streamed.
+typedef struct table {
+  const char *name, *doc;
+  const column *columns;
+  size_t column_count;
+  // For the planner, which gets figures that depend on the file's size alone, so that plans and
+  // with them the order of rows never depend on earlier queries. 0 is a table of a few rows.
+  unsigned file_bytes_per_row;
+
+  // Stored: the rows so far, and a step towards more that returns false when there can be none.
+  rows (*stored)(trace *t);
+  bool (*advance)(trace *t);
+
+  // Computed from the arguments (NULL where not given; at most two), and then cached. `prepare`
+  // checks them and pulls all that is needed from the trace. `compute` runs in a heap of the
+  // result's own, which is dropped if it is interrupted: it may only read the trace.
+  // A blob argument must begin with a digest of itself: a cursor that is filtered again compares
+  // only its size and first 32 bytes.
+  void (*prepare)(trace *t, const value *arguments);
+  rows (*compute)(trace *t, const value *arguments);
+
+  const stream *streamed;
+} table;
+
+#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
+
+// The tables of each file in tables/, ending with NULL.
+extern const table *const TASK_TABLES[],
+    *const STACK_TABLES[],
+        *const SAMPLE_TABLES[],
+            *const FILE_TABLES[], *const JIT_TABLES[], *const PERFETTO_TABLES[],
+                                                           *const PPROF_TABLES[],
+                                                               *const V8_TABLES[],
+                                                                   *const ETM_TABLES[],
+                                                                       *const SPE_TABLES[],
+                                                                           *const ANALYSIS_TABLES[];
+
+// Every table in turn, then NULL.
+const table *table_at(size_t index);
+
+#endif

@@ -1,0 +1,3 @@
+#include "table.h"
+
+const table *const ANALYSIS_TABLES[] = {NULL};

@@ -1,0 +1,3 @@
+#include "table.h"
+
+const table *const PERFETTO_TABLES[] = {NULL};

@@ -1,0 +1,3 @@
+#include "table.h"
+
+const table *const SPE_TABLES[] = {NULL};

@@ -1,0 +1,3 @@
+#include "table.h"
+
+const table *const V8_TABLES[] = {NULL};

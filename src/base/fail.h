@@ -1,0 +1,62 @@
+// Failure and interruption.
+//
+// All work in src/ runs inside attempt(). fail() leaves it at once, however deep the call, and
+// leaks nothing, because all memory and every handle belongs to a heap (heap.h). So callers do not
+// check allocations or reads. Never fail() from a callback of a library that holds resources of
+// its own: run the callback's body in an attempt() and pass the failure on afterwards.
+//
+// The state is per thread.
+#ifndef BASE_FAIL_H
+#define BASE_FAIL_H
+
+#include "base/types.h"
+
+typedef struct heap heap;
+
+typedef enum {
+  FAIL_NONE,
+  FAIL_USAGE,        // A bad argument. The trace stays usable.
+  FAIL_INTERRUPTED,  // Raised by checkpoint() only. The trace stays usable.
+  // These three may leave any structure half-changed, so the trace is discarded.
+  FAIL_INPUT,  // The bytes are unsupported or past a limit.
+  FAIL_IO,
+  FAIL_MEMORY,
+} fail_code;
+
+typedef struct {
+  fail_code code;
+  char message[1024];
+} failure;
+
+// Tells whether the host wants the work to stop.
+typedef struct {
+  bool (*stop_requested)(void *host);
+  void *host;
+} interrupter;
+
+typedef void work_fn(void *context);
+
+// Runs `work`, whose new allocations go to `memory`. Returns false, with `why` filled, if it
+// failed. Attempts nest; a NULL `memory` is the enclosing attempt's.
+bool attempt(heap *memory, work_fn *work, void *context, failure *why);
+
+// The same, with checkpoint() asking `interrupt` here and in nested attempts.
+bool attempt_interruptible(heap *memory, const interrupter *interrupt, work_fn *work, void *context,
+                           failure *why);
+
+// For work on a side file: returns false after FAIL_INPUT and passes any other failure on.
+bool tolerate(work_fn *work, void *context, failure *why);
+
+_Noreturn void fail(fail_code code, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void fail_again(const failure *why);
+_Noreturn void fail_memory(void);
+
+// Fails with FAIL_INTERRUPTED if the host wants to stop. Call it in every long loop, at a point
+// from which the work can resume: progress must be in a structure that outlives the call, and so
+// must temporary memory. It costs about 10 ns. A function that reaches it says "Interruptible."
+void checkpoint(void);
+
+// The heap of the innermost attempt.
+heap *current_heap(void);
+
+#endif

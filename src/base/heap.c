@@ -1,0 +1,104 @@
+#include "base/heap.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// Precedes every block. A heap's blocks form a ring through its own `blocks`.
+typedef struct header {
+  alignas(max_align_t) struct header *previous;
+  struct header *next;
+  void (*release)(void *block);
+} header;
+
+// A heap is itself a block: of its parent, or alone in a ring.
+struct heap {
+  header blocks;
+};
+
+static void link_after(header *anchor, header *block) {
+  block->previous = anchor;
+  block->next = anchor->next;
+  anchor->next->previous = block;
+  anchor->next = block;
+}
+
+static void make_ring(header *only) { only->previous = only->next = only; }
+
+static void free_blocks(void *block) {
+  heap *memory = block;
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): mem_free() unlinks the block.
+  while (memory->blocks.next != &memory->blocks) mem_free(memory->blocks.next + 1);
+}
+
+heap *heap_create(void) {
+  header *block = malloc(sizeof(header) + sizeof(heap));
+  if (!block) return NULL;
+  make_ring(block);
+  block->release = free_blocks;
+  heap *memory = (heap *)(block + 1);
+  make_ring(&memory->blocks);
+  return memory;
+}
+
+heap *heap_create_child(void) {
+  heap *memory = mem_alloc_owner(sizeof *memory, free_blocks);
+  make_ring(&memory->blocks);
+  return memory;
+}
+
+void heap_destroy(heap *memory) { mem_free(memory); }
+
+static size_t block_size(size_t count, size_t size) {
+  size_t total;
+  if (__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX - sizeof(header)) {
+    fail_memory();
+  }
+  return sizeof(header) + total;
+}
+
+static void *adopt(header *block) {
+  if (!block) fail_memory();
+  block->release = NULL;
+  link_after(&current_heap()->blocks, block);
+  return block + 1;
+}
+
+void *mem_alloc(size_t count, size_t size) { return adopt(calloc(1, block_size(count, size))); }
+
+void *mem_alloc_owner(size_t size, void (*release)(void *block)) {
+  void *block = mem_alloc(1, size);
+  ((header *)block - 1)->release = release;
+  return block;
+}
+
+void *mem_resize(void *block, size_t count, size_t size) {
+  if (!block) return adopt(malloc(block_size(count, size)));
+  header *moved = realloc((header *)block - 1, block_size(count, size));
+  if (!moved) fail_memory();
+  moved->previous->next = moved->next->previous = moved;
+  return moved + 1;
+}
+
+void mem_free(void *block) {
+  if (!block) return;
+  header *freed = (header *)block - 1;
+  if (freed->release) freed->release(block);
+  freed->previous->next = freed->next;
+  freed->next->previous = freed->previous;
+  free(freed);
+}
+
+char *mem_printf(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  if (length < 0) fail_memory();
+  char *result = mem_resize(NULL, (size_t)length + 1, 1);
+  va_start(arguments, format);
+  (void)vsnprintf(result, (size_t)length + 1, format, arguments);
+  va_end(arguments);
+  return result;
+}

@@ -1,0 +1,38 @@
+// Regular files, read with pread() and never mapped: a mapped file that shrinks kills the process.
+// A file is a block of the current heap; mem_free() closes it.
+#ifndef IO_FILE_H
+#define IO_FILE_H
+
+#include <sys/stat.h>
+
+#include "base/types.h"
+
+// Tells one state of a file from another.
+typedef struct {
+  uint64_t device, inode, size;
+  int64_t modified_ns, changed_ns;
+} file_stamp;
+
+typedef struct {
+  int descriptor;
+  file_stamp stamp;  // When it was opened.
+} file;
+
+// NULL, with `why` (optional) set to a static description and errno to the cause, unless `path` is
+// a readable regular file. Devices and pipes are never opened.
+file *file_open(const char *path, const char **why);
+
+// An empty file with no name, in $TMPDIR or /tmp.
+file *file_create_temporary(void);
+
+// A nameless file that holds a copy of the bytes.
+file *file_from_memory(const void *bytes, size_t size);
+
+// Returns how many bytes there were. Fails on an I/O error.
+size_t file_read(const file *f, uint64_t offset, void *into, size_t size);
+void file_write(const file *f, uint64_t offset, const void *bytes, size_t size);
+
+file_stamp file_stamp_from(const struct stat *status);
+bool file_stamp_equal(const file_stamp *a, const file_stamp *b);
+
+#endif

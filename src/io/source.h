@@ -1,0 +1,64 @@
+// The bytes of an input, by offset, through a small cache of blocks.
+//
+// A file that is gzip- or zstd-compressed as a whole is expanded as far as it is read, into an
+// unlinked temporary file, and offsets are those of the expanded bytes. A source is a snapshot: it
+// ends where the file ended when it was opened, and a read fails with FAIL_IO if the file has
+// since been cut or rewritten.
+//
+// A source belongs to the current heap. Only source_bytes_read() is thread-safe.
+#ifndef IO_SOURCE_H
+#define IO_SOURCE_H
+
+#include "base/reader.h"
+#include "base/vec.h"
+#include "io/file.h"
+
+typedef struct source source;
+
+// Bytes that stay in their source until someone asks for them. A zeroed one is nothing.
+typedef struct {
+  source *source;
+  uint64_t offset, size;
+} extent;
+
+// Takes the file over.
+source *source_open(file *f);
+
+// An empty source that grows by source_append(), backed by an unlinked temporary file: the place
+// for decompressed records.
+source *source_create_spill(void);
+
+// Returns the offset of the added bytes.
+uint64_t source_append(source *spill, const void *bytes, size_t size);
+
+void source_close(source *s);
+
+// Exactly `size` bytes, or NULL if the source ends first. They are valid until the next call on
+// this source. Nothing is allocated for a size that the source does not have.
+const uint8_t *source_peek(source *s, uint64_t offset, uint64_t size);
+
+// The same, but fewer bytes where the source ends.
+reader source_peek_some(source *s, uint64_t offset, uint64_t size, bool swap);
+
+// Copies past the cache, for bulk data. Returns how many bytes there were.
+size_t source_read(source *s, uint64_t offset, void *into, size_t size);
+
+// Replaces the contents of `into` with as much of the extent as exists.
+void extent_read(extent e, byte_vec *into);
+
+// Returns the lesser of `end` and the source's size. Call it before a far jump, since the reads
+// above expand a compressed file without checkpoints. Interruptible.
+uint64_t source_reach(source *s, uint64_t end);
+
+// Why a compressed file ended early, or NULL. Known once a read has met the end.
+const char *source_damage(const source *s);
+
+// For a source that is read once from start to end: keeps only the last blocks.
+void source_expect_sequential(source *s);
+
+const file_stamp *source_stamp(const source *s);
+
+// How much of the file has been read, each byte counted once.
+uint64_t source_bytes_read(const source *s);
+
+#endif

@@ -1,0 +1,84 @@
+// The JIT tracker: which generated code a process holds at each address. V8 events, jitdumps and
+// perf maps all feed it, in time order and in step with the samples that ask it, so a look-up is
+// always of the present. It runs in the stack pass. A zeroed tracker is empty.
+#ifndef JIT_JIT_H
+#define JIT_JIT_H
+
+#include "io/source.h"
+#include "track/ranges.h"
+#include "track/stacks.h"
+
+typedef struct trace trace;
+
+typedef struct {
+  int64_t create_ts, delete_ts;
+  uint64_t start, size;
+  const char *name;
+  extent native_code;
+  uint32_t utid;
+  uint32_t mapping;  // From jit_mapping().
+  uint32_t origin;   // Index in `origins`, or NO_ID.
+  bool dead;
+} jit_code;
+
+// Where code came from: one place for all of it, or a jitdump's line table.
+typedef struct {
+  const char *file;
+  int64_t line;
+  extent line_table;
+  uint64_t loaded_at;
+  bool swap;
+} jit_origin;
+
+typedef struct {
+  uint32_t code, frame;
+  uint64_t offset;  // In the code, wherever it lay then.
+} jit_frame;
+
+typedef struct {
+  range_map code;     // To live jit_code ids.
+  range_map regions;  // To the mappings of JIT ranges.
+} jit_process;
+
+typedef struct {
+  VEC(jit_code) code;
+  VEC(jit_origin) origins;
+  VEC(jit_frame) frames;
+  VEC(jit_process) processes;  // By upid; may be shorter.
+  map frames_by_place;
+  ranges pool;
+} jit;
+
+// The mapping "[jit: NAME]" over [start, end).
+uint32_t jit_mapping(trace *t, const char *name, uint64_t start, uint64_t end);
+
+// Declares the whole of a jit_mapping() a JIT range of the process.
+void jit_add_range(trace *t, uint32_t upid, uint32_t mapping_id);
+
+// The mapping of the JIT range at `address`, or NO_ID.
+uint32_t jit_range_at(trace *t, uint32_t upid, uint64_t address);
+
+// Adds live code and returns its id. Set the time, place, name, thread, mapping and (optionally)
+// native code; `origin` may be NULL. Code that it overlaps dies; if it has no time, that code only
+// gives up the overlap.
+uint32_t jit_load(trace *t, uint32_t upid, const jit_code *code, const jit_origin *origin);
+
+// Moves the code that starts at `from`. If none does, counts that at `offset`.
+void jit_move(trace *t, uint32_t upid, int64_t ts, uint64_t from, uint64_t to, uint64_t offset);
+
+// The live code at `address`, or NO_ID.
+uint32_t jit_code_at(trace *t, uint32_t upid, uint64_t address);
+
+// The frame at an address of live code.
+uint32_t jit_code_frame(trace *t, uint32_t code, uint64_t address);
+
+// The frame at an address of a JIT range that holds no code. `name` is the trace's, or NULL.
+uint32_t jit_unknown_frame(trace *t, uint32_t mapping_id, uint64_t address, const char *name);
+
+// One of the two above, or NO_ID if the address is in neither live code nor a JIT range.
+uint32_t jit_frame_at(trace *t, uint32_t upid, uint64_t address, const char *name);
+
+// The source location of a row of `frames`, if it has one.
+bool jit_source_line(trace *t, uint32_t jit_frame_id, source_line *line);
+
+#endif

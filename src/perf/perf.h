@@ -1,0 +1,14 @@
+// perf.data, from Linux perf and Android's simpleperf.
+//
+//   header.c, features.c   what describes the file     events.c    attributes and their ids
+//   framing.c              bytes to records            order.c     records to time order
+//   sample.c               a sample's fields           records.c   the record pass
+//   callchain.c            the stack pass              simpleperf.c   symbols inside the file
+#ifndef PERF_PERF_H
+#define PERF_PERF_H
+
+#include "trace/trace.h"
+
+extern const format PERF_FORMAT;
+
+#endif

@@ -1,0 +1,16 @@
+// User frames that a sample holds in another form than a callchain: a stack dump or an LBR call
+// stack. Called by the stack pass, after trace_settle_symbols() if the event dumps stacks.
+#ifndef PERF_USER_STACK_H
+#define PERF_USER_STACK_H
+
+#include "perf/sample.h"
+#include "trace/trace.h"
+
+// For a sample whose callchain has no user frames and whose event has SAMPLE_STACK_USER or
+// BRANCH_CALL_STACK. Appends addresses innermost first, the callers' already moved into their call
+// instructions; appends nothing if the sample has no such data. `memory` is the process's address
+// space at that time. After an interruption the sample is started again.
+unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample *s,
+                             range_map memory, u64_vec *addresses);
+
+#endif

@@ -1,0 +1,56 @@
+// An ELF file's identity and layout, through libelf.
+#ifndef SYMBOLS_ELF_LAYOUT_H
+#define SYMBOLS_ELF_LAYOUT_H
+
+#include <gelf.h>
+
+#include "base/vec.h"
+#include "io/file.h"
+#include "store/strings.h"
+
+// A PT_LOAD segment, or a code section of a kernel module.
+typedef struct {
+  uint64_t address, offset, file_size, memory_size;
+  uint32_t section;  // Of a module.
+  bool executable;
+} elf_segment;
+
+typedef struct {
+  const char *build_id;    // Pooled hex, or NULL.
+  const char *debug_link;  // The name in .gnu_debuglink, or NULL.
+  uint32_t debug_link_crc;
+  VEC(elf_segment) segments;
+  uint16_t machine;
+  bool is_64_bit, big_endian, relocatable;
+  bool has_code;  // False for a file from `objcopy --only-keep-debug`, whose offsets are wrong.
+  bool has_symtab, has_dwarf;
+} elf_layout;
+
+// An open ELF file. It is a block of the current heap; mem_free() ends it.
+typedef struct {
+  Elf *elf;
+  GElf_Ehdr header;
+  size_t section_names;
+} elf_handle;
+
+// NULL if `f` is not an ELF file. `f` must stay open as long as the handle.
+elf_handle *elf_handle_open(const file *f);
+
+// Never NULL.
+const char *elf_section_name(const elf_handle *h, const GElf_Shdr *header);
+
+// The first section of that name, or NULL.
+Elf_Scn *elf_find_section(const elf_handle *h, const char *name, GElf_Shdr *header);
+
+// The section's contents in the host's byte order, or NULL. They belong to the handle.
+Elf_Data *elf_section_data(Elf_Scn *section);
+
+void elf_layout_read(const elf_handle *h, strings *pool, elf_layout *layout);
+
+// The hex build id among ELF notes, or NULL.
+const char *elf_notes_build_id(reader notes, strings *pool);
+
+// Address minus file offset of the first executable segment.
+uint64_t elf_load_bias(const elf_layout *layout);
+
+#endif

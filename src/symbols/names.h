@@ -1,0 +1,38 @@
+// The names and source lines of frames, found when first asked for. All of these call
+// trace_settle_symbols(), and all are interruptible. Strings are pooled.
+#ifndef SYMBOLS_NAMES_H
+#define SYMBOLS_NAMES_H
+
+#include "track/stacks.h"
+
+typedef struct trace trace;
+
+// The function at a mapping's rel_pc, or NULL. Makes no frame.
+const char *mapping_function(trace *t, uint32_t mapping_id, uint64_t rel_pc);
+
+// stack_profile_frame.name: the trace's own name, else the enclosing symbol, else NULL.
+const char *frame_name(trace *t, uint32_t frame_id);
+
+// The name that analyses use: the deobfuscated one, else frame_name() unless it is a placeholder,
+// else the outermost of a symbol set that the trace carries, else NULL. Opens no DWARF.
+const char *frame_function(trace *t, uint32_t frame_id);
+
+typedef struct {
+  source_line source;
+  uint32_t set;  // The id of the set's first row.
+  bool inlined;
+} symbol_row;
+
+// stack_profile_symbol. Sets are made in the order of their frames, so their ids do not depend on
+// which frame is asked for first.
+typedef struct {
+  VEC(symbol_row) rows;
+  id_vec first_row;  // By frame: its set, or NO_ID.
+  source_lines scratch;
+} symbol_sets;
+
+// The frame's symbol set, or NO_ID: the rows from that id on that have it as their `set`, innermost
+// first. It comes from the trace, a JIT's line table or DWARF.
+uint32_t frame_symbol_set(trace *t, uint32_t frame_id);
+
+#endif

@@ -1,0 +1,42 @@
+// A table of symbols by address. Add them all, finish it, then look up. Aliases, symbols of size 0
+// and nested symbols resolve as `perf report` resolves them. A zeroed table is empty.
+#ifndef SYMBOLS_SYMTAB_H
+#define SYMBOLS_SYMTAB_H
+
+#include "base/sort.h"
+#include "store/strings.h"
+
+// How to write names.
+typedef enum {
+  NAMES_MANGLED,
+  NAMES_SHORT,       // Demangled without parameters, as perf writes them.
+  NAMES_PARAMETERS,  // Demangled in full, as simpleperf and Perfetto write them.
+} name_style;
+
+// In rising order of preference among aliases.
+typedef enum { BIND_WEAK, BIND_LOCAL, BIND_GLOBAL } symbol_binding;
+
+typedef struct {
+  const char *name;  // Owned by whoever filled the table, and pooled once `resolved`.
+  uint32_t size;     // 0 reaches to the next symbol.
+  uint8_t binding;
+  bool resolved;
+} symbol;
+
+typedef struct {
+  VEC(symbol) symbols;
+  pair_vec starts;   // Address to index in `symbols`.
+  id_vec enclosing;  // For each of `starts`, the earlier one that it lies inside, or NO_ID.
+} symtab;
+
+void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
+                const char *name);
+void symtab_finish(symtab *table);
+
+// The pooled name of the innermost symbol at `address`, or NULL.
+const char *symtab_name(symtab *table, uint64_t address, strings *pool, name_style style);
+
+// Pools a linker name, demangled if it is C++ or Rust.
+const char *demangle(strings *pool, const char *name, name_style style);
+
+#endif

@@ -1,0 +1,106 @@
+#include "track/stacks.h"
+
+#include "store/strings.h"
+
+enum { FIRST_CHILD_SLOTS = 1024 };
+
+// Callsites outnumber all else, and cache misses here are most of the cost of building them, so
+// they have a table of their own with a third of a map's entry size. The hash in the slot spares a
+// visit to the callsite on a mismatch, and when the table grows.
+typedef struct child_slot {
+  uint32_t hash;
+  uint32_t id_plus_one;
+} child_slot;
+
+uint32_t stacks_mapping(stacks *s, const mapping *m) {
+  uint64_t hash = hash_bytes(m, sizeof *m);
+  for (uint64_t collisions = 0;; collisions++) {
+    uint32_t *slot = map_slot(&s->mappings_by_hash, hash, collisions);
+    if (*slot == NO_ID) {
+      vec_push(&s->mappings, *m);
+      *slot = vec_last_id(&s->mappings);
+    }
+    if (memcmp(&s->mappings.items[*slot], m, sizeof *m) == 0) return *slot;
+  }
+}
+
+uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
+  vec_push(&s->frames, (frame){.rel_pc = rel_pc,
+                               .name = name,
+                               .mapping = mapping_id,
+                               .notes = NO_ID,
+                               .jit_frame = NO_ID});
+  return vec_last_id(&s->frames);
+}
+
+uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
+  uint64_t owner = (uint64_t)string_id(name) << 32 | mapping_id;
+  uint32_t *slot = map_slot(&s->frames_by_place, rel_pc, owner);
+  if (*slot == NO_ID) *slot = stacks_new_frame(s, mapping_id, rel_pc, name);
+  return *slot;
+}
+
+static uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_id) {
+  uint32_t depth = parent == NO_ID ? 0 : s->callsites.items[parent].depth + 1;
+  vec_push(&s->callsites, (callsite){.parent = parent, .frame = frame_id, .depth = depth});
+  return vec_last_id(&s->callsites);
+}
+
+static void grow_children(stacks *s) {
+  size_t capacity = s->later_capacity ? s->later_capacity * 2 : FIRST_CHILD_SLOTS;
+  child_slot *slots = mem_alloc(capacity, sizeof *slots);
+  for (size_t i = 0; i < s->later_capacity; i++) {
+    child_slot moved = s->later_children[i];
+    if (!moved.id_plus_one) continue;
+    size_t at = moved.hash & (capacity - 1);
+    while (slots[at].id_plus_one) at = (at + 1) & (capacity - 1);
+    slots[at] = moved;
+  }
+  mem_free(s->later_children);
+  s->later_children = slots;
+  s->later_capacity = capacity;
+}
+
+static uint32_t later_child(stacks *s, uint32_t parent, uint32_t frame_id) {
+  if (s->later_count >= s->later_capacity / 4 * 3) grow_children(s);
+  uint32_t hash = (uint32_t)hash_pair(parent, frame_id);
+  size_t mask = s->later_capacity - 1;
+  for (size_t at = hash & mask;; at = (at + 1) & mask) {
+    child_slot *slot = &s->later_children[at];
+    if (!slot->id_plus_one) {
+      *slot = (child_slot){hash, add_callsite(s, parent, frame_id) + 1};
+      s->later_count++;
+      return slot->id_plus_one - 1;
+    }
+    if (slot->hash != hash) continue;
+    const callsite *found = &s->callsites.items[slot->id_plus_one - 1];
+    if (found->parent == parent && found->frame == frame_id) return slot->id_plus_one - 1;
+  }
+}
+
+uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id) {
+  if (parent == NO_ID) return later_child(s, parent, frame_id);
+  uint32_t child = s->callsites.items[parent].first_child;
+  if (child) {
+    return s->callsites.items[child].frame == frame_id ? child : later_child(s, parent, frame_id);
+  }
+  if (s->callsites.items[parent].depth + 1 >= MAX_STACK_DEPTH) return parent;
+  child = add_callsite(s, parent, frame_id);
+  s->callsites.items[parent].first_child = child;
+  return child;
+}
+
+frame_notes *stacks_notes(stacks *s, uint32_t frame_id) {
+  frame *noted = &s->frames.items[frame_id];
+  if (noted->notes == NO_ID) {
+    vec_push(&s->notes, (frame_notes){0});
+    noted->notes = vec_last_id(&s->notes);
+  }
+  return &s->notes.items[noted->notes];
+}
+
+void stacks_set_lines(stacks *s, uint32_t frame_id, const source_line *lines, size_t count) {
+  frame_notes *notes = stacks_notes(s, frame_id);
+  notes->lines = arena_copy(&s->lines, lines, count * sizeof *lines);
+  notes->line_count = count;
+}
