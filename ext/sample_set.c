@@ -1,3 +1,83 @@
 #include "sample_set.h"
 
-int sample_set_register(sqlite3 *db) { return (void)db, SQLITE_OK; }
+#include <math.h>
+
+#include "analysis/sample_set.h"
+
+// SQLite's aggregate context, which starts zeroed.
+typedef struct {
+  heap *memory;
+  set_builder builder;
+} aggregate;
+
+typedef struct {
+  sqlite3_context *context;
+  aggregate *state;
+  int count;
+  sqlite3_value **arguments;
+} call;
+
+// A fraction is refused, since rounding each sample's weight could silently make them all 0.
+static int64_t whole_number(sqlite3_value *argument, const char *complaint) {
+  int type = sqlite3_value_numeric_type(argument);
+  if (type != SQLITE_INTEGER) {
+    double x = sqlite3_value_double(argument);
+    if (type != SQLITE_FLOAT || x != floor(x) || fabs(x) >= 0x1p63) {
+      fail(FAIL_USAGE, "%s", complaint);
+    }
+  }
+  return sqlite3_value_int64(argument);
+}
+
+static void add_sample(void *context) {
+  const call *c = context;
+  int64_t callsite_id = whole_number(c->arguments[0], "the callsite id is not an integer");
+  int64_t weight = 1;
+  if (c->count > 1 && sqlite3_value_type(c->arguments[1]) != SQLITE_NULL) {
+    weight = whole_number(c->arguments[1], "the weight is not an integer: scale it and round() it");
+  }
+  sample_set_add(&c->state->builder, callsite_id, weight);
+}
+
+static void return_set(void *context) {
+  const call *c = context;
+  span set = sample_set_encode(&c->state->builder);
+  sqlite3_result_blob64(c->context, set.at, set.size, SQLITE_TRANSIENT);
+}
+
+static void run(work_fn *work, call *c) {
+  c->state = sqlite3_aggregate_context(c->context, sizeof *c->state);
+  if (c->state && !c->state->memory) c->state->memory = heap_create();
+  failure why;
+  why.code = FAIL_MEMORY;
+  if (c->state && c->state->memory && attempt(c->state->memory, work, c, &why)) return;
+  if (why.code == FAIL_MEMORY) {
+    sqlite3_result_error_nomem(c->context);
+    return;
+  }
+  char message[sizeof why.message];
+  sqlite3_snprintf(sizeof message, message, "sample_set: %s", why.message);
+  sqlite3_result_error(c->context, message, -1);
+}
+
+static void step(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  if (sqlite3_value_type(arguments[0]) == SQLITE_NULL) return;
+  run(add_sample, &(call){.context = context, .count = count, .arguments = arguments});
+}
+
+// SQLite also calls this when a statement fails or is reset.
+static void finish(sqlite3_context *context) {
+  call c = {.context = context};
+  run(return_set, &c);
+  if (c.state) heap_destroy(c.state->memory);
+}
+
+int sample_set_register(sqlite3 *db) {
+  int status = SQLITE_OK;
+  for (int count = 1; count <= 2 && status == SQLITE_OK; count++) {
+    status = sqlite3_create_function(db, "sample_set", count,
+                                     SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, NULL,
+                                     NULL, step, finish);
+  }
+  return status;
+}

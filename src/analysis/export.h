@@ -1,0 +1,21 @@
+// The analyses that make one document for each event. Rows are in the current heap. Each needs
+// question_prepare().
+#ifndef ANALYSIS_EXPORT_H
+#define ANALYSIS_EXPORT_H
+
+#include "analysis/cost_tree.h"
+
+typedef struct {
+  const char *event;
+  span content;
+} document;
+
+typedef VEC(document) documents;
+
+// Self-contained SVG of under 2 MB, NUL-terminated.
+documents flame_graphs(trace *t, const question *q);
+
+// Gzipped profile.proto, with two values in each sample: the count, and by default the weight.
+documents pprof_profiles(trace *t, const question *q);
+
+#endif

@@ -1,0 +1,239 @@
+// Draws an outline with the outermost frames at the top and the widest first. Each box is a nested
+// <svg>, which clips its label, and is placed in percent, so the graph fits any width.
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/export.h"
+#include "analysis/flamegraph_page.h"
+#include "analysis/heaviest.h"
+#include "analysis/outline.h"
+
+enum {
+  MAX_BYTES = 1900 * 1000,
+  MAX_BOXES = MAX_BYTES / 128,  // No box takes fewer bytes.
+  MAX_NAME_BYTES = 2000,
+  MAX_LABEL_BYTES = 300,  // More than a screen holds.
+  PAGE_WIDTH = 1200,
+  TOP_HEIGHT = 50,
+  ROW_HEIGHT = 16,
+};
+
+// As shares of the whole. The script has the second too.
+static const double NARROWEST_BOX = 0.1 / PAGE_WIDTH, NARROWEST_LABELLED = 0.015;
+
+// Where a node of the outline goes, in units of weight.
+typedef struct {
+  int64_t x, width;
+  bool shown;
+  // Its children that are not shown, which become one box after those that are.
+  uint32_t rest_count;
+  int64_t shown_width, rest_width;
+  tally rest;
+} box;
+
+typedef struct {
+  const cost_tree *tree;
+  const function *functions;
+  const outline_node *nodes;
+  box *boxes;
+  pair_vec order;  // The widest first, so a parent comes before its children.
+  text svg;
+} graph;
+
+// Writes at most `limit` bytes of valid UTF-8 as XML text on one line.
+static void put_text(text *out, const char *string, size_t limit) {
+  size_t size = utf8_prefix(string, strnlen(string, limit)), plain = 0;
+  for (size_t i = 0; i < size; i++) {
+    uint8_t c = (uint8_t)string[i];
+    // XML has no way to write U+FFFE, U+FFFF or most control characters.
+    bool illegal = c == 0xef && string[i + 1] == '\xbf' && (uint8_t)string[i + 2] >= 0xbe;
+    if (c >= ' ' && c != '&' && c != '<' && c != '>' && !illegal) continue;
+    text_append(out, string + plain, i - plain);
+    text_puts(out, c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : "\xef\xbf\xbd");
+    if (illegal) i += 2;
+    plain = i + 1;
+  }
+  text_append(out, string + plain, size - plain);
+  if (string[size]) text_puts(out, "\xe2\x80\xa6");
+}
+
+// Not with %f, whose decimal point is that of the host's locale.
+static void put_percent(text *out, double share, int decimals) {
+  long long unit = llround(pow(10, decimals)), scaled = llround(share * 100 * (double)unit);
+  text_printf(out, "%lld.%0*lld%%", scaled / unit, decimals, scaled % unit);
+}
+
+static void put_number(text *out, int64_t number) {
+  if (number <= -1000 || number >= 1000) {
+    put_number(out, number / 1000);
+    text_printf(out, ",%03d", (int)(number < 0 ? -(number % 1000) : number % 1000));
+  } else {
+    text_printf(out, "%d", (int)number);
+  }
+}
+
+static void put_cost(graph *g, tally sum) {
+  put_number(&g->svg, sum.samples);
+  text_puts(&g->svg, sum.samples == 1 ? " sample, " : " samples, ");
+  if (!g->tree->unit) text_puts(&g->svg, "weight ");
+  put_number(&g->svg, sum.weight);
+  if (!g->tree->unit) return;
+  text_puts(&g->svg, " ");
+  put_text(&g->svg, g->tree->unit, MAX_LABEL_BYTES);
+}
+
+static double share_of(const graph *g, int64_t width) {
+  return g->boxes[0].width ? (double)width / (double)g->boxes[0].width : 0;
+}
+
+typedef struct {
+  const char *style, *name, *mapping_name;
+  double x, width;
+  uint32_t depth;
+  tally total;
+} drawing;
+
+static void put_box(graph *g, const drawing *d) {
+  text *out = &g->svg;
+  text_printf(out, "<svg class=\"%s\" x=\"", d->style);
+  put_percent(out, d->x, 5);
+  text_printf(out, "\" y=\"%" PRIu32 "\" width=\"", TOP_HEIGHT + d->depth * ROW_HEIGHT);
+  put_percent(out, d->width, 5);
+  text_printf(out, "\" height=\"%d\"><title>", ROW_HEIGHT - 1);
+  put_text(out, d->name, MAX_NAME_BYTES);
+  if (d->mapping_name) {
+    text_puts(out, "\n");
+    put_text(out, base_name(d->mapping_name), MAX_LABEL_BYTES);
+  }
+  text_puts(out, "\n");
+  put_percent(out, d->width, 2);
+  text_puts(out, ": ");
+  put_cost(g, d->total);
+  text_puts(out, "</title><rect width=\"100%\" height=\"100%\" rx=\"2\"/>");
+  if (d->width >= NARROWEST_LABELLED) {
+    text_puts(out, "<text x=\"3\" y=\"12\">");
+    put_text(out, d->name, MAX_LABEL_BYTES);
+    text_puts(out, "</text>");
+  }
+  text_puts(out, "</svg>\n");
+}
+
+// Each colour has two shades, to tell neighbours apart.
+static const char *style_of(const outline_node *node, const function *f) {
+  enum { INLINED = CODE_JIT + 1, NEGATIVE };
+  static const char *const STYLES[][2] = {[CODE_NATIVE] = {"native", "native b"},
+                                          [CODE_KERNEL] = {"kernel", "kernel b"},
+                                          [CODE_JIT] = {"jit", "jit b"},
+                                          [INLINED] = {"inlined", "inlined b"},
+                                          [NEGATIVE] = {"negative", "negative b"}};
+  int colour = node->total.weight < 0 ? NEGATIVE : node->inlined ? INLINED : (int)f->kind;
+  return STYLES[colour][string_size(f->name) % 2];
+}
+
+static void put_node(graph *g, size_t i) {
+  const outline_node *node = &g->nodes[i];
+  const box *b = &g->boxes[i];
+  if (i == 0) {
+    put_box(g, &(drawing){"all", "all", NULL, 0, 1, 0, node->total});
+  } else {
+    const function *f = &g->functions[node->key];
+    put_box(g, &(drawing){style_of(node, f), f->name, f->mapping_name, share_of(g, b->x),
+                          share_of(g, b->width), node->depth, node->total});
+  }
+  if (share_of(g, b->rest_width) < NARROWEST_BOX) return;
+  char *name = mem_printf("%" PRIu32 " more", b->rest_count);
+  put_box(g, &(drawing){"merged", name, NULL, share_of(g, b->x + b->shown_width),
+                        share_of(g, b->rest_width), node->depth + 1, b->rest});
+  mem_free(name);
+}
+
+// A weight that is negative takes room as a positive one does.
+static void measure(graph *g, size_t count) {
+  for (size_t i = count; i-- > 0;) {
+    checkpoint_at(i);
+    int64_t self = g->nodes[i].self.weight;
+    g->boxes[i].width += self < 0 ? -self : self;
+    if (i) g->boxes[g->nodes[i].parent].width += g->boxes[i].width;
+  }
+  order_reset(&g->order, 1);
+  for (size_t i = 1; i < count; i++) {
+    if (share_of(g, g->boxes[i].width) >= NARROWEST_BOX) vec_push(&g->order, (pair){0, i});
+  }
+  HEAVIEST_FIRST(&g->order, g->boxes, width);
+}
+
+// Places the `shown` widest boxes, and returns the greatest depth among them.
+static uint32_t lay_out(graph *g, size_t count, size_t shown) {
+  for (size_t i = 0; i < count; i++) g->boxes[i] = (box){.width = g->boxes[i].width, .shown = !i};
+  uint32_t deepest = 0;
+  for (size_t rank = 1; rank < shown; rank++) {
+    size_t i = g->order.items[rank].value;
+    box *b = &g->boxes[i], *parent = &g->boxes[g->nodes[i].parent];
+    b->shown = true;
+    b->x = parent->x + parent->shown_width;
+    parent->shown_width += b->width;
+    if (g->nodes[i].depth > deepest) deepest = g->nodes[i].depth;
+  }
+  for (size_t i = 1; i < count; i++) {
+    checkpoint_at(i);
+    if (g->boxes[i].shown) continue;
+    box *parent = &g->boxes[g->nodes[i].parent];
+    parent->rest_count++;
+    parent->rest_width += g->boxes[i].width;
+    tally_add(&parent->rest, g->nodes[i].total);
+  }
+  return deepest;
+}
+
+static void put_graph(graph *g, size_t count, size_t shown) {
+  uint32_t height = TOP_HEIGHT + (lay_out(g, count, shown) + 2) * ROW_HEIGHT;
+  g->svg.count = 0;
+  text_printf(&g->svg,
+              "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flamegraph\" width=\"%d\" "
+              "height=\"%" PRIu32
+              "\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+              "<text class=\"heading\" x=\"8\" y=\"20\">",
+              PAGE_WIDTH, height);
+  if (g->tree->event) {
+    put_text(&g->svg, g->tree->event, MAX_LABEL_BYTES);
+    text_puts(&g->svg, ": ");
+  }
+  put_cost(g, g->tree->total);
+  text_puts(&g->svg, "</text>\n");
+  text_puts(&g->svg, FLAME_GRAPH_TOP);
+  for (size_t i = 0; i < count; i++) {
+    if (!g->boxes[i].shown) continue;
+    checkpoint();
+    put_node(g, i);
+  }
+  text_puts(&g->svg, FLAME_GRAPH_BOTTOM);
+}
+
+static span draw(const catalog *c, const cost_tree *tree, const outline *o) {
+  size_t count = o->nodes.count;
+  graph g = {.tree = tree, .functions = c->functions.items, .nodes = o->nodes.items};
+  g.boxes = mem_alloc(count, sizeof *g.boxes);
+  measure(&g, count);
+  // The size is nearly in proportion to the number of boxes, so this takes two or three tries.
+  for (uint64_t shown = min_u64(g.order.count, MAX_BOXES);;) {
+    put_graph(&g, count, shown);
+    if (g.svg.count <= MAX_BYTES) break;
+    shown = shown * (MAX_BYTES - MAX_BYTES / 50) / g.svg.count;
+  }
+  mem_free(g.boxes);
+  vec_free(&g.order);
+  return (span){mem_resize(g.svg.items, g.svg.count + 1, 1), g.svg.count};
+}
+
+documents flame_graphs(trace *t, const question *q) {
+  documents graphs = {0};
+  outline o = {0};
+  trees *all = trees_open(t, q, BY_FUNCTION);
+  for (cost_tree *tree; (tree = trees_next(all));) {
+    outline_make(&o, tree);
+    document made = {tree->event, draw(catalog_of(t), tree, &o)};
+    vec_push(&graphs, made);
+  }
+  outline_free(&o);
+  return graphs;
+}

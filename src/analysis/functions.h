@@ -1,0 +1,44 @@
+// What analyses call each frame: its function, and its chain of source lines. Both are numbered
+// once for a trace, in the order of the frames, and live in the trace's heap.
+#ifndef ANALYSIS_FUNCTIONS_H
+#define ANALYSIS_FUNCTIONS_H
+
+#include "trace/trace.h"
+
+typedef enum { CODE_NATIVE, CODE_KERNEL, CODE_JIT } code_kind;
+
+// One for each name and mapping name. Strings are pooled, and the name is never NULL.
+typedef struct {
+  const char *name, *mapping_name;
+  code_kind kind;
+} function;
+
+// One for each function, file and line.
+typedef struct {
+  const char *file;  // Or NULL.
+  int64_t line;      // Or NO_VALUE.
+  uint32_t function;
+} place;
+
+typedef struct {
+  VEC(function) functions;
+  id_vec frame_functions;  // By frame: its enclosing function.
+
+  // From catalog_add_lines(). A frame's chain, innermost first and never empty, is the entries
+  // from chain_starts[frame] up to chain_starts[frame + 1] of the two arrays after it.
+  VEC(place) places;
+  id_vec chain_starts, chain_places, chain_functions;
+
+  map functions_by_name, places_by_line;
+} catalog;
+
+// Finishes the stack pass and names every frame. Opens no DWARF. Interruptible.
+void catalog_add_functions(trace *t);
+
+// The same, and finds every frame's chain. Interruptible.
+void catalog_add_lines(trace *t);
+
+// Changes nothing once either of the above has run.
+const catalog *catalog_of(trace *t);
+
+#endif

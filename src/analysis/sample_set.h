@@ -1,0 +1,33 @@
+// A sample set: how many samples, of what weight, each of some callsites has. SQL carries it as a
+// blob, which may be stored and read by another process:
+//
+//   8 bytes   "sampset1"
+//   8 bytes   the CRC-64 of the rest
+//   entries   callsite, samples and weight, by rising callsite
+//
+// Numbers are 64 bits, little-endian.
+#ifndef ANALYSIS_SAMPLE_SET_H
+#define ANALYSIS_SAMPLE_SET_H
+
+#include "trace/trace.h"
+
+// A zeroed one is empty.
+typedef struct {
+  VEC(cost) costs;
+  map by_callsite;
+} set_builder;
+
+// Adds one sample. A callsite that no trace can have, or an overflow, is FAIL_USAGE.
+void sample_set_add(set_builder *b, int64_t callsite_id, int64_t weight);
+
+// The blob, in the current heap.
+span sample_set_encode(const set_builder *b);
+
+// FAIL_USAGE unless the bytes are a set whose callsites are all below `callsite_count`.
+void sample_set_check(span set, size_t callsite_count);
+
+// These two take a checked set.
+size_t sample_set_count(span set);
+cost sample_set_entry(span set, size_t index);
+
+#endif

@@ -1,0 +1,30 @@
+// The flat analyses: costs by function, by source line and by call. Rows come by event and then
+// heaviest first, in the current heap. Each needs question_prepare().
+#ifndef ANALYSIS_TOTALS_H
+#define ANALYSIS_TOTALS_H
+
+#include "analysis/cost_tree.h"
+
+// `total` counts a sample once, however often its stack holds the function, line or call.
+typedef struct {
+  const char *event, *name, *mapping_name;
+  union {
+    int64_t event_weight;  // Functions.
+    struct {               // Lines.
+      const char *file;
+      int64_t line;
+    };
+    struct {  // Calls.
+      const char *caller, *caller_mapping_name;
+    };
+  };
+  tally self, total;
+} total_row;
+
+typedef VEC(total_row) total_rows;
+
+total_rows function_totals(trace *t, const question *q);
+total_rows line_totals(trace *t, const question *q);
+total_rows call_totals(trace *t, const question *q);
+
+#endif
