@@ -1,0 +1,10 @@
+-- Callees of a function
+-- What it calls directly, and the share of the function's total cost that goes to each callee.
+-- Parameter `function` is its exact name, by default that of the hottest function.
+SELECT c.event, c.caller, c.callee, round(100.0 * c.weight / f.total_weight, 2) AS percent,
+  c.samples, c.weight, c.callee_mapping_name
+FROM profile_call c
+JOIN profile_function f
+  ON f.name = c.caller AND f.mapping_name IS c.caller_mapping_name AND f.event IS c.event
+WHERE c.caller = coalesce(nullif(:function, ''), (SELECT name FROM profile_function LIMIT 1))
+ORDER BY c.event, c.weight DESC;
