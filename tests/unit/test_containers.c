@@ -1,0 +1,107 @@
+// Arrays, the hash map, arenas, the string pool and sorting.
+#include <math.h>
+
+#include "base/sort.h"
+#include "store/strings.h"
+#include "unit.h"
+
+static void arrays_keep_their_items_as_they_grow(void) {
+  id_vec ids = {0};
+  for (uint32_t i = 0; i < 10000; i++) vec_push(&ids, i * 3);
+  vec_fill_to(&ids, 10002, 0xff);
+  const uint32_t more[] = {5, 6};
+  vec_append(&ids, more, 2);
+  assert_int_equal(ids.count, 10004);
+  for (uint32_t i = 0; i < 10000; i++) assert_int_equal(ids.items[i], i * 3);
+  assert_int_equal(ids.items[10001], NO_ID);
+  assert_int_equal(vec_last(&ids), 6);
+}
+
+static void maps_tell_both_keys_apart(void) {
+  map m = {0};
+  assert_int_equal(map_get(&m, 0, 0), NO_ID);
+  for (uint32_t i = 0; i < 40000; i++) map_put(&m, (uint64_t)(i / 200) << 40, i % 200, i);
+  map_put(&m, 0, 5, 77);
+  assert_int_equal(m.count, 40000);
+  for (uint32_t i = 0; i < 40000; i++) {
+    assert_int_equal(map_get(&m, (uint64_t)(i / 200) << 40, i % 200), i == 5 ? 77 : i);
+  }
+  assert_int_equal(*map_slot(&m, 5, 0), NO_ID);
+}
+
+static void arena_blocks_are_aligned_and_apart(void) {
+  arena a = {0};
+  uint8_t *blocks[200];
+  size_t sizes[200];
+  for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+    sizes[i] = 1 + next_random() % (i % 50 ? 999 : 3000000);
+    blocks[i] = memset(arena_alloc(&a, sizes[i]), (int)i, sizes[i]);
+    assert_int_equal((uintptr_t)blocks[i] % 8, 0);
+  }
+  for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+    assert_int_equal(blocks[i][0], i);
+    assert_int_equal(blocks[i][sizes[i] - 1], i);
+  }
+}
+
+static void equal_strings_share_one_copy(void) {
+  strings pool = {0};
+  const char *first = intern(&pool, "main\0tail", 9);
+  for (int i = 0; i < 20000; i++) intern_printf(&pool, "name %d", i);
+  assert_ptr_equal(intern_string(&pool, "main"), first);
+  assert_int_equal(string_size(first), 4);
+  assert_ptr_equal(pool.all.items[string_id(first)], first);
+  assert_string_equal(intern(&pool, "a\xff", 2), "a\uFFFD");
+  assert_string_equal(intern_raw(&pool, "a\xff", 2), "a\xff");
+}
+
+static void sorting_is_stable(void) {
+  const uint64_t masks[] = {0, 0xf, 0xff00ff0000, UINT64_MAX};
+  const size_t counts[] = {0, 1, 2, 50, 100000};
+  for (size_t round = 0; round < COUNT_OF(masks) * COUNT_OF(counts); round++) {
+    pair_vec pairs = {0};
+    u64_vec keys = {0};
+    for (size_t i = 0; i < counts[round / COUNT_OF(masks)]; i++) {
+      vec_push(&keys, next_random() & masks[round % COUNT_OF(masks)]);
+      vec_push(&pairs, (pair){vec_last(&keys), i});
+    }
+    sort_pairs(&pairs, NULL);
+    assert_int_equal(pairs.count, keys.count);
+    for (size_t i = 0; i < keys.count; i++) {
+      const pair *p = &pairs.items[i];
+      assert_int_equal(p->key, keys.items[p->value]);
+      assert_true(i == 0 || p[-1].key < p->key || (p[-1].key == p->key && p[-1].value < p->value));
+    }
+  }
+}
+
+static void text_sorts_by_unsigned_bytes(void) {
+  const char *const names[] = {"\u00e9", "b", "a long shared prefix 2", "",
+                               "a long shared prefix 1"};
+  const uint64_t expected[] = {3, 4, 2, 1, 0};
+  pair_vec pairs = {0};
+  for (size_t i = 0; i < COUNT_OF(names); i++) vec_push(&pairs, (pair){(uintptr_t)names[i], i});
+  sort_pairs_by_text(&pairs, NULL);
+  for (size_t i = 0; i < COUNT_OF(names); i++) assert_int_equal(pairs.items[i].value, expected[i]);
+}
+
+static void keys_order_as_their_numbers(void) {
+  const double reals[] = {-INFINITY, -2.5, -1e-300, 0, 1e-300, 2.5, INFINITY};
+  for (size_t i = 1; i < COUNT_OF(reals); i++) {
+    assert_true(real_key(reals[i - 1]) < real_key(reals[i]));
+  }
+  assert_int_equal(real_key(-0.0), real_key(0.0));
+  assert_true(signed_key(INT64_MIN) < signed_key(-1) && signed_key(-1) < signed_key(0));
+}
+
+static void upper_bound_counts_ties(void) {
+  const pair pairs[] = {{2, 0}, {5, 0}, {5, 0}, {9, 0}};
+  assert_int_equal(pairs_upper_bound(pairs, 4, 1), 0);
+  assert_int_equal(pairs_upper_bound(pairs, 4, 5), 3);
+  assert_int_equal(pairs_upper_bound(pairs, 4, UINT64_MAX), 4);
+}
+
+RUN_UNITS(UNIT(arrays_keep_their_items_as_they_grow), UNIT(maps_tell_both_keys_apart),
+          UNIT(arena_blocks_are_aligned_and_apart), UNIT(equal_strings_share_one_copy),
+          UNIT(sorting_is_stable), UNIT(text_sorts_by_unsigned_bytes),
+          UNIT(keys_order_as_their_numbers), UNIT(upper_bound_counts_ties))
