@@ -6,10 +6,11 @@
 #include "perf/sample.h"
 #include "trace/trace.h"
 
-// For a sample whose callchain has no user frames and whose event has SAMPLE_STACK_USER or
-// BRANCH_CALL_STACK. Appends addresses innermost first, the callers' already moved into their call
-// instructions; appends nothing if the sample has no such data. `memory` is the process's address
-// space at that time. After an interruption the sample is started again.
+// For a sample whose event has BRANCH_CALL_STACK, or has SAMPLE_STACK_USER and put no user frames
+// in the callchain. Appends addresses innermost first, the callers' already moved into their call
+// instructions, to replace the callchain's user frames; appends nothing if the sample has no such
+// data. `memory` is the process's address space at that time. After an interruption the sample is
+// started again.
 unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample *s,
                              range_map memory, u64_vec *addresses);
 
