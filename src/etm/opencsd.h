@@ -1,0 +1,25 @@
+// OpenCSD's full decoder for one stream of unframed bytes, and the process-wide state behind it.
+// Decoders may run on different threads at once. Their callbacks must not fail().
+#ifndef ETM_OPENCSD_H
+#define ETM_OPENCSD_H
+
+#include <opencsd/c_api/opencsd_c_api.h>
+
+#include "base/types.h"
+
+typedef struct {
+  FnDefPktDataMon packet;
+  FnTraceElemIn element;
+  Fn_MemAcc_CB memory;
+} opencsd_callbacks;
+
+// A block of the current heap; mem_free() destroys the decoder.
+typedef struct {
+  ocsd_etmv4_cfg registers;
+  dcd_tree_handle_t tree;  // NULL if OpenCSD does not support the configuration.
+} opencsd;
+
+opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks *callbacks,
+                        void *context);
+
+#endif

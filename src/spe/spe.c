@@ -1,0 +1,259 @@
+#include "spe/spe.h"
+
+#include <stdlib.h>
+
+#include "spe/data_source.h"
+
+enum { INFO_TYPE_SPE = 4, BUFFER_SIZE = 32768, WORK_PER_STEP = 2048 };
+
+// Reads one stream, a record ahead of the merge.
+typedef struct {
+  const aux_chunk *chunk, *last_chunk;
+  uint64_t position;  // The stream offset of the buffer's end.
+  byte_vec buffer;
+  size_t at;
+  spe_parser parser;
+  uint64_t newest_timestamp, repeated_until;
+  spe_record next;
+} stream_reader;
+
+typedef struct {
+  spe_records records;
+  map encodings;  // By CPU.
+  source_encoding usual_encoding;
+  bool begun;
+  map timeline_of_cpu;
+  VEC(pair_vec) timelines;  // signed_key(ts) to the thread that ran from then on.
+  stream_reader *readers;
+  // A binary heap of readers by their next record's time. One that has none yet comes first.
+  pair_vec queue;
+  size_t stacked;
+  const char *sample_event, *latency_event;
+} spe;
+
+static spe *spe_of(trace *t) { return trace_part(t, &SPE_DECODER, sizeof(spe)); }
+
+const spe_records *spe_records_of(trace *t) { return &spe_of(t)->records; }
+
+// Each record counts twice: as one sample, and by its latency.
+static size_t count_costs(trace *t) { return 2 * spe_of(t)->stacked; }
+
+static bool read_cost(trace *t, size_t index, cost *out) {
+  const spe *s = spe_of(t);
+  bool by_latency = index >= s->stacked;
+  const spe_record *r = &s->records.items[by_latency ? index - s->stacked : index];
+  *out = by_latency
+             ? (cost){s->latency_event, r->callsite, 1, r->fields.latencies[SPE_TOTAL_LATENCY]}
+             : (cost){s->sample_event, r->callsite, 1, 1};
+  return !by_latency || r->fields.has & SPE_HAS_TOTAL_LATENCY;
+}
+
+static const cost_source COSTS = {count_costs, read_cost};
+
+// Version 1 is two words that are not needed. Later ones are: version, header words, PMU type, CPU
+// count, and for each CPU: magic, number, parameter count, MIDR, further parameters.
+static bool read_info(trace *t, reader info) {
+  enum { HEADER_WORDS = 4 };
+  spe *s = spe_of(t);
+  s->sample_event = intern_string(&t->strings, "arm_spe");
+  s->latency_event = intern_string(&t->strings, "arm_spe_latency");
+  trace_add_costs(t, &COSTS);
+  if (info.left < HEADER_WORDS * sizeof(uint64_t)) return true;
+  read_u64(&info);
+  uint64_t header_words = read_u64(&info);
+  read_u64(&info);
+  uint64_t cpus = read_u64(&info);
+  read_array(&info, max_u64(header_words, HEADER_WORDS) - HEADER_WORDS, sizeof(uint64_t));
+  for (; cpus && !info.overrun; cpus--) {
+    read_u64(&info);
+    uint64_t cpu = read_u64(&info);
+    uint64_t count = read_u64(&info);
+    const uint8_t *parameters = read_array(&info, count, sizeof(uint64_t));
+    if (!parameters || !count) continue;
+    map_put(&s->encodings, cpu, 0, spe_source_encoding(load_u64(parameters, info.swap)));
+  }
+  return true;
+}
+
+// For records whose CPU the description does not list.
+static source_encoding usual_encoding(const trace *t) {
+  const char *cpu_id = trace_text(t, "cpu_id");
+  return spe_source_encoding(cpu_id ? strtoull(cpu_id, NULL, 16) : 0);
+}
+
+static void add_to_timeline(spe *s, int64_t cpu, int64_t ts, uint32_t utid) {
+  uint32_t *id = map_slot(&s->timeline_of_cpu, (uint64_t)cpu, 0);
+  if (*id == NO_ID) {
+    vec_push(&s->timelines, (pair_vec){0});
+    *id = vec_last_id(&s->timelines);
+  }
+  vec_push(&s->timelines.items[*id], (pair){signed_key(ts), utid});
+}
+
+static void begin(trace *t, spe *s, const aux_recording *r) {
+  s->begun = true;
+  s->usual_encoding = usual_encoding(t);
+  for (size_t i = 0; i < r->starts.count; i++)
+    add_to_timeline(s, r->starts.items[i].cpu, r->starts.items[i].ts, r->starts.items[i].utid);
+  for (size_t i = 0; i < t->samples.switches.count; i++) {
+    const context_switch_row *row = &t->samples.switches.items[i];
+    if (!row->is_out) add_to_timeline(s, row->cpu, row->ts, row->utid);
+  }
+  for (size_t i = 0; i < s->timelines.count; i++) sort_pairs(&s->timelines.items[i], NULL);
+  s->readers = mem_alloc(r->streams.all.count, sizeof *s->readers);
+  for (size_t i = 0; i < r->streams.all.count; i++) {
+    const aux_stream *stream = &r->streams.all.items[i];
+    if (!stream->chunk_count) continue;
+    const aux_chunk *first = &r->streams.chunks.items[stream->first_chunk];
+    s->readers[i] =
+        (stream_reader){first, first + stream->chunk_count - 1, .position = first->start};
+    vec_push(&s->queue, (pair){0, i});
+  }
+}
+
+// Whom the record says it belongs to, else whom its stream does, else who was running.
+static uint32_t find_thread(trace *t, const spe *s, const aux_recording *r, const aux_chunk *chunk,
+                            const spe_record *record) {
+  const spe_fields *f = &record->fields;
+  int64_t tid = r->streams.all.items[chunk->stream].tid;
+  // The idle task, 0, never runs in user space: there a 0 is a kernel that does not set the id.
+  if (f->has & SPE_HAS_CONTEXT && (f->context || f->exception_level)) tid = f->context;
+  if (tid != NO_VALUE) {
+    uint32_t utid = aux_thread(t, r, tid, record->lookup_ts);
+    return utid == NO_ID ? tasks_thread(&t->tasks, NO_VALUE, tid) : utid;
+  }
+  uint32_t id = map_get(&s->timeline_of_cpu, (uint64_t)chunk->cpu, 0);
+  if (id == NO_ID || (record->ts == NO_VALUE && chunk->utid != NO_ID)) return chunk->utid;
+  const pair_vec *timeline = &s->timelines.items[id];
+  uint64_t key = record->ts == NO_VALUE ? UINT64_MAX : signed_key(record->ts);
+  size_t count = pairs_upper_bound(timeline->items, timeline->count, key);
+  return count ? (uint32_t)timeline->items[count - 1].value : chunk->utid;
+}
+
+// Fills in what the packets do not say. Returns false for a record that a snapshot repeats.
+static bool complete_record(trace *t, spe *s, const aux_recording *r, stream_reader *in) {
+  spe_record *record = &in->next;
+  const aux_chunk *chunk = in->chunk;
+  record->ts = NO_VALUE;
+  if (record->fields.has & SPE_HAS_TIMESTAMP) {
+    uint64_t timestamp = record->fields.timestamp;
+    if (in->repeated_until && timestamp <= in->repeated_until) {
+      stats_count(&t->stats, STAT_spe_repeated_record, chunk->record_offset);
+      return false;
+    }
+    in->newest_timestamp = timestamp;
+    record->ts = aux_time(&r->clock, timestamp);
+    if (!r->clock.known) stats_count(&t->stats, STAT_spe_no_time_conversion, chunk->record_offset);
+  }
+  record->lookup_ts = record->ts == NO_VALUE ? chunk->ts : record->ts;
+  record->utid = find_thread(t, s, r, chunk, record);
+  record->callsite = NO_ID;
+  record->cpu = (uint16_t)min_u64((uint64_t)chunk->cpu, NO_CPU);
+  if (record->fields.has & SPE_HAS_DATA_SOURCE) {
+    uint32_t listed = map_get(&s->encodings, (uint64_t)chunk->cpu, 0);
+    record->source_encoding = (uint8_t)(listed == NO_ID ? s->usual_encoding : listed);
+  }
+  return true;
+}
+
+static void count_damage(trace *t, stream_reader *in) {
+  spe_parser *p = &in->parser;
+  uint64_t offset = in->chunk->record_offset;
+  if (p->damaged) stats_add(&t->stats, STAT_spe_damaged_record, p->damaged, offset);
+  if (p->unknown_packets) stats_add(&t->stats, STAT_spe_unknown_packet, p->unknown_packets, offset);
+  p->damaged = p->unknown_packets = 0;
+}
+
+// A record runs on into the next chunk only if no bytes are missing between them.
+static bool next_chunk(trace *t, stream_reader *in) {
+  const aux_chunk *done = in->chunk;
+  if (done == in->last_chunk || done[1].start != in->position || done->flags & AUX_PARTIAL) {
+    spe_parser_break(&in->parser, in->at < in->buffer.count);
+    in->at = in->buffer.count = 0;
+  }
+  count_damage(t, in);
+  if (done == in->last_chunk) return false;
+  in->chunk++;
+  in->position = in->chunk->start;
+  if (in->chunk->flags & AUX_OVERWRITE) in->repeated_until = in->newest_timestamp;
+  return true;
+}
+
+// Keeps an unfinished packet, and reads more bytes after it. Returns false at the stream's end.
+static bool refill(trace *t, const aux_recording *r, stream_reader *in) {
+  if (in->position == in->chunk->start + in->chunk->size && !next_chunk(t, in)) return false;
+  size_t size = min_u64(BUFFER_SIZE, in->chunk->start + in->chunk->size - in->position);
+  size_t used = min_u64(in->at, in->buffer.count), kept = in->buffer.count - used;
+  vec_reserve(&in->buffer, kept + size);
+  memmove(in->buffer.items, in->buffer.items + used, kept);
+  aux_read(&r->streams, in->chunk->stream, in->position, in->buffer.items + kept, size);
+  in->buffer.count = kept + size;
+  in->at -= used;
+  in->position += size;
+  return true;
+}
+
+static bool comes_before(pair a, pair b) {
+  return a.key != b.key ? a.key < b.key : a.value < b.value;
+}
+
+// Puts `changed` in the place of the queue's first entry, and lets it sink.
+static void replace_first(pair_vec *queue, pair changed) {
+  size_t at = 0;
+  for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
+    if (child + 1 < queue->count && comes_before(queue->items[child + 1], queue->items[child]))
+      child++;
+    if (!comes_before(queue->items[child], changed)) break;
+    queue->items[at] = queue->items[child];
+  }
+  queue->items[at] = changed;
+}
+
+static uint64_t merge_key(const spe_record *record) {
+  return record->lookup_ts == NO_VALUE ? UINT64_MAX : signed_key(record->lookup_ts);
+}
+
+static bool read_chunks(trace *t) {
+  spe *s = spe_of(t);
+  const aux_recording *r = aux_recording_of(t);
+  if (!s->begun) begin(t, s, r);
+  for (unsigned work = 0; s->queue.count && work < WORK_PER_STEP; work++) {
+    pair first = s->queue.items[0];
+    stream_reader *in = &s->readers[first.value];
+    if (first.key) {
+      vec_push(&s->records, in->next);
+      trace_cover_time(t, in->next.ts);
+      s->queue.items[0].key = 0;
+    }
+    uint64_t position = in->position - in->buffer.count + in->at;
+    if (spe_parse(&in->parser, in->buffer.items, &in->at, in->buffer.count, position,
+                  &in->next.fields)) {
+      if (complete_record(t, s, r, in))
+        replace_first(&s->queue, (pair){merge_key(&in->next), first.value});
+    } else if (refill(t, r, in)) {
+      work += WORK_PER_STEP / 8;
+    } else {
+      vec_free(&in->buffer);
+      replace_first(&s->queue, s->queue.items[--s->queue.count]);
+    }
+  }
+  return s->queue.count > 0;
+}
+
+static bool make_stacks(trace *t) {
+  spe *s = spe_of(t);
+  for (size_t end = min_u64(s->records.count, s->stacked + WORK_PER_STEP); s->stacked < end;
+       s->stacked++) {
+    spe_record *r = &s->records.items[s->stacked];
+    uint64_t pc = r->fields.addresses[SPE_PC];
+    range_map version = r->fields.exception_level ? aux_kernel_space(t, r->lookup_ts)
+                                                  : aux_user_space(t, r->utid, r->lookup_ts);
+    uint32_t id = spaces_find(&t->spaces, version, pc);
+    if (id != NO_ID) pc = mapping_rel_pc(&t->stacks.mappings.items[id], pc);
+    r->callsite = stacks_callsite(&t->stacks, NO_ID, stacks_frame(&t->stacks, id, pc, NULL));
+  }
+  return s->stacked < s->records.count;
+}
+
+const aux_decoder SPE_DECODER = {INFO_TYPE_SPE, .offsets_wrap = true, .read_info = read_info,
+                                 .read_chunks = read_chunks, .make_stacks = make_stacks};
