@@ -3,6 +3,8 @@
 #ifndef ETM_DECODER_H
 #define ETM_DECODER_H
 
+#include <opencsd/trc_gen_elem_types.h>
+
 #include "etm/etm.h"
 
 enum { NO_EXCEPTION_LEVEL = UINT16_MAX };
