@@ -1,4 +1,5 @@
-// The CoreSight tables. Three are stored; elements and instructions are decoded as they are read.
+// The CoreSight tables. Elements and instructions are decoded as they are read, and never kept.
+#include "etm/blocks.h"
 #include "etm/instruction.h"
 #include "table.h"
 
@@ -107,7 +108,6 @@ static const table TRACE = {
 
 typedef struct {
   etm_decoder *decoder;
-  int64_t from;
   const etm_element *range;  // Whose instructions are being read, or NULL.
   etm_instruction instruction;
 } decoding;
@@ -128,7 +128,6 @@ static void *open_decoding(trace *t) {
 static void seek_element(trace *t, void *state, uint32_t parent, int64_t from) {
   trace_finish_records(t);
   decoding *d = state;
-  d->from = from;
   d->range = NULL;
   etm_decoder_seek(d->decoder, parent, from);
 }
@@ -137,7 +136,6 @@ static const void *next_element(trace *t, void *state, uint64_t *position) {
   (void)t;
   decoding *d = state;
   const etm_element *e = etm_decoder_next(d->decoder);
-  while (e && e->index < d->from) e = etm_decoder_next(d->decoder);
   if (e) *position = (uint64_t)e->index;
   return e;
 }
@@ -160,12 +158,18 @@ static value last_taken(const row *r) {
   return is_range(r) ? integer_value(element_of(r)->last_taken) : null_value();
 }
 
+static value function_at(trace *t, uint32_t mapping_id, int64_t address) {
+  if (mapping_id == NO_ID) return null_value();
+  uint64_t rel_pc = mapping_rel_pc(&t->stacks.mappings.items[mapping_id], (uint64_t)address);
+  return text_value(mapping_function(t, mapping_id, rel_pc));
+}
+
 static value function_name(const row *r) {
-  const etm_element *e = element_of(r);
-  if (e->mapping == NO_ID) return null_value();
-  uint64_t rel_pc =
-      mapping_rel_pc(&r->trace->stacks.mappings.items[e->mapping], (uint64_t)e->start);
-  return text_value(mapping_function(r->trace, e->mapping, rel_pc));
+  return function_at(r->trace, element_of(r)->mapping, element_of(r)->start);
+}
+
+static value next_function_name(const row *r) {
+  return function_at(r->trace, element_of(r)->next_mapping, element_of(r)->next);
 }
 
 static const char *const INSTRUCTION_TYPES[] = {
@@ -288,4 +292,41 @@ static const table INSTRUCTION = {
     "etm_v4_instruction", "Each instruction of each range in etm_v4_element.",
     COLUMNS(INSTRUCTION_COLUMNS), .file_bytes_per_row = 1, .streamed = &INSTRUCTIONS};
 
-const table *const ETM_TABLES[] = {&CONFIGURATION, &SESSION, &TRACE, &ELEMENT, &INSTRUCTION, NULL};
+// ---- etm_v4_block ----
+
+// A row begins with an element, so the readers above serve.
+static const column BLOCK_COLUMNS[] = {
+    {"id", "Identifies the row. They are in order of first execution.", ROW_ID},
+    {"count", "How often the range ran and left this way.", FIELD(etm_block, count)},
+    {"start_address", "Its first instruction.", FIELD(etm_block, range.start),
+     .flags = COLUMN_ADDRESS},
+    {"end_address", "The address after it.", FIELD(etm_block, range.end), .flags = COLUMN_ADDRESS},
+    {"mapping_id", "The mapping at start_address.", FIELD(etm_block, range.mapping),
+     .references = "stack_profile_mapping"},
+    {"function_name", "The function at start_address.", READ_BY(TYPE_TEXT, function_name)},
+    {"instruction_count", "How many instructions it has.",
+     FIELD(etm_block, range.instruction_count)},
+    {"last_taken", "0 if it ended in a branch that was not taken, else 1.",
+     READ_BY(TYPE_INTEGER, last_taken)},
+    {"last_type", "The type of its last instruction, as in etm_v4_instruction.",
+     READ_BY(TYPE_TEXT, last_type)},
+    {"last_sub_type", "That instruction's sub_type.", READ_BY(TYPE_TEXT, last_sub_type)},
+    {"next_address", "Where execution went on, if the trace shows it.",
+     FIELD(etm_block, range.next), .flags = COLUMN_ADDRESS},
+    {"next_mapping_id", "The mapping at next_address.", FIELD(etm_block, range.next_mapping),
+     .references = "stack_profile_mapping"},
+    {"next_function_name", "The function at next_address.", READ_BY(TYPE_TEXT, next_function_name)},
+};
+
+static rows blocks(trace *t) { return ROWS_OF(etm_blocks_of(t)); }
+
+static const table BLOCK = {"etm_v4_block",
+                            "The ranges of all traces, counted by where they began, ended and led. "
+                            "Far faster than GROUP BY on etm_v4_element.",
+                            COLUMNS(BLOCK_COLUMNS),
+                            .file_bytes_per_row = 1 << 12,
+                            .stored = blocks,
+                            .advance = etm_count_blocks};
+
+const table *const ETM_TABLES[] = {&CONFIGURATION, &SESSION, &TRACE, &ELEMENT,
+                                   &INSTRUCTION,   &BLOCK,   NULL};

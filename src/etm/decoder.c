@@ -48,7 +48,7 @@ struct etm_decoder {
   VEC(etm_element) elements;
   size_t next;  // The next to hand out.
   size_t open;  // The range that waits for its `next`, and holds later elements back; or SIZE_MAX.
-  int64_t element_count;
+  int64_t element_count, from;
   uint64_t instruction_count;
 };
 
@@ -206,6 +206,7 @@ static etm_element *add_element(etm_decoder *d, unsigned type, int64_t byte_inde
                      .utid = d->now.utid,
                      .context_id = d->now.context_id,
                      .mapping = NO_ID,
+                     .next_mapping = NO_ID,
                      .cycle_count = NO_ID,
                      .instruction_count = NO_ID,
                      .exception_level = d->now.exception_level,
@@ -216,7 +217,10 @@ static etm_element *add_element(etm_decoder *d, unsigned type, int64_t byte_inde
 }
 
 static void close_range(etm_decoder *d, int64_t next) {
-  if (d->open != SIZE_MAX) d->elements.items[d->open].next = next;
+  if (d->open != SIZE_MAX && next != NO_VALUE) {
+    d->elements.items[d->open].next = next;
+    d->elements.items[d->open].next_mapping = find_mapping(d, (uint64_t)next);
+  }
   d->open = SIZE_MAX;
 }
 
@@ -426,19 +430,24 @@ etm_decoder *etm_decoder_borrow(trace *t) {
 
 void etm_decoder_return(etm_decoder *d) { d->lent = false; }
 
+static int64_t first_kept(const etm_decoder *d) {
+  return d->element_count - (int64_t)d->elements.count;
+}
+
+// How many of the elements will not change.
+static size_t settled(const etm_decoder *d) { return min_u64(d->open, d->elements.count); }
+
 void etm_decoder_seek(etm_decoder *d, uint32_t trace_id, int64_t from) {
-  int64_t first_kept = d->element_count - (int64_t)d->elements.count;
-  if (from < 0) from = 0;
-  if (d->trace_id != trace_id || d->failure.code || from < first_kept) {
+  d->from = from < 0 ? 0 : from;
+  if (d->trace_id != trace_id || d->failure.code || d->from < first_kept(d)) {
     d->trace_id = NO_ID;
     begin_trace(d, trace_id);
-  } else {
-    d->next = min_u64((uint64_t)(from - first_kept), min_u64(d->open, d->elements.count));
   }
+  d->next = min_u64((uint64_t)(d->from - first_kept(d)), settled(d));
 }
 
 const etm_element *etm_decoder_next(etm_decoder *d) {
-  while (d->next == min_u64(d->open, d->elements.count)) {
+  while (d->next == settled(d)) {
     if (d->ended) return NULL;
     checkpoint();
     d->elements.count -= d->next;
@@ -447,6 +456,7 @@ const etm_element *etm_decoder_next(etm_decoder *d) {
     if (d->open != SIZE_MAX) d->open -= d->next;
     d->next = 0;
     step(d);
+    if (d->from > first_kept(d)) d->next = min_u64((uint64_t)(d->from - first_kept(d)), settled(d));
   }
   return &d->elements.items[d->next++];
 }

@@ -18,7 +18,7 @@ typedef struct {
   int64_t timestamp, ts;
   uint64_t instructions_before;
   const char *detail;
-  uint32_t trace, utid, context_id, mapping, cycle_count, instruction_count;
+  uint32_t trace, utid, context_id, mapping, next_mapping, cycle_count, instruction_count;
   range_map space;
   uint16_t exception_level, exception_number;
   uint8_t type, isa;                 // OpenCSD's enums.
@@ -32,7 +32,7 @@ typedef struct etm_decoder etm_decoder;
 etm_decoder *etm_decoder_borrow(trace *t);
 void etm_decoder_return(etm_decoder *d);  // Needs no attempt.
 
-// Goes to a trace's element `from`, or some way before it. Going forward costs only the distance.
+// Goes to a trace's element `from`. Going forward costs only the distance.
 void etm_decoder_seek(etm_decoder *d, uint32_t trace_id, int64_t from);
 
 // Valid until the next call. NULL at the end. Interruptible; seek again after any failure.
