@@ -82,6 +82,9 @@ typedef struct {
   // Optional, for an integer column that never falls from one row to the next: the first row in
   // which it is at least `least`, or the row count. It takes the place of an index.
   uint64_t (*first_row)(trace *t, int64_t least);
+  // Optional, for speed: whether `read` now only reads what can no longer change. Once the table is
+  // complete it then runs without the lock, as a FIELD always does.
+  bool (*is_final)(const trace *t);
 } column;
 
 // A column is written as {"name", "What it means.", one of these, further fields}.
@@ -141,22 +144,39 @@ typedef struct table {
   rows (*compute)(trace *t, const value *arguments);
 
   const stream *streamed;
+
+  // A stored table with a fixed count, whose functions need neither the lock nor an attempt.
+  bool lock_free;
 } table;
 
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
 // The tables of each file in tables/, ending with NULL.
-extern const table *const TASK_TABLES[],
-    *const STACK_TABLES[],
-        *const SAMPLE_TABLES[],
-            *const FILE_TABLES[], *const JIT_TABLES[], *const PERFETTO_TABLES[],
-                                                           *const PPROF_TABLES[],
-                                                               *const V8_TABLES[],
-                                                                   *const ETM_TABLES[],
-                                                                       *const SPE_TABLES[],
-                                                                           *const ANALYSIS_TABLES[];
+extern const table *const TASK_TABLES[];
+extern const table *const STACK_TABLES[];
+extern const table *const SAMPLE_TABLES[];
+extern const table *const FILE_TABLES[];
+extern const table *const JIT_TABLES[];
+extern const table *const PERFETTO_TABLES[];
+extern const table *const PPROF_TABLES[];
+extern const table *const V8_TABLES[];
+extern const table *const ETM_TABLES[];
+extern const table *const SPE_TABLES[];
+extern const table *const ANALYSIS_TABLES[];
 
-// Every table in turn, then NULL.
+// The `profimport` table, and the tables that describe the others and need no trace.
+extern const table UMBRELLA_TABLE;
+extern const table *const CATALOG_TABLES[];
+
+// Every sibling of the `profimport` table in turn, then NULL.
 const table *table_at(size_t index);
+
+// The sibling that a column references, or NULL.
+const table *table_referenced(const column *c);
+
+// Reads a column of a row whose table has settled it.
+value column_read(const column *c, const row *r);
+
+const char *column_type_name(const column *c);
 
 #endif

@@ -56,6 +56,9 @@ const char *source_damage(const source *s);
 // For a source that is read once from start to end: keeps only the last blocks.
 void source_expect_sequential(source *s);
 
+// Closes the file, and opens it again at `path` for each read: for when there may be thousands.
+void source_spare_descriptor(source *s, const char *path);
+
 const file_stamp *source_stamp(const source *s);
 
 // How much of the file has been read, each byte counted once.

@@ -18,7 +18,6 @@ typedef struct {
   uint32_t utid;
   uint32_t mapping;  // From jit_mapping().
   uint32_t origin;   // Index in `origins`, or NO_ID.
-  bool dead;
 } jit_code;
 
 // Where code came from: one place for all of it, or a jitdump's line table.
@@ -26,7 +25,7 @@ typedef struct {
   const char *file;
   int64_t line;
   extent line_table;
-  uint64_t loaded_at;
+  uint64_t loaded_at;  // The address in the line table of the first byte.
   bool swap;
 } jit_origin;
 
@@ -38,6 +37,9 @@ typedef struct {
 typedef struct {
   range_map code;     // To live jit_code ids.
   range_map regions;  // To the mappings of JIT ranges.
+  bool unordered;     // The order of loads and samples is unknown, so reused addresses have no code.
+  uint32_t epoch;     // Rises when the answer for a watched address may have changed.
+  map watched;
 } jit_process;
 
 typedef struct {
@@ -46,6 +48,7 @@ typedef struct {
   VEC(jit_frame) frames;
   VEC(jit_process) processes;  // By upid; may be shorter.
   map frames_by_place;
+  map threads;  // By upid and tid: those that the stack pass has come to, if it is a pass of its own.
   ranges pool;
 } jit;
 
@@ -65,6 +68,14 @@ uint32_t jit_load(trace *t, uint32_t upid, const jit_code *code, const jit_origi
 
 // Moves the code that starts at `from`. If none does, counts that at `offset`.
 void jit_move(trace *t, uint32_t upid, int64_t ts, uint64_t from, uint64_t to, uint64_t offset);
+
+// Ends all of the process's code that has a time: it called exec().
+void jit_forget(trace *t, uint32_t upid, int64_t ts);
+
+jit_process *jit_process_of(trace *t, uint32_t upid);
+
+// For a caller that keeps the answer for this address until the process's `epoch` changes.
+void jit_watch(trace *t, uint32_t upid, uint64_t address);
 
 // The live code at `address`, or NO_ID.
 uint32_t jit_code_at(trace *t, uint32_t upid, uint64_t address);

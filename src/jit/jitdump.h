@@ -24,12 +24,11 @@ int64_t jitdump_pid(const jitdump *dump);
 
 // Ties the dump to a process, which had opened it by `opened_ts`. `utid` gets the code of threads
 // that the trace does not know. Returns false if the two clocks cannot be compared.
-bool jitdump_attach(trace *t, jitdump *dump, uint32_t upid, uint32_t utid, const jit_clock *clock,
-                    int64_t opened_ts);
+bool jitdump_attach(trace *t, jitdump *dump, uint32_t upid, uint32_t utid, uint32_t mapping_id,
+                    const jit_clock *clock, int64_t opened_ts);
 
-// Applies the records up to `ts`, or all of them if the clocks differ. Returns the time of the next
-// one, or INT64_MAX. Interruptible.
-int64_t jitdump_advance(trace *t, jitdump *dump, int64_t ts);
+// Applies the records up to `ts`, or all of them if the clocks differ. Interruptible.
+void jitdump_advance(trace *t, jitdump *dump, int64_t ts);
 
 // What was wrong with the file, or NULL.
 const char *jitdump_damage(const jitdump *dump);

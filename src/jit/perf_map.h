@@ -6,11 +6,10 @@
 
 extern const format PERF_MAP_FORMAT;
 
-// Zero it and set `input` to begin. It lives in the trace's heap.
+// Zero it and set `rest` to the file, which is read when first needed; or add entries. It lives in the trace's heap.
 typedef struct {
-  source *input;
-  uint64_t offset;
-  bool complete;
+  extent rest;
+  bool in_long_line;
   VEC(struct perf_map_entry) entries;
   size_t loaded;  // Entries that the tracker has.
   ranges pool;
@@ -18,12 +17,18 @@ typedef struct {
   uint64_t bad_lines, first_bad_line;
 } perf_map;
 
-bool perf_map_recognize(source *input);
+// The PID of a path that ends in `prefix`, PID, `suffix` and perhaps more; or NO_VALUE.
+int64_t pid_in_name(const char *path, const char *prefix, const char *suffix);
 
-// Whether some entry has the address. Reads the file first. Interruptible.
-bool perf_map_covers(trace *t, perf_map *m, uint64_t address);
+void perf_map_add(trace *t, perf_map *m, uint64_t start, uint64_t size, span name);
+
+// Reads the rest of the file. Interruptible.
+void perf_map_read(trace *t, perf_map *m);
+
+// Whether some entry has the address.
+bool perf_map_covers(const perf_map *m, uint64_t address);
 
 // Gives every entry to the JIT tracker, and counts the rejected lines. Interruptible.
-void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid);
+void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid, uint32_t mapping_id);
 
 #endif

@@ -1,8 +1,9 @@
 // perf.data, from Linux perf and Android's simpleperf.
 //
-//   header.c, features.c   what describes the file     events.c    attributes and their ids
-//   framing.c              bytes to records            order.c     records to time order
-//   sample.c               a sample's fields           records.c   the record pass
+//   header.c, features.c   what describes the file     events.c       attributes and their ids
+//   framing.c              bytes to records            order.c        records to time order
+//   perf.c                 the record pass             sample.c       a sample's fields
+//   records.c              samples, switches, losses   processes.c    tasks and mappings
 //   callchain.c            the stack pass              simpleperf.c   symbols inside the file
 #ifndef PERF_PERF_H
 #define PERF_PERF_H

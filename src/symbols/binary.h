@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/reader.h"
-#include "io/file.h"
+#include "io/source.h"
 #include "symbols/elf_layout.h"
 #include "symbols/symtab.h"
 #include "track/stacks.h"
@@ -27,6 +27,20 @@ typedef struct {
   elf_layout layout;
 } found_file;
 
+// How the addresses of a binary's embedded symbols relate to those of its mappings.
+typedef enum {
+  EMBEDDED_ABSOLUTE,    // They are run-time addresses.
+  EMBEDDED_BY_OFFSET,   // File offset + `shift`.
+  EMBEDDED_BY_MAPPING,  // Distance from the mapping's start + `shift`.
+} embedded_base;
+
+// Symbols that the trace carries.
+typedef struct {
+  symtab table;
+  embedded_base base;
+  uint64_t shift;
+} embedded_symbols;
+
 typedef struct {
   const char *name;      // As recorded, for display.
   const char *path;      // The same bytes without " (deleted)", to look for.
@@ -36,6 +50,7 @@ typedef struct {
   // For the kernel: the symbol that its mapping names, and that symbol's run-time address.
   const char *anchor;
   uint64_t anchor_address;
+  embedded_symbols embedded;
 
   // From binary_locate():
   bool located;
@@ -45,7 +60,8 @@ typedef struct {
   bool mismatch;        // That was for its build id.
   uint64_t anchor_elf_address;
 
-  struct binary_symbols *symbols;
+  symtab symbols, stubs;  // From its files: see elf_symbols.h.
+  bool has_read_symbols, has_read_stubs;
   // For their modules to fill. They live in the trace's heap.
   struct dwarf_lines *dwarf_lines;
   struct unwind_table *unwind_table;
@@ -54,16 +70,18 @@ typedef struct {
 typedef struct {
   VEC(binary *) all;  // A binary never moves.
   map by_identity;
-  struct folder_index *folder_index;
+  const binary *kernel;  // The one that kallsyms describes, or NULL.
+  extent kallsyms;  // The text of /proc/kallsyms, if the trace carries it.
   bool all_in_use;  // Hardware traces run through binaries without sampling them.
 } binaries;
 
-// Returns the binary's id. `build_id` is pooled hex or NULL. A `kind` of BINARY_USER is refined by
+// Returns the binary's id. Only a BINARY_NO_FILE that is asked for as such differs from another kind
+// of the same name. `build_id` is pooled hex or NULL. A `kind` of BINARY_USER is refined by
 // the path.
 uint32_t binaries_add(trace *t, binary_kind kind, span path, const char *build_id);
 
 // The binary, with its files looked for. The result does not depend on when this is called,
-// provided that trace_settle_symbols() has been.
+// provided that trace_settle_symbols() has been. Interruptible.
 binary *binary_locate(trace *t, uint32_t id);
 
 // Opens `image` or `debug` again. NULL if there is none; fails if it has changed. The caller frees
@@ -80,7 +98,8 @@ bool mapping_elf_address(trace *t, const mapping *m, uint64_t rel_pc, uint64_t *
 size_t mapping_read(trace *t, const mapping *m, const file *image, uint64_t address, void *into,
                     size_t size);
 
-// Whether two hex build ids are the same but for zeros that pad one to 20 bytes.
+// Whether two hex build ids are the same but for zeros that pad one to 20 bytes. One may be a
+// Breakpad module id, as Chrome writes.
 bool build_ids_match(const char *a, const char *b);
 
 // Finds another file that belongs to a binary, such as a .dwo or an alternate debug file: in the

@@ -20,6 +20,8 @@ typedef struct {
   const char *debug_link;  // The name in .gnu_debuglink, or NULL.
   uint32_t debug_link_crc;
   VEC(elf_segment) segments;
+  uint64_t text_address;        // Of .text.
+  uint64_t plt_start, plt_end;  // Around all PLT sections.
   uint16_t machine;
   bool is_64_bit, big_endian, relocatable;
   bool has_code;  // False for a file from `objcopy --only-keep-debug`, whose offsets are wrong.
@@ -33,11 +35,20 @@ typedef struct {
   size_t section_names;
 } elf_handle;
 
+// Call it with errno cleared, then set by a libelf call that gave nothing: it fails unless the file
+// was to blame.
+void elf_check_system(void);
+
 // NULL if `f` is not an ELF file. `f` must stay open as long as the handle.
 elf_handle *elf_handle_open(const file *f);
 
 // Never NULL.
 const char *elf_section_name(const elf_handle *h, const GElf_Shdr *header);
+
+// The section after `previous`, which is NULL for the first. NULL after the last.
+Elf_Scn *elf_next_section(const elf_handle *h, Elf_Scn *previous, GElf_Shdr *header);
+
+bool elf_is_plt(const char *section_name);
 
 // The first section of that name, or NULL.
 Elf_Scn *elf_find_section(const elf_handle *h, const char *name, GElf_Shdr *header);
@@ -46,6 +57,9 @@ Elf_Scn *elf_find_section(const elf_handle *h, const char *name, GElf_Shdr *head
 Elf_Data *elf_section_data(Elf_Scn *section);
 
 void elf_layout_read(const elf_handle *h, strings *pool, elf_layout *layout);
+
+// Whether the path is an ELF file. If so, sets its build id, which may be NULL.
+bool elf_identify(const char *path, strings *pool, const char **build_id);
 
 // The hex build id among ELF notes, or NULL.
 const char *elf_notes_build_id(reader notes, strings *pool);

@@ -3,9 +3,10 @@
 #ifndef SYMBOLS_NAMES_H
 #define SYMBOLS_NAMES_H
 
-#include "track/stacks.h"
+#include "symbols/binary.h"
 
-typedef struct trace trace;
+// The symbols of a located binary's files.
+symtab *binary_file_symbols(binary *b);
 
 // The function at a mapping's rel_pc, or NULL. Makes no frame.
 const char *mapping_function(trace *t, uint32_t mapping_id, uint64_t rel_pc);

@@ -1,4 +1,4 @@
-// A table of symbols by address. Add them all, finish it, then look up. Aliases, symbols of size 0
+// A table of symbols by address. Add them all, then look up. Aliases, symbols of size 0
 // and nested symbols resolve as `perf report` resolves them. A zeroed table is empty.
 #ifndef SYMBOLS_SYMTAB_H
 #define SYMBOLS_SYMTAB_H
@@ -29,12 +29,14 @@ typedef struct {
   id_vec enclosing;  // For each of `starts`, the earlier one that it lies inside, or NO_ID.
 } symtab;
 
+// A NULL name only ends the symbol of size 0 before it.
 void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
                 const char *name);
-void symtab_finish(symtab *table);
 
-// The pooled name of the innermost symbol at `address`, or NULL.
-const char *symtab_name(symtab *table, uint64_t address, strings *pool, name_style style);
+// The pooled name of the innermost symbol at `address`, or NULL if there is none that starts at
+// `least` or later. The style must be the same in every call.
+const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
+                        name_style style);
 
 // Pools a linker name, demangled if it is C++ or Rust.
 const char *demangle(strings *pool, const char *name, name_style style);

@@ -25,4 +25,6 @@ typedef struct {
 // `base`. Fails with FAIL_USAGE. Touches no file.
 void options_parse(options *o, const char *base, int count, const char *const *arguments);
 
+bool options_equal(const options *a, const options *b);
+
 #endif

@@ -14,8 +14,8 @@ static size_t count_samples(trace *t) { return t->samples.all.count; }
 
 static bool read_sample_cost(trace *t, size_t index, cost *out) {
   const sample *s = &t->samples.all.items[index];
-  *out = (cost){t->samples.kinds.items[s->kind].event, s->callsite, 1,
-                s->period == NO_VALUE ? 1 : s->period};
+  const sample_kind *kind = &t->samples.kinds.items[s->kind];
+  *out = (cost){kind->event, s->callsite, 1, s->period == NO_VALUE ? 1 : s->period, kind->unit};
   return s->callsite != NO_ID;
 }
 
@@ -27,6 +27,7 @@ void trace_open(trace *t) {
   if (!f) fail(FAIL_IO, "cannot open: %s", why);
   if (f->stamp.size == 0) fail(FAIL_INPUT, "the file is empty");
   t->input = source_open(f);
+  t->shown_path = intern_string(&t->strings, t->options.path);
   t->start_ts = t->end_ts = NO_VALUE;
   t->recorder_names = NAMES_PARAMETERS;
   trace_add_costs(t, &SAMPLE_COSTS);
@@ -70,6 +71,12 @@ void trace_finish_records(trace *t) {
 void trace_finish_stacks(trace *t) {
   while (trace_step_stacks(t)) continue;
   trace_finish_records(t);
+}
+
+bool trace_records_are_final(const trace *t) { return t->records_done; }
+
+bool trace_stacks_are_final(const trace *t) {
+  return t->records_done && (t->stacks_done || !t->format->read_stacks);
 }
 
 void trace_settle_symbols(trace *t) {

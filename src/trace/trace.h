@@ -54,6 +54,7 @@ typedef struct {
   const char *event;  // Pooled.
   uint32_t callsite;  // Never NO_ID.
   int64_t samples, weight;
+  const char *unit;  // Of the weight, such as "bytes". Pooled, static or NULL.
 } cost;
 
 // Costs that are not timed samples: allocations, pprof values, SPE records.
@@ -70,6 +71,7 @@ typedef struct {
 
 struct trace {
   options options;
+  const char *shown_path;  // Valid UTF-8.
   source *input;
   const format *format;
 
@@ -106,6 +108,10 @@ bool trace_step_stacks(trace *t);
 
 void trace_finish_records(trace *t);
 void trace_finish_stacks(trace *t);  // And the records.
+
+// For column.is_final.
+bool trace_records_are_final(const trace *t);
+bool trace_stacks_are_final(const trace *t);
 
 // Reads on until no record can change a build id or a name. In the stack pass, call it between
 // samples only: it may move the record pass and with it every array.

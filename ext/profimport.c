@@ -1,0 +1,57 @@
+// The entry point. It registers a module for every table, and the SQL functions.
+//
+//   .load profimport
+//   CREATE VIRTUAL TABLE temp.trace USING profimport('perf.data');
+//   SELECT name, self_percent FROM profile_function LIMIT 10;
+#include <pthread.h>
+
+#include "sample_set.h"
+#include "vtab.h"
+
+SQLITE_EXTENSION_INIT1
+
+enum { OLDEST_SQLITE = 3031000 };
+
+// Other threads may be calling through the pointer, so it is written only to change it.
+static void set_api(const sqlite3_api_routines *api) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  if (sqlite3_api != api) SQLITE_EXTENSION_INIT2(api)
+  pthread_mutex_unlock(&lock);
+}
+
+static int register_tables(sqlite3 *db, connection *c) {
+  int result = vtab_register(db, c, &UMBRELLA_TABLE, VTAB_UMBRELLA);
+  for (size_t i = 0; result == SQLITE_OK && table_at(i); i++) {
+    result = vtab_register(db, c, table_at(i), VTAB_SINGLE);
+  }
+  for (size_t i = 0; result == SQLITE_OK && CATALOG_TABLES[i]; i++) {
+    result = vtab_register(db, c, CATALOG_TABLES[i], VTAB_CATALOG);
+  }
+  return result;
+}
+
+// SQLite unloads the library if this fails, and what was registered would then point at nothing.
+static void unregister_tables(sqlite3 *db) {
+  sqlite3_create_module(db, UMBRELLA_TABLE.name, NULL, NULL);
+  for (size_t i = 0; table_at(i); i++) sqlite3_create_module(db, table_at(i)->name, NULL, NULL);
+  for (size_t i = 0; CATALOG_TABLES[i]; i++) {
+    sqlite3_create_module(db, CATALOG_TABLES[i]->name, NULL, NULL);
+  }
+}
+
+__attribute__((visibility("default"))) int sqlite3_profimport_init(
+    sqlite3 *db, char **error, const sqlite3_api_routines *api) {
+  set_api(api);
+  if (sqlite3_libversion_number() < OLDEST_SQLITE) {
+    *error = sqlite3_mprintf("profimport needs SQLite 3.31 or later, not %s", sqlite3_libversion());
+    return SQLITE_ERROR;
+  }
+  connection *c = connection_create(db);
+  if (!c) return SQLITE_NOMEM;
+  int result = register_tables(db, c);
+  connection_release(c);
+  if (result == SQLITE_OK) result = sample_set_register(db);
+  if (result != SQLITE_OK) unregister_tables(db);
+  return result;
+}

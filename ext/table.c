@@ -1,0 +1,61 @@
+#include "table.h"
+
+static const table *const *const GROUPS[] = {
+    TASK_TABLES, STACK_TABLES, FILE_TABLES, SAMPLE_TABLES, PERFETTO_TABLES, PPROF_TABLES,
+    JIT_TABLES,  V8_TABLES,    ETM_TABLES,  SPE_TABLES,    ANALYSIS_TABLES};
+
+const table *table_at(size_t index) {
+  for (size_t group = 0; group < COUNT_OF(GROUPS); group++) {
+    for (const table *const *each = GROUPS[group]; *each; each++) {
+      if (index-- == 0) return *each;
+    }
+  }
+  return NULL;
+}
+
+const table *table_referenced(const column *c) {
+  if (!c->references) return NULL;
+  span name = {c->references, strcspn(c->references, ".")};
+  size_t index = 0;
+  while (table_at(index) && !span_is(name, table_at(index)->name)) index++;
+  return table_at(index);
+}
+
+value column_read(const column *c, const row *r) {
+  if (c->read) return c->read(r);
+  if (c->stored == STORED_ID) return integer_value((int64_t)r->id);
+  const void *field = (const char *)r->data + c->offset;
+  switch (c->stored) {
+    case STORED_U8:
+      return integer_value(*(const uint8_t *)field);
+    case STORED_U16:
+      return *(const uint16_t *)field == UINT16_MAX ? null_value()
+                                                    : integer_value(*(const uint16_t *)field);
+    case STORED_U32:
+      return id_value(*(const uint32_t *)field);
+    case STORED_I64:
+      return optional_value(*(const int64_t *)field);
+    case STORED_U64:
+      return integer_value(*(const int64_t *)field);
+    case STORED_REAL:
+      return real_value(*(const double *)field);
+    case STORED_TEXT:
+      return text_value(*(const char *const *)field);
+    default:
+      return null_value();
+  }
+}
+
+const char *column_type_name(const column *c) {
+  static const char *const NAMES[] = {"", "INTEGER", "REAL", "TEXT", "BLOB"};
+  return NAMES[c->type];
+}
+
+value base64_value(const row *r, extent bytes) {
+  byte_vec raw = {0};
+  extent_read(bytes, &raw);
+  if (raw.count) text_append_base64(r->scratch, raw.items, raw.count);
+  value result = text_value(raw.count ? r->scratch->items : NULL);
+  vec_free(&raw);
+  return result;
+}

@@ -1,0 +1,185 @@
+// Tables about the trace as a whole, and about the files that it maps.
+#include "symbols/report.h"
+#include "table.h"
+
+static rows one_row(trace *t) { return (void)t, (rows){.count = 1}; }
+
+static value path(const row *r) { return text_value(r->trace->shown_path); }
+static value format_name(const row *r) { return text_value(r->trace->format->name); }
+static value complete(const row *r) { return integer_value(r->trace->records_done); }
+
+static value size(const row *r) {
+  return integer_value((int64_t)source_stamp(r->trace->input)->size);
+}
+
+static value bytes_read(const row *r) {
+  return integer_value((int64_t)source_bytes_read(r->trace->input));
+}
+
+static const column UMBRELLA_COLUMNS[] = {
+    {"path", "The trace's absolute path.", READ_BY(TYPE_TEXT, path)},
+    {"format", "perf, perfetto, pprof, jitdump or perf_map.", READ_BY(TYPE_TEXT, format_name)},
+    {"size", "The file's size in bytes.", READ_BY(TYPE_INTEGER, size)},
+    {"bytes_read", "How much of it has been read so far.", READ_BY(TYPE_INTEGER, bytes_read)},
+    {"complete", "1 once the parser has reached the end.", READ_BY(TYPE_INTEGER, complete)},
+};
+
+const table UMBRELLA_TABLE = {
+    "profimport", "Creates every other table beside itself. Reading its one row parses nothing.",
+    COLUMNS(UMBRELLA_COLUMNS), .stored = one_row, .lock_free = true};
+
+static const column BOUNDS_COLUMNS[] = {
+    {"start_ts", "The earliest time, or NULL if nothing has one.", FIELD(trace, start_ts)},
+    {"end_ts", "The latest time.", FIELD(trace, end_ts)},
+};
+
+static rows bounds(trace *t) { return (rows){t, t->records_done, sizeof *t}; }
+
+static const table BOUNDS = {"trace_bounds", "One row: the time that the trace covers.",
+                             COLUMNS(BOUNDS_COLUMNS), .stored = bounds,
+                             .advance = trace_step_records};
+
+static rows metadata(trace *t) { return t->records_done ? ROWS_OF(&t->metadata) : (rows){0}; }
+
+static const column METADATA_COLUMNS[] = {
+    {"name", "What the value is, such as host, kernel, architecture or recorder.",
+     FIELD(metadata_row, name)},
+    {"int_value", "The value, if it is a number.", FIELD(metadata_row, int_value)},
+    {"str_value", "The value, if it is text.", FIELD(metadata_row, str_value)},
+};
+
+static const table METADATA = {"metadata", "What the trace says of the machine and the recorder.",
+                               COLUMNS(METADATA_COLUMNS), .stored = metadata,
+                               .advance = trace_step_records};
+
+static rows stat_rows(trace *t) {
+  return (rows){STAT_KINDS, symbol_report_of(t)->complete ? STAT_COUNT : 0, sizeof *STAT_KINDS};
+}
+
+static value nothing(const row *r) { return (void)r, null_value(); }
+static value stat_value(const row *r) { return integer_value(r->trace->stats.value[r->id]); }
+
+static value first_offset(const row *r) {
+  const stats *s = &r->trace->stats;
+  bool known = s->value[r->id] && s->first_offset[r->id] != NO_OFFSET;
+  return known ? integer_value((int64_t)s->first_offset[r->id]) : null_value();
+}
+
+static value stat_description(const row *r) {
+  const char *description = STAT_KINDS[r->id].description;
+  value offset = first_offset(r);
+  if (offset.type == TYPE_NULL) return text_value(description);
+  return text_value(intern_printf(&r->trace->strings, "%s First at offset %lld.", description,
+                                  (long long)offset.integer));
+}
+
+static const column STATS_COLUMNS[] = {
+    {"name", "What was counted.", FIELD(stat_kind, name)},
+    {"idx", "Always NULL: no count is kept per CPU or buffer.", READ_BY(TYPE_INTEGER, nothing)},
+    {"severity", "info, data_loss or error.", FIELD(stat_kind, severity)},
+    {"source", "trace if the recorder caused it, else analysis.", FIELD(stat_kind, source)},
+    {"value", "The count.", READ_BY(TYPE_INTEGER, stat_value)},
+    {"description", "What it means.", READ_BY(TYPE_TEXT, stat_description)},
+    {"first_offset", "Where the first case lies in the file, once that is decompressed.",
+     READ_BY(TYPE_INTEGER, first_offset)},
+};
+
+static const table STATS = {"stats", "Counts of all that was lost, skipped or damaged.",
+                            COLUMNS(STATS_COLUMNS), .stored = stat_rows,
+                            .advance = symbol_report_step};
+
+static rows symbol_files(trace *t) { return ROWS_OF(&symbol_report_of(t)->rows); }
+
+static const column SYMBOL_FILE_COLUMNS[] = {
+    {"mapping_name", "The binary or JIT file, as the trace names it.",
+     FIELD(symbol_file_row, mapping_name)},
+    {"build_id", "Its recorded build id.", FIELD(symbol_file_row, build_id)},
+    {"path", "The file that was used.", FIELD(symbol_file_row, path)},
+    {"status",
+     "found, embedded (the trace has the names), not_found, build_id_mismatch, unusable, "
+     "no_symbols, no_file (anonymous memory), damaged, clock_mismatch or disabled (symbols='none').",
+     FIELD(symbol_file_row, status)},
+    {"detail", "The same in words.", FIELD(symbol_file_row, detail)},
+};
+
+static const table SYMBOL_FILE = {
+    "symbol_file", "Which file named each sampled binary, or why none did.",
+    COLUMNS(SYMBOL_FILE_COLUMNS), .stored = symbol_files, .advance = symbol_report_step};
+
+typedef struct {
+  uint64_t load_bias;
+  const char *build_id, *path;
+} elf_file_row;
+
+// The binaries that were found, in the order of their ids.
+typedef struct {
+  VEC(elf_file_row) rows;
+  id_vec by_binary;
+} elf_files;
+
+static elf_files *elf_files_of(trace *t) {
+  static const char KEY;
+  return trace_part(t, &KEY, sizeof(elf_files));
+}
+
+static bool find_next_file(trace *t) {
+  elf_files *files = elf_files_of(t);
+  if (files->by_binary.count == t->binaries.all.count) return trace_step_records(t);
+  checkpoint();
+  trace_settle_symbols(t);
+  const binary *b = binary_locate(t, (uint32_t)files->by_binary.count);
+  const found_file *found = b->image.path ? &b->image : &b->debug;
+  vec_push(&files->by_binary, found->path ? (uint32_t)files->rows.count : NO_ID);
+  if (!found->path) return true;
+  vec_push(&files->rows, (elf_file_row){elf_load_bias(&found->layout), found->layout.build_id,
+                                        intern_string(&t->strings, found->path)});
+  return true;
+}
+
+static rows found_files(trace *t) { return ROWS_OF(&elf_files_of(t)->rows); }
+
+static const column ELF_FILE_COLUMNS[] = {
+    {"id", "Identifies the file.", ROW_ID},
+    {"file_id", "The same as id.", ROW_ID},
+    {"load_bias", "ELF address minus file offset, in its first executable segment.",
+     FIELD(elf_file_row, load_bias), .flags = COLUMN_ADDRESS},
+    {"build_id", "Its own build id.", FIELD(elf_file_row, build_id)},
+    {"path", "Where it was found.", FIELD(elf_file_row, path)},
+};
+
+static const table ELF_FILE = {"elf_file",
+                               "The mapped binaries that were found on this machine.",
+                               COLUMNS(ELF_FILE_COLUMNS),
+                               .file_bytes_per_row = 1 << 18,
+                               .stored = found_files,
+                               .advance = find_next_file};
+
+static rows mmaps(trace *t) { return ROWS_OF(&t->spaces.mmaps); }
+
+static value file_id(const row *r) {
+  trace *t = r->trace;
+  uint32_t id = t->stacks.mappings.items[((const mmap_row *)r->data)->mapping].binary;
+  if (id == NO_ID) return null_value();
+  const elf_files *files = elf_files_of(t);
+  while (files->by_binary.count <= id) find_next_file(t);
+  return id_value(files->by_binary.items[id]);
+}
+
+static const column MMAP_COLUMNS[] = {
+    {"id", "Identifies the record.", ROW_ID},
+    {"ts", "When the memory was mapped.", FIELD(mmap_row, ts)},
+    {"upid", "The process; NULL for the kernel.", FIELD(mmap_row, upid), .references = "process"},
+    {"mapping_id", "What was mapped.", FIELD(mmap_row, mapping),
+     .references = "stack_profile_mapping"},
+    {"file_id", "The binary, if it was found.", READ_BY(TYPE_INTEGER, file_id),
+     .references = "elf_file"},
+};
+
+static const table MMAP = {"mmap_record",
+                           "Each time that a process or the kernel mapped memory.",
+                           COLUMNS(MMAP_COLUMNS),
+                           .file_bytes_per_row = 1 << 15,
+                           .stored = mmaps,
+                           .advance = trace_step_records};
+
+const table *const FILE_TABLES[] = {&SYMBOL_FILE, &BOUNDS, &STATS, &METADATA, &MMAP, &ELF_FILE, NULL};

@@ -1,0 +1,243 @@
+// The tables of timed samples, and those that describe perf's events. A row of a sample table is an
+// index of `samples.all`.
+#include "table.h"
+
+#define RECORDED(type, reader) READ_BY(type, reader), .is_final = trace_records_are_final
+#define STACKED(type, reader) READ_BY(type, reader), .is_final = trace_stacks_are_final
+
+static const sample *sample_of(const row *r) {
+  return &r->trace->samples.all.items[*(const uint32_t *)r->data];
+}
+
+static const sample *stacked_sample_of(const row *r) {
+  trace *t = r->trace;
+  uint32_t index = *(const uint32_t *)r->data;
+  while (t->stacked <= index && trace_step_stacks(t)) continue;
+  return &t->samples.all.items[index];
+}
+
+static const sample_kind *kind_of(const row *r) {
+  return &r->trace->samples.kinds.items[sample_of(r)->kind];
+}
+
+static memory_access access_of(const row *r) {
+  const samples *s = &r->trace->samples;
+  return r->id < s->accesses.count ? s->accesses.items[r->id]
+                                   : (memory_access){NO_VALUE, NO_VALUE, NO_VALUE};
+}
+
+static value ts(const row *r) { return optional_value(sample_of(r)->ts); }
+static value utid(const row *r) { return id_value(sample_of(r)->utid); }
+static value period(const row *r) { return optional_value(sample_of(r)->period); }
+static value mode(const row *r) { return text_value(cpu_mode_name(sample_of(r)->cpu_mode)); }
+static value callsite_id(const row *r) { return id_value(stacked_sample_of(r)->callsite); }
+static value session_id(const row *r) { return id_value(kind_of(r)->perf_session); }
+static value event_id(const row *r) { return id_value(kind_of(r)->perf_event); }
+static value source_name(const row *r) { return text_value(kind_of(r)->source); }
+static value event_name(const row *r) { return text_value(kind_of(r)->event); }
+static value unit(const row *r) { return text_value(kind_of(r)->unit); }
+static value priority(const row *r) { return optional_value(kind_of(r)->process_priority); }
+static value data_address(const row *r) { return optional_value(access_of(r).data_address); }
+static value latency(const row *r) { return optional_value(access_of(r).weight); }
+static value data_source(const row *r) { return optional_value(access_of(r).data_source); }
+
+static value cpu(const row *r) {
+  return sample_of(r)->cpu == NO_CPU ? null_value() : integer_value(sample_of(r)->cpu);
+}
+
+static value unwind_result(const row *r) {
+  return text_value(unwind_error_name(stacked_sample_of(r)->unwind_error));
+}
+
+static value upid(const row *r) {
+  uint32_t id = sample_of(r)->utid;
+  return id_value(id == NO_ID ? kind_of(r)->upid : r->trace->tasks.threads.items[id].upid);
+}
+
+static value fields(const row *r) {
+  trace *t = r->trace;
+  bool has = t->format->sample_fields && t->format->sample_fields(t, (uint32_t)r->id, r->scratch);
+  return text_value(has ? r->scratch->items : NULL);
+}
+
+#define TS_COLUMN "ts", "When it was taken, in nanoseconds.", RECORDED(TYPE_INTEGER, ts)
+#define UTID_COLUMN \
+  "utid", "The thread that was running.", RECORDED(TYPE_INTEGER, utid), .references = "thread"
+#define CPU_COLUMN "cpu", "The CPU, if it was recorded.", RECORDED(TYPE_INTEGER, cpu)
+#define MODE_COLUMN                                                            \
+  "cpu_mode", "unknown, kernel, user, hypervisor, guest_kernel or guest_user.", \
+      RECORDED(TYPE_TEXT, mode)
+#define CALLSITE_COLUMN                                             \
+  "callsite_id", "Its stack.", STACKED(TYPE_INTEGER, callsite_id), \
+      .references = "stack_profile_callsite"
+#define UNWIND_COLUMN \
+  "unwind_error", "Why the stack ends early, or NULL.", STACKED(TYPE_TEXT, unwind_result)
+
+static rows perf_samples(trace *t) { return ROWS_OF(&t->samples.perf_samples); }
+
+static const column PERF_SAMPLE_COLUMNS[] = {
+    {"id", "Identifies the sample. Samples are numbered in time order.", ROW_ID},
+    {TS_COLUMN},
+    {UTID_COLUMN},
+    {CPU_COLUMN},
+    {MODE_COLUMN},
+    {CALLSITE_COLUMN},
+    {UNWIND_COLUMN},
+    {"perf_session_id", "The recording.", RECORDED(TYPE_INTEGER, session_id),
+     .references = "perf_session"},
+    {"event_id", "The event that was sampled.", RECORDED(TYPE_INTEGER, event_id),
+     .references = "perf_event"},
+    {"period", "How many events the sample stands for.", RECORDED(TYPE_INTEGER, period)},
+    {"data_address", "The memory that was accessed.", RECORDED(TYPE_INTEGER, data_address),
+     .flags = COLUMN_ADDRESS},
+    {"weight", "The latency that the hardware measured.", RECORDED(TYPE_INTEGER, latency)},
+    {"data_source", "Where the data came from, as the bits of perf_mem_data_src.",
+     RECORDED(TYPE_INTEGER, data_source)},
+    {"fields", "A tracepoint's fields, as a JSON object.", READ_BY(TYPE_TEXT, fields),
+     .flags = COLUMN_BULKY},
+};
+
+static const table PERF_SAMPLE = {"perf_sample",
+                                  "One row for each sample of perf, simpleperf or traced_perf.",
+                                  COLUMNS(PERF_SAMPLE_COLUMNS),
+                                  .file_bytes_per_row = 256,
+                                  .stored = perf_samples,
+                                  .advance = trace_step_records};
+
+static rows cpu_profile(trace *t) { return ROWS_OF(&t->samples.cpu_profile); }
+
+static const column CPU_PROFILE_COLUMNS[] = {
+    {"id", "Identifies the sample.", ROW_ID},
+    {TS_COLUMN},
+    {CALLSITE_COLUMN},
+    {UTID_COLUMN},
+    {"process_priority", "The process's priority at the time.", RECORDED(TYPE_INTEGER, priority)},
+};
+
+static const table CPU_PROFILE = {"cpu_profile_stack_sample",
+                                  "The samples of Chrome's streaming profiler.",
+                                  COLUMNS(CPU_PROFILE_COLUMNS),
+                                  .file_bytes_per_row = 256,
+                                  .stored = cpu_profile,
+                                  .advance = trace_step_records};
+
+static rows stack_samples(trace *t) { return ROWS_OF(&t->samples.stack_samples); }
+
+// perf.data always names a thread's process with the thread. Other formats may do so later.
+static void settle_processes(trace *t) {
+  if (!t->format->read_stacks) trace_finish_records(t);
+}
+
+static const column STACK_SAMPLE_COLUMNS[] = {
+    {"id", "Identifies the sample.", ROW_ID},
+    {TS_COLUMN},
+    {"source", "linux.perf, chrome, or what the trace names.", RECORDED(TYPE_TEXT, source_name)},
+    {CALLSITE_COLUMN},
+    {UTID_COLUMN},
+    {"upid", "The process that was running.", RECORDED(TYPE_INTEGER, upid),
+     .settle = settle_processes, .references = "process"},
+    {CPU_COLUMN},
+    {MODE_COLUMN},
+    {UNWIND_COLUMN},
+    {"event", "What was sampled.", RECORDED(TYPE_TEXT, event_name)},
+    {"unit", "The unit of weight, if it is known.", RECORDED(TYPE_TEXT, unit)},
+    {"weight", "The sample's cost: for perf, its period.", RECORDED(TYPE_INTEGER, period)},
+};
+
+static const table STACK_SAMPLE = {"stack_sample",
+                                   "Every timed sample that has a stack, from any profiler.",
+                                   COLUMNS(STACK_SAMPLE_COLUMNS),
+                                   .file_bytes_per_row = 256,
+                                   .stored = stack_samples,
+                                   .advance = trace_step_records};
+
+static rows sessions(trace *t) { return ROWS_OF(&t->samples.sessions); }
+
+static const column SESSION_COLUMNS[] = {
+    {"id", "Identifies the recording.", ROW_ID},
+    {"perf_session_id", "The same as id.", ROW_ID},
+    {"cmdline", "The command that made it.", FIELD(perf_session_row, cmdline),
+     .settle = trace_settle_symbols},
+};
+
+static const table SESSION = {"perf_session", "The recordings in the trace.",
+                              COLUMNS(SESSION_COLUMNS), .stored = sessions,
+                              .advance = trace_step_records};
+
+static rows events(trace *t) { return ROWS_OF(&t->samples.events); }
+
+static const column EVENT_COLUMNS[] = {
+    {"id", "Identifies the event.", ROW_ID},
+    {"name", "Its name, such as cycles:u.", FIELD(perf_event_row, name),
+     .settle = trace_settle_symbols},
+    {"type", "The type in its perf_event_attr.", FIELD(perf_event_row, type)},
+    {"config", "The config in its perf_event_attr.", FIELD(perf_event_row, config)},
+    {"sample_period", "Events between samples, if that is fixed.",
+     FIELD(perf_event_row, sample_period)},
+    {"sample_freq", "Samples a second, in frequency mode.", FIELD(perf_event_row, sample_freq)},
+};
+
+static const table EVENT = {"perf_event", "The events that were sampled or counted.",
+                            COLUMNS(EVENT_COLUMNS), .stored = events,
+                            .advance = trace_step_records};
+
+static rows counters(trace *t) { return ROWS_OF(&t->samples.counters); }
+
+static const column COUNTER_COLUMNS[] = {
+    {"sample_id", "The sample that it was read with.", FIELD(perf_counter_row, sample),
+     .references = "perf_sample"},
+    {"event_id", "What it counts.", FIELD(perf_counter_row, event), .references = "perf_event"},
+    {"value", "The running total.", FIELD(perf_counter_row, value)},
+    {"delta", "The change since this counter was last read.", FIELD(perf_counter_row, delta)},
+};
+
+static const table COUNTER = {"perf_counter",
+                              "Counters read with a sample: groups and leader sampling.",
+                              COLUMNS(COUNTER_COLUMNS),
+                              .file_bytes_per_row = 128,
+                              .stored = counters,
+                              .advance = trace_step_records};
+
+static rows branches(trace *t) { return ROWS_OF(&t->samples.branches); }
+
+static const column BRANCH_COLUMNS[] = {
+    {"sample_id", "The sample that it was recorded with.", FIELD(perf_branch_row, sample),
+     .references = "perf_sample"},
+    {"position", "0 is the latest branch.", FIELD(perf_branch_row, position)},
+    {"from_frame_id", "The branch instruction.", FIELD(perf_branch_row, from_frame),
+     .references = "stack_profile_frame"},
+    {"to_frame_id", "Its target.", FIELD(perf_branch_row, to_frame),
+     .references = "stack_profile_frame"},
+    {"mispredicted", "1 if the CPU predicted it wrongly.", FIELD(perf_branch_row, mispredicted)},
+    {"cycles", "Cycles since the branch before; 0 if not measured.",
+     FIELD(perf_branch_row, cycles)},
+};
+
+static const table BRANCH = {"perf_branch",
+                             "The branch stacks of samples (perf record -b).",
+                             COLUMNS(BRANCH_COLUMNS),
+                             .file_bytes_per_row = 32,
+                             .stored = branches,
+                             .advance = trace_step_stacks};
+
+static rows switches(trace *t) { return ROWS_OF(&t->samples.switches); }
+
+static const column SWITCH_COLUMNS[] = {
+    {"id", "Identifies the switch.", ROW_ID},
+    {"ts", "When it happened.", FIELD(context_switch_row, ts)},
+    {"cpu", "The CPU, if it was recorded.", FIELD(context_switch_row, cpu)},
+    {"utid", "The thread that left or took the CPU.", FIELD(context_switch_row, utid),
+     .references = "thread"},
+    {"is_out", "1 if it left.", FIELD(context_switch_row, is_out)},
+    {"is_preempt", "1 if it left while it could still run.", FIELD(context_switch_row, is_preempt)},
+};
+
+static const table SWITCH = {"context_switch",
+                             "Threads leaving and taking a CPU (perf record --switch-events).",
+                             COLUMNS(SWITCH_COLUMNS),
+                             .file_bytes_per_row = 512,
+                             .stored = switches,
+                             .advance = trace_step_records};
+
+const table *const SAMPLE_TABLES[] = {&SESSION, &PERF_SAMPLE, &EVENT,        &COUNTER, &BRANCH,
+                                      &SWITCH,  &CPU_PROFILE, &STACK_SAMPLE, NULL};

@@ -1,0 +1,215 @@
+// The four stack_profile tables, and callsite_frame.
+#include "table.h"
+
+static rows mappings(trace *t) { return ROWS_OF(&t->stacks.mappings); }
+
+static value mapping_build_id(const row *r) {
+  uint32_t id = ((const mapping *)r->data)->binary;
+  return text_value(id == NO_ID ? NULL : r->trace->binaries.all.items[id]->build_id);
+}
+
+static const column MAPPING_COLUMNS[] = {
+    {"id", "Identifies the mapping.", ROW_ID},
+    {"build_id", "The binary's build id as recorded, in hex.",
+     READ_BY(TYPE_TEXT, mapping_build_id), .settle = trace_settle_symbols},
+    {"exact_offset", "The offset in the file of the first mapped byte.",
+     FIELD(mapping, exact_offset), .flags = COLUMN_ADDRESS},
+    {"start_offset", "Where the ELF file starts inside a larger one, such as an APK.",
+     FIELD(mapping, start_offset), .flags = COLUMN_ADDRESS},
+    {"start", "The first address.", FIELD(mapping, start), .flags = COLUMN_ADDRESS},
+    {"end", "The address after the last.", FIELD(mapping, end), .flags = COLUMN_ADDRESS},
+    {"load_bias", "ELF address minus file offset, if the trace records it; else 0.",
+     FIELD(mapping, load_bias), .flags = COLUMN_ADDRESS},
+    {"name", "The mapped file's path, or a name such as [vdso].", FIELD(mapping, name)},
+};
+
+static const table MAPPING = {"stack_profile_mapping",
+                              "Ranges of memory, and the files that they hold.",
+                              COLUMNS(MAPPING_COLUMNS),
+                              .file_bytes_per_row = 1 << 16,
+                              .stored = mappings,
+                              .advance = trace_step_records};
+
+static rows frames(trace *t) { return ROWS_OF(&t->stacks.frames); }
+
+static value name_of_frame(const row *r) {
+  return text_value(frame_name(r->trace, (uint32_t)r->id));
+}
+
+static value symbol_set_of_frame(const row *r) {
+  return id_value(frame_symbol_set(r->trace, (uint32_t)r->id));
+}
+
+static value deobfuscated_name(const row *r) {
+  uint32_t notes = ((const frame *)r->data)->notes;
+  return text_value(notes == NO_ID ? NULL : r->trace->stacks.notes.items[notes].deobfuscated_name);
+}
+
+static const column FRAME_COLUMNS[] = {
+    {"id", "Identifies the frame.", ROW_ID},
+    {"name", "The enclosing function, or NULL; symbol_file says why.",
+     READ_BY(TYPE_TEXT, name_of_frame)},
+    {"mapping", "The mapping that holds it. NULL if none does; rel_pc is then the address.",
+     FIELD(frame, mapping), .references = "stack_profile_mapping"},
+    {"rel_pc", "For perf.data, address - start + exact_offset. A caller's lies inside its call.",
+     FIELD(frame, rel_pc), .flags = COLUMN_ADDRESS},
+    {"symbol_set_id", "Its source lines and inlined functions.",
+     READ_BY(TYPE_INTEGER, symbol_set_of_frame),
+     .references = "stack_profile_symbol.symbol_set_id"},
+    {"deobfuscated_name", "The name from the trace's deobfuscation map.",
+     READ_BY(TYPE_TEXT, deobfuscated_name), .settle = trace_settle_symbols},
+};
+
+static const table FRAME = {"stack_profile_frame",
+                            "The distinct places in code that stacks pass through.",
+                            COLUMNS(FRAME_COLUMNS),
+                            .file_bytes_per_row = 4096,
+                            .stored = frames,
+                            .advance = trace_step_stacks};
+
+static rows callsites(trace *t) { return ROWS_OF(&t->stacks.callsites); }
+
+static const column CALLSITE_COLUMNS[] = {
+    {"id", "Identifies the stack that ends here. It is greater than its parent's.", ROW_ID},
+    {"depth", "0 at the root.", FIELD(callsite, depth)},
+    {"parent_id", "The caller's callsite; NULL at the root.", FIELD(callsite, parent),
+     .references = "stack_profile_callsite"},
+    {"frame_id", "The stack's innermost frame.", FIELD(callsite, frame),
+     .references = "stack_profile_frame"},
+};
+
+static const table CALLSITE = {"stack_profile_callsite",
+                               "Every stack, as a tree: a frame and the callsite that called it.",
+                               COLUMNS(CALLSITE_COLUMNS),
+                               .file_bytes_per_row = 512,
+                               .stored = callsites,
+                               .advance = trace_step_stacks};
+
+static rows symbols(trace *t) { return ROWS_OF(&t->symbol_sets.rows); }
+
+static bool find_more_symbols(trace *t) {
+  size_t next = t->symbol_sets.first_row.count;
+  if (next == t->stacks.frames.count) return trace_step_stacks(t);
+  frame_symbol_set(t, (uint32_t)next);
+  return true;
+}
+
+static const column SYMBOL_COLUMNS[] = {
+    {"id", "Identifies the row. Within a set, the innermost function comes first.", ROW_ID},
+    {"symbol_set_id", "Shared by the rows of one frame.", FIELD(symbol_row, set),
+     .references = "stack_profile_frame.symbol_set_id"},
+    {"name", "The function.", FIELD(symbol_row, source.function)},
+    {"source_file", "The file of the line.", FIELD(symbol_row, source.file)},
+    {"line_number", "The line that was running, or that called the row before.",
+     FIELD(symbol_row, source.line)},
+    {"inlined", "1 if the function was inlined into that of the next row.",
+     FIELD(symbol_row, inlined)},
+};
+
+static const table SYMBOL = {"stack_profile_symbol",
+                             "The source lines of frames, with the functions inlined there.",
+                             COLUMNS(SYMBOL_COLUMNS),
+                             .file_bytes_per_row = 4096,
+                             .stored = symbols,
+                             .advance = find_more_symbols};
+
+// callsite_frame has a row for each frame of each callsite, which can be the square of what is
+// stored. So rows are only numbered, and the last few stacks are kept unrolled.
+typedef struct {
+  u64_vec ends;  // By callsite: the row after its last.
+  struct unrolled_stack {
+    uint64_t first_row;
+    uint32_t callsite;
+    id_vec frames;
+  } recent[4];
+  size_t oldest;
+} stack_rows;
+
+static stack_rows *stack_rows_of(trace *t) {
+  static const char KEY;
+  stack_rows *numbered = trace_part(t, &KEY, sizeof *numbered);
+  uint64_t end = numbered->ends.count ? vec_last(&numbered->ends) : 0;
+  for (size_t i = numbered->ends.count; i < t->stacks.callsites.count; i++) {
+    end += t->stacks.callsites.items[i].depth + 1;
+    vec_push(&numbered->ends, end);
+  }
+  return numbered;
+}
+
+static uint64_t first_row_of_callsite(trace *t, int64_t id) {
+  if (id <= 0) return 0;
+  while (t->stacks.callsites.count < (uint64_t)id && trace_step_stacks(t)) continue;
+  const u64_vec *ends = &stack_rows_of(t)->ends;
+  return ends->count ? ends->items[min_u64((uint64_t)id, ends->count) - 1] : 0;
+}
+
+static rows callsite_frames(trace *t) {
+  return (rows){.count = first_row_of_callsite(t, (int64_t)t->stacks.callsites.count)};
+}
+
+static const struct unrolled_stack *stack_of_row(const row *r) {
+  stack_rows *numbered = stack_rows_of(r->trace);
+  for (size_t i = 0; i < COUNT_OF(numbered->recent); i++) {
+    const struct unrolled_stack *known = &numbered->recent[i];
+    if (r->id - known->first_row < known->frames.count) return known;
+  }
+  size_t low = 0;
+  for (size_t high = numbered->ends.count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    if (numbered->ends.items[middle] > r->id) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  const callsite *all = r->trace->stacks.callsites.items;
+  struct unrolled_stack *stack = &numbered->recent[numbered->oldest++ % COUNT_OF(numbered->recent)];
+  vec_reserve(&stack->frames, (size_t)all[low].depth + 1);
+  stack->frames.count = all[low].depth + 1;
+  stack->first_row = numbered->ends.items[low] - stack->frames.count;
+  stack->callsite = (uint32_t)low;
+  for (uint32_t at = stack->callsite; at != NO_ID; at = all[at].parent) {
+    stack->frames.items[all[at].depth] = all[at].frame;
+  }
+  return stack;
+}
+
+static uint32_t frame_of_row(const row *r) {
+  const struct unrolled_stack *stack = stack_of_row(r);
+  return stack->frames.items[r->id - stack->first_row];
+}
+
+static value row_callsite(const row *r) { return id_value(stack_of_row(r)->callsite); }
+
+static value row_depth(const row *r) {
+  return integer_value((int64_t)(r->id - stack_of_row(r)->first_row));
+}
+
+static value row_frame(const row *r) { return id_value(frame_of_row(r)); }
+
+static value row_name(const row *r) { return text_value(frame_name(r->trace, frame_of_row(r))); }
+
+static value row_mapping_name(const row *r) {
+  const stacks *s = &r->trace->stacks;
+  uint32_t id = s->frames.items[frame_of_row(r)].mapping;
+  return text_value(id == NO_ID ? NULL : s->mappings.items[id].name);
+}
+
+static const column CALLSITE_FRAME_COLUMNS[] = {
+    {"callsite_id", "The stack.", READ_BY(TYPE_INTEGER, row_callsite),
+     .references = "stack_profile_callsite", .first_row = first_row_of_callsite},
+    {"depth", "0 at the root.", READ_BY(TYPE_INTEGER, row_depth)},
+    {"frame_id", "The frame at that depth.", READ_BY(TYPE_INTEGER, row_frame),
+     .references = "stack_profile_frame"},
+    {"name", "The frame's name.", READ_BY(TYPE_TEXT, row_name)},
+    {"mapping_name", "The name of the frame's mapping.", READ_BY(TYPE_TEXT, row_mapping_name)},
+};
+
+static const table CALLSITE_FRAME = {"callsite_frame",
+                                     "Every frame of every callsite's stack, from the root down.",
+                                     COLUMNS(CALLSITE_FRAME_COLUMNS),
+                                     .file_bytes_per_row = 16,
+                                     .stored = callsite_frames,
+                                     .advance = trace_step_stacks};
+
+const table *const STACK_TABLES[] = {&MAPPING, &FRAME, &CALLSITE, &SYMBOL, &CALLSITE_FRAME, NULL};

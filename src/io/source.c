@@ -1,0 +1,276 @@
+#include "io/source.h"
+
+#include <stdatomic.h>
+
+#include "io/inflate.h"
+
+enum {
+  BLOCK_SIZE = 64 << 10,
+  FIRST_SLOTS = 48,
+  SEQUENTIAL_SLOTS = 4,
+  // Time order interleaves a stream of blocks for each CPU. A block is fairly loaded once for each
+  // pass; more often means that there are more streams than slots.
+  FAIR_LOADS = 3,
+  MAX_SLOTS = 2048,
+  WITNESS_SIZE = 256,
+  REACH_STEP = 256 << 10,
+};
+
+typedef struct {
+  uint16_t slot_plus_one;
+  uint8_t loads;
+} block_state;
+
+typedef struct {
+  uint8_t *bytes;
+  size_t block;
+  bool used;  // Since the hand last passed.
+} slot;
+
+struct source {
+  file *file;     // NULL for a spill that is less than a block.
+  uint64_t size;  // So far, for a spill.
+  VEC(block_state) blocks;
+  VEC(slot) slots;
+  size_t slot_limit, hand;
+  byte_vec joined;  // Bytes that cross blocks.
+  _Atomic uint64_t bytes_read;
+
+  // Of a plain file: its last known state, and its last bytes, which tell an append from a rewrite.
+  file_stamp opened, seen;
+  const char *path;  // Set if the file is closed between reads.
+  uint8_t witness[WITNESS_SIZE];
+
+  // Of a spill: its last, partial block.
+  uint8_t *tail;
+
+  // Of a compressed file, which is a spill that fills itself.
+  source *packed;
+  uint64_t packed_offset;
+  inflater *inflater;
+  bool expanded;
+  const char *damage;
+};
+
+static source *allocate(void) {
+  source *s = mem_alloc(1, sizeof *s);
+  s->slot_limit = FIRST_SLOTS;
+  return s;
+}
+
+source *source_create_spill(void) {
+  source *s = allocate();
+  s->tail = mem_resize(NULL, BLOCK_SIZE, 1);
+  return s;
+}
+
+static void read_witness(const source *s, uint8_t witness[WITNESS_SIZE]) {
+  size_t size = min_u64(s->size, WITNESS_SIZE);
+  file_read(s->file, s->size - size, witness, size);
+}
+
+source *source_open(file *f) {
+  source *plain = allocate();
+  plain->file = f;
+  plain->opened = plain->seen = f->stamp;
+  plain->size = f->stamp.size;
+  read_witness(plain, plain->witness);
+  const uint8_t *magic = source_peek(plain, 0, 4);
+  if (!magic) return plain;
+  bool gzip = memcmp(magic, "\x1f\x8b\x08", 3) == 0;
+  bool zstd = memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0 ||
+              (magic[0] >> 4 == 5 && memcmp(magic + 1, "\x2a\x4d\x18", 3) == 0);  // Skippable.
+  if (!gzip && !zstd) return plain;
+  source *s = source_create_spill();
+  s->packed = plain;
+  s->inflater = inflater_create(gzip ? CODEC_DEFLATE : CODEC_ZSTD);
+  source_expect_sequential(plain);
+  return s;
+}
+
+void source_close(source *s) {
+  if (!s) return;
+  source_close(s->packed);
+  for (size_t i = 0; i < s->slots.count; i++) mem_free(s->slots.items[i].bytes);
+  vec_free(&s->slots);
+  vec_free(&s->blocks);
+  vec_free(&s->joined);
+  mem_free(s->inflater);
+  mem_free(s->tail);
+  mem_free(s->file);
+  mem_free(s);
+}
+
+// Counts `size` more bytes of the tail.
+static void grow_tail(source *s, size_t size) {
+  s->size += size;
+  if (size == 0 || s->size % BLOCK_SIZE) return;
+  if (!s->file) s->file = file_create_temporary();
+  file_write(s->file, s->size - BLOCK_SIZE, s->tail, BLOCK_SIZE);
+}
+
+uint64_t source_append(source *spill, const void *bytes, size_t size) {
+  uint64_t start = spill->size;
+  for (size_t done = 0; done < size;) {
+    size_t used = spill->size % BLOCK_SIZE, part = min_u64(size - done, BLOCK_SIZE - used);
+    memcpy(spill->tail + used, (const uint8_t *)bytes + done, part);
+    grow_tail(spill, part);
+    done += part;
+  }
+  return start;
+}
+
+static void expand_some(source *s) {
+  reader input =
+      source_peek_some(s->packed, s->packed_offset, BLOCK_SIZE - s->packed_offset % BLOCK_SIZE, 0);
+  size_t offered = input.left, used = s->size % BLOCK_SIZE;
+  size_t made = inflater_run(s->inflater, &input, s->tail + used, BLOCK_SIZE - used);
+  s->packed_offset += offered - input.left;
+  grow_tail(s, made);
+  if (made || input.left < offered) return;
+  s->expanded = true;
+  s->damage = inflater_error(s->inflater);
+  if (!s->damage && !inflater_at_boundary(s->inflater)) s->damage = "the file is cut short";
+}
+
+// How many of the bytes exist.
+static uint64_t available(source *s, uint64_t offset, uint64_t size) {
+  while (s->packed && !s->expanded && s->size < range_end(offset, size)) expand_some(s);
+  return offset < s->size ? min_u64(size, s->size - offset) : 0;
+}
+
+uint64_t source_reach(source *s, uint64_t end) {
+  while (s->packed && !s->expanded && s->size < end) {
+    checkpoint();
+    available(s, s->size, min_u64(end - s->size, REACH_STEP));
+  }
+  return min_u64(end, s->size);
+}
+
+static bool is_unchanged(source *s) {
+  struct stat status;
+  if (fstat(s->file->descriptor, &status) != 0) return false;
+  file_stamp now = file_stamp_from(&status);
+  if (now.size == s->seen.size && now.modified_ns == s->seen.modified_ns) return true;
+  if (now.size <= s->size) return false;
+  uint8_t witness[WITNESS_SIZE] = {0};
+  read_witness(s, witness);
+  if (memcmp(witness, s->witness, WITNESS_SIZE) != 0) return false;
+  s->seen = now;
+  return true;
+}
+
+// Reads bytes that the source is known to have in its file.
+static void read_checked(source *s, uint64_t offset, void *into, size_t size) {
+  if (s->path) s->file = file_open(s->path, NULL);
+  if (!s->file || file_read(s->file, offset, into, size) < size || (!s->tail && !is_unchanged(s))) {
+    fail(FAIL_IO, "the file was cut short or rewritten while it was being read");
+  }
+  if (s->path) source_spare_descriptor(s, s->path);
+  size_t last = (offset + size - 1) / BLOCK_SIZE;
+  vec_fill_to(&s->blocks, last + 1, 0);
+  for (size_t i = offset / BLOCK_SIZE; i <= last; i++) {
+    if (s->blocks.items[i].loads) continue;
+    s->blocks.items[i].loads = 1;
+    s->bytes_read += min_u64(BLOCK_SIZE, s->size - (uint64_t)i * BLOCK_SIZE);
+  }
+}
+
+static size_t free_slot(source *s) {
+  if (s->slots.count < s->slot_limit) {
+    uint8_t *bytes = mem_resize(NULL, min_u64(BLOCK_SIZE, s->tail ? BLOCK_SIZE : s->size), 1);
+    vec_push(&s->slots, (slot){.bytes = bytes});
+    return s->slots.count - 1;
+  }
+  for (;;) {
+    s->hand = (s->hand + 1) % s->slots.count;
+    slot *candidate = &s->slots.items[s->hand];
+    if (!candidate->used) {
+      s->blocks.items[candidate->block].slot_plus_one = 0;
+      return s->hand;
+    }
+    candidate->used = false;
+  }
+}
+
+static const uint8_t *load_block(source *s, size_t block) {
+  uint64_t offset = (uint64_t)block * BLOCK_SIZE;
+  if (s->tail && s->size - offset < BLOCK_SIZE) return s->tail;
+  vec_fill_to(&s->blocks, block + 1, 0);
+  uint8_t loads = s->blocks.items[block].loads;
+  if (loads > FAIR_LOADS && s->slot_limit < MAX_SLOTS) s->slot_limit++;
+  size_t index = free_slot(s);
+  slot *loaded = &s->slots.items[index];
+  read_checked(s, offset, loaded->bytes, min_u64(BLOCK_SIZE, s->size - offset));
+  loaded->block = block;
+  loaded->used = true;
+  s->blocks.items[block] = (block_state){(uint16_t)(index + 1), loads + (loads <= FAIR_LOADS)};
+  return loaded->bytes;
+}
+
+static inline const uint8_t *block_at(source *s, uint64_t offset) {
+  size_t block = offset / BLOCK_SIZE;
+  if (block >= s->blocks.count || !s->blocks.items[block].slot_plus_one) {
+    return load_block(s, block) + offset % BLOCK_SIZE;
+  }
+  slot *cached = &s->slots.items[s->blocks.items[block].slot_plus_one - 1];
+  cached->used = true;
+  return cached->bytes + offset % BLOCK_SIZE;
+}
+
+// Copies bytes that exist. Whole blocks go past the cache.
+static void copy_out(source *s, uint64_t offset, uint8_t *into, size_t size) {
+  while (size) {
+    size_t part = min_u64(size, BLOCK_SIZE - offset % BLOCK_SIZE);
+    if (part == BLOCK_SIZE) {
+      part = size - size % BLOCK_SIZE;
+      read_checked(s, offset, into, part);
+    } else {
+      memcpy(into, block_at(s, offset), part);
+    }
+    offset += part;
+    into += part;
+    size -= part;
+  }
+}
+
+const uint8_t *source_peek(source *s, uint64_t offset, uint64_t size) {
+  if (range_end(offset, size) > s->size && available(s, offset, size) < size) return NULL;
+  if (size == 0) return (const uint8_t *)"";
+  if (size <= BLOCK_SIZE - offset % BLOCK_SIZE) return block_at(s, offset);
+  vec_reserve(&s->joined, size);
+  copy_out(s, offset, s->joined.items, size);
+  return s->joined.items;
+}
+
+reader source_peek_some(source *s, uint64_t offset, uint64_t size, bool swap) {
+  size = available(s, offset, size);
+  return reader_of(source_peek(s, offset, size), size, swap);
+}
+
+size_t source_read(source *s, uint64_t offset, void *into, size_t size) {
+  size = available(s, offset, size);
+  copy_out(s, offset, into, size);
+  return size;
+}
+
+void extent_read(extent e, byte_vec *into) {
+  size_t size = e.source ? available(e.source, e.offset, e.size) : 0;
+  vec_reserve(into, size);
+  into->count = size ? source_read(e.source, e.offset, into->items, size) : 0;
+}
+
+const char *source_damage(const source *s) { return s->damage; }
+
+void source_expect_sequential(source *s) { s->slot_limit = SEQUENTIAL_SLOTS; }
+
+void source_spare_descriptor(source *s, const char *path) {
+  if (s->packed) s = s->packed;
+  s->path = path;
+  mem_free(s->file);
+  s->file = NULL;
+}
+
+const file_stamp *source_stamp(const source *s) { return &(s->packed ? s->packed : s)->opened; }
+
+uint64_t source_bytes_read(const source *s) { return (s->packed ? s->packed : s)->bytes_read; }

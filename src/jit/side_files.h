@@ -1,0 +1,50 @@
+// The jitdumps and perf maps that belong to a trace's processes.
+//
+// The record pass finds them, and logs what it finds with the number of samples so far. The stack
+// pass replays that log in step with its samples, so it does not matter how far ahead the record
+// pass has run. The state lives in the trace's heap; a zeroed one is ready.
+#ifndef JIT_SIDE_FILES_H
+#define JIT_SIDE_FILES_H
+
+#include "jit/jitdump.h"
+#include "jit/perf_map.h"
+
+typedef struct {
+  jit_clock clock;  // For the reader to keep up to date.
+  VEC(struct side_file *) files;
+  size_t given_count;  // The first files are those of options and those inside the trace.
+  VEC(struct side_event) log;
+  size_t replayed, threads_logged, finished, open_dumps;
+  VEC(struct side_process) processes;  // By upid; may be shorter.
+} side_files;
+
+// ---- The record pass. None of these is interruptible.
+
+// Takes in the `jit` options. Call it first.
+void side_files_begin(trace *t, side_files *all);
+
+// A perf map that the trace carries, for the caller to fill.
+perf_map *side_files_embed(trace *t, side_files *all, const char *name);
+
+// A thread mapped a file, which may be a jitdump.
+void side_files_note_mmap(trace *t, side_files *all, uint32_t utid, const char *path, int64_t ts);
+
+// Call it before the sample is added.
+void side_files_note_sample(trace *t, side_files *all, uint32_t utid);
+
+void side_files_note_exec(trace *t, side_files *all, uint32_t upid, int64_t ts);
+
+// ---- The stack pass. All of these are interruptible.
+
+// Brings the process's code to the time of the sample with that index. Returns a number that changes
+// when an earlier answer of side_files_frame() may have, or 0 if the process has no JIT file.
+uint32_t side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts);
+
+// The JIT frame at an address, or NO_ID. `mapping_id` is what the address space has there.
+uint32_t side_files_frame(trace *t, side_files *all, uint32_t upid, uint64_t address,
+                          uint32_t mapping_id);
+
+// Reads every file to its end, and describes it for symbol_file.
+void side_files_finish(trace *t, side_files *all);
+
+#endif

@@ -1,0 +1,16 @@
+// The code symbols of ELF files, at their ELF addresses. Names live in the current heap.
+#ifndef SYMBOLS_ELF_SYMBOLS_H
+#define SYMBOLS_ELF_SYMBOLS_H
+
+#include "symbols/binary.h"
+
+// Adds those of .symtab, .dynsym and MiniDebugInfo.
+void elf_read_symbols(const found_file *found, symtab *table);
+
+// Adds the PLT stubs, under the names of the functions that they call.
+void elf_read_stubs(const found_file *found, symtab *table);
+
+// The address of the symbol with that name, or 0.
+uint64_t elf_symbol_address(const found_file *found, const char *name);
+
+#endif

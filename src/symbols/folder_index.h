@@ -1,0 +1,11 @@
+// The ELF files anywhere under the `symbols` folders, by build id: the last resort for a binary that
+// was renamed or moved. The folders are read once, when first needed.
+#ifndef SYMBOLS_FOLDER_INDEX_H
+#define SYMBOLS_FOLDER_INDEX_H
+
+#include "trace/trace.h"
+
+// The next file with that build id, or NULL. Zero `*position` to begin. Interruptible.
+const char *folder_index_next(trace *t, const char *build_id, size_t *position);
+
+#endif

@@ -1,0 +1,260 @@
+// Finds a binary's files. The places are tried in the order that docs/symbols.md gives, until one
+// file has the code and one has DWARF.
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <zlib.h>
+
+#include "symbols/folder_index.h"
+#include "symbols/host.h"
+
+#define SYSTEM_DEBUG "/usr/lib/debug"
+
+typedef struct {
+  trace *trace;
+  binary *binary;
+  const char *build_id;  // As recorded, or else that of the first file found.
+  bool by_debug_link;    // The candidates are named by the image's .gnu_debuglink.
+} search;
+
+static bool is_satisfied(const search *s) {
+  return s->binary->image.path && s->binary->debug.layout.has_dwarf;
+}
+
+static bool has_symbols(const search *s) {
+  return s->binary->image.path && s->binary->debug.path;
+}
+
+static void refuse(search *s, bool mismatch, const char *path, const char *reason) {
+  binary *b = s->binary;
+  if (b->refusal && b->mismatch >= mismatch) return;
+  b->refusal = intern_printf(&s->trace->strings, "%s: %s", path, reason);
+  b->mismatch = mismatch;
+}
+
+static uint32_t checksum(const file *f) {
+  uint8_t bytes[16 << 10];
+  uLong sum = 0;
+  uint64_t offset = 0;
+  for (size_t size; (size = file_read(f, offset, bytes, sizeof bytes)); offset += size) {
+    sum = crc32(sum, bytes, (uInt)size);
+  }
+  return (uint32_t)sum;
+}
+
+// Without a build id, this at least keeps the host's own /bin/sh from naming a phone's.
+static bool suits_architecture(const trace *t, uint16_t machine) {
+  const char *name = trace_text(t, "architecture");
+  if (!name) return true;
+  bool is_x86 = starts_with(name, "x86") || (name[0] == 'i' && ends_with(name, "86"));
+  if (is_x86) return machine == EM_X86_64 || machine == EM_386;
+  bool is_arm = starts_with(name, "arm") || starts_with(name, "aarch64");
+  return is_arm ? machine == EM_AARCH64 || machine == EM_ARM : true;
+}
+
+static bool matches(search *s, const char *path, const file *f, const elf_layout *layout) {
+  const binary *b = s->binary;
+  if (s->build_id && (layout->build_id || !s->by_debug_link)) {
+    if (build_ids_match(s->build_id, layout->build_id)) return true;
+    refuse(s, true, path,
+           intern_printf(&s->trace->strings, "its build id is %s, but %s was recorded",
+                         layout->build_id ? layout->build_id : "missing", s->build_id));
+    return false;
+  }
+  if (s->by_debug_link) return checksum(f) == b->image.layout.debug_link_crc;
+  if (b->image.path) return false;  // Nothing ties a second file to the first.
+  if (suits_architecture(s->trace, layout->machine)) return true;
+  refuse(s, false, path, "it is for another architecture");
+  return false;
+}
+
+static int richness(const elf_layout *layout) { return 2 * layout->has_dwarf + layout->has_symtab; }
+
+static void consider(search *s, const char *path, file *f) {
+  binary *b = s->binary;
+  elf_handle *h = elf_handle_open(f);
+  found_file found = {path, f->stamp, {0}};
+  bool kept = false;
+  if (h) elf_layout_read(h, &s->trace->strings, &found.layout);
+  if (!h || !found.layout.segments.count) {
+    refuse(s, false, path, h ? "it is damaged, or has no code" : "it is not an ELF file");
+  } else if (matches(s, path, f, &found.layout)) {
+    if (path != HOST_VDSO_PATH) found.path = intern_raw(&s->trace->strings, path, strlen(path));
+    if (!b->image.path && found.layout.has_code) b->image = found, kept = true;
+    if (richness(&found.layout) > richness(&b->debug.layout)) b->debug = found, kept = true;
+    if (found.layout.build_id) s->build_id = found.layout.build_id;
+  }
+  if (!kept) vec_free(&found.layout.segments);
+  mem_free(h);
+  mem_free(f);
+}
+
+PRINTF_LIKE(2, 3) static void try_path(search *s, const char *format, ...) {
+  if (is_satisfied(s)) return;
+  char path[PATH_MAX];
+  va_list arguments;
+  va_start(arguments, format);
+  int size = vsnprintf(path, sizeof path, format, arguments);
+  va_end(arguments);
+  if (size < 0 || size >= (int)sizeof path) return;
+  const char *why;
+  file *f = file_open(path, &why);
+  if (f) {
+    consider(s, path, f);
+  } else if (errno != ENOENT && errno != ENOTDIR && errno != EISDIR) {
+    refuse(s, false, path, why);
+  }
+}
+
+// The layouts of debug packages, of perf's cache and of debuginfod's.
+static void try_build_id(search *s, const char *folder) {
+  static const char *const ENDINGS[] = {"", ".debug", "/elf", "/debug", "/vdso"};
+  enum { PADDED = 40, SHORT = 16, LONG = 32 };
+  const char *id = s->build_id;
+  int size = id ? (int)strlen(id) : 0;
+  // A recorder may have padded an id of 8 or 16 bytes.
+  for (int digits = size; digits > 2; digits = digits > LONG ? LONG : digits > SHORT ? SHORT : 0) {
+    if (digits < size && (size != PADDED || id[digits + strspn(id + digits, "0")])) break;
+    for (size_t i = 0; i < COUNT_OF(ENDINGS); i++) {
+      try_path(s, "%s/.build-id/%.2s/%.*s%s", folder, id, digits - 2, id + 2, ENDINGS[i]);
+    }
+    try_path(s, "%s/%.*s/executable", folder, digits, id);
+    try_path(s, "%s/%.*s/debuginfo", folder, digits, id);
+  }
+}
+
+static void try_base_name(search *s, const char *folder) {
+  const binary *b = s->binary;
+  const char *name = base_name(b->path);
+  if (b->kind == BINARY_KERNEL) {
+    try_path(s, "%s/vmlinux", folder);
+  } else if (b->kind == BINARY_MODULE && *name == '[') {
+    try_path(s, "%s/%.*s.ko", folder, (int)strcspn(name + 1, "]"), name + 1);
+  } else {
+    try_path(s, "%s/%s", folder, name);
+    try_path(s, "%s/%s.debug", folder, name);
+  }
+}
+
+static void try_folder(search *s, const char *folder) {
+  try_build_id(s, folder);
+  if (*s->binary->path != '[') {
+    try_path(s, "%s/%s", folder, s->binary->path + (*s->binary->path == '/'));
+  }
+  try_base_name(s, folder);
+}
+
+static void try_installed_kernel(search *s) {
+  const char *release = trace_text(s->trace, "kernel");
+  if (!release || !s->build_id) return;
+  try_path(s, "/boot/vmlinux-%s", release);
+  try_path(s, "/lib/modules/%s/build/vmlinux", release);
+  try_path(s, SYSTEM_DEBUG "/boot/vmlinux-%s", release);
+  try_path(s, SYSTEM_DEBUG "/lib/modules/%s/vmlinux", release);
+}
+
+static void try_recorded_path(search *s) {
+  binary *b = s->binary;
+  if (b->kind == BINARY_KERNEL) {
+    try_installed_kernel(s);
+  } else if (b->kind == BINARY_VDSO) {
+    file *own = !b->image.path && (s->build_id || host_made_trace(s->trace)) ? host_vdso() : NULL;
+    if (own) consider(s, HOST_VDSO_PATH, own);
+  } else if (b->deleted && !s->build_id) {
+    refuse(s, false, b->path, "it was deleted, and no build id tells whether this is the same file");
+  } else if (*b->path == '/') {
+    try_path(s, "%s", b->path);
+  }
+}
+
+static void try_debug_link(search *s) {
+  const binary *b = s->binary;
+  const options *o = &s->trace->options;
+  const char *link = b->image.layout.debug_link, *image = b->image.path;
+  if (!link) return;
+  int folder = (int)(base_name(image) - image), recorded = (int)(base_name(b->path) - b->path);
+  s->by_debug_link = true;
+  try_path(s, "%.*s%s", folder, image, link);
+  try_path(s, "%.*s.debug/%s", folder, image, link);
+  for (size_t i = 0; i <= o->symbol_folders.count; i++) {
+    const char *root = i < o->symbol_folders.count ? o->symbol_folders.items[i] : "";
+    if (*root) try_path(s, "%s/%s", root, link);
+    try_path(s, "%s" SYSTEM_DEBUG "%.*s%s", root, recorded, b->path, link);
+  }
+  s->by_debug_link = false;
+}
+
+static void try_debug_folders(search *s) {
+  const options *o = &s->trace->options;
+  for (size_t i = 0; i < o->symbol_folders.count; i++) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s" SYSTEM_DEBUG, o->symbol_folders.items[i]);
+    try_build_id(s, folder);
+    if (!s->binary->build_id) try_build_id(s, o->symbol_folders.items[i]);
+  }
+  const char *cache = host_build_id_cache(s->trace);
+  if (cache) try_build_id(s, cache);
+  try_build_id(s, SYSTEM_DEBUG);
+}
+
+static void search_everywhere(search *s) {
+  const options *o = &s->trace->options;
+  for (size_t i = 0; i < o->symbol_folders.count; i++) try_folder(s, o->symbol_folders.items[i]);
+  try_folder(s, o->folder);
+  try_recorded_path(s);
+  try_debug_folders(s);
+  try_debug_link(s);
+  size_t position = 0;
+  const char *path;
+  while (s->build_id && !has_symbols(s) && (path = folder_index_next(s->trace, s->build_id, &position))) {
+    try_path(s, "%s", path);
+  }
+}
+
+binary *binary_locate(trace *t, uint32_t id) {
+  binary *b = t->binaries.all.items[id];
+  if (b->located) return b;
+  if (!t->options.no_symbols && b->kind != BINARY_NO_FILE) {
+    // An interrupted search starts again, and only the folder index resumes.
+    b->image = b->debug = (found_file){0};
+    search_everywhere(&(search){t, b, b->build_id, false});
+  }
+  b->located = true;
+  return b;
+}
+
+// The path, pooled, if it is the companion.
+PRINTF_LIKE(3, 4)
+static const char *try_companion(trace *t, const char *build_id, const char *format, ...) {
+  char path[PATH_MAX];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(path, sizeof path, format, arguments);
+  va_end(arguments);
+  const char *own;
+  bool accepted =
+      elf_identify(path, &t->strings, &own) && (!build_id || build_ids_match(build_id, own));
+  return accepted ? intern_raw(&t->strings, path, strlen(path)) : NULL;
+}
+
+const char *binary_find_companion(trace *t, const char *path, const char *build_id,
+                                  const char *near) {
+  const options *o = &t->options;
+  const char *found = NULL;
+  if (o->no_symbols) return NULL;
+  bool has_id = build_id && strlen(build_id) > 2;
+  for (size_t i = 0; !found && i <= o->symbol_folders.count; i++) {
+    const char *folder = i < o->symbol_folders.count ? o->symbol_folders.items[i] : SYSTEM_DEBUG;
+    if (has_id) {
+      found = try_companion(t, build_id, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
+    }
+    if (!found) found = try_companion(t, build_id, "%s/%s", folder, path);
+    if (!found) found = try_companion(t, build_id, "%s/%s", folder, base_name(path));
+  }
+  int folder = near ? (int)(base_name(near) - near) : 0;
+  if (!found && near) found = try_companion(t, build_id, "%.*s%s", folder, near, path);
+  if (!found && near) found = try_companion(t, build_id, "%.*s%s", folder, near, base_name(path));
+  if (!found && *path == '/') found = try_companion(t, build_id, "%s", path);
+  return found;
+}
