@@ -28,12 +28,12 @@ typedef struct {
   // Of a stored or computed table. It walks the places [first, end), which are row ids or else
   // indexes of `entries`.
   rowset *set;
-  rows known;     // Rows known to exist. The items may be read only for `free_columns`.
-  bool complete;  // There are no others.
+  rows known;             // Rows known to exist. The items may be read only for `free_columns`.
+  bool complete;          // There are no others.
   uint64_t free_columns;  // A bit for each that needs no lock.
   const pair *entries;
   uint64_t first, end;
-  bool testing;  // Each row is tested against the key's bounds.
+  bool testing;               // Each row is tested against the key's bounds.
   const column_index *index;  // The last one that was used, of `indexed_column`.
   int indexed_column;
 

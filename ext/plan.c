@@ -76,8 +76,8 @@ static comparison comparison_on(const planner *p, int i, int index) {
   const column *c = &p->table->columns[index];
   if (!can_order(c) || c->type == TYPE_REAL) return UNUSABLE;
   if (c->type == TYPE_INTEGER) return how;
-  bool binary = sqlite3_stricmp(sqlite3_vtab_collation(p->info, i), "BINARY") == 0;
-  return binary && (how == EQUAL || how == IS) ? how : UNUSABLE;
+  bool bytewise = sqlite3_stricmp(sqlite3_vtab_collation(p->info, i), "BINARY") == 0;
+  return bytewise && (how == EQUAL || how == IS) ? how : UNUSABLE;
 }
 
 static void add_step(planner *p, int i, target on, int how, bool exact) {
@@ -158,9 +158,9 @@ static int plan_number(int key, bool key_order, bool descending) {
          (descending ? PLAN_DESCENDING : 0);
 }
 
-static void estimate(sqlite3_index_info *info, double count, double cost) {
+static void estimate(sqlite3_index_info *info, double count, double effort) {
   info->estimatedRows = (sqlite3_int64)ceil(count);
-  info->estimatedCost = cost;
+  info->estimatedCost = effort;
 }
 
 static void choose_stored(planner *p) {

@@ -111,8 +111,9 @@ bool rowset_settle(rowset *set, int index) {
   if (c->settle) c->settle(set->trace);
   // If the passes are over, finding that the rows are complete costs nothing.
   if (!set->complete && set->table->advance &&
-      (set->table->advance == trace_step_records ? trace_records_are_final(set->trace)
-       : set->table->advance == trace_step_stacks && trace_stacks_are_final(set->trace))) {
+      (set->table->advance == trace_step_records
+           ? trace_records_are_final(set->trace)
+           : set->table->advance == trace_step_stacks && trace_stacks_are_final(set->trace))) {
     rowset_has_row(set, UINT64_MAX);
   }
   return set->complete && (!c->read || (c->is_final && c->is_final(set->trace)));

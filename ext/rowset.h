@@ -45,7 +45,8 @@ bool rowset_has_row(rowset *set, uint64_t id);
 bool rowset_settle(rowset *set, int index);
 
 // Of an existing row and a settled column. `scratch` may be NULL unless it is COLUMN_BULKY.
-static inline value rows_read(trace *t, const rows *all, const column *c, uint64_t id, text *scratch) {
+static inline value rows_read(trace *t, const rows *all, const column *c, uint64_t id,
+                              text *scratch) {
   const void *data = all->items ? (const char *)all->items + id * all->size : NULL;
   return column_read(c, &(row){t, id, data, scratch});
 }

@@ -64,12 +64,12 @@ int siblings_create(sqlite3 *db, const char *schema, const char *arguments, char
 int siblings_drop(sqlite3 *db, const char *schema, const char *arguments) {
   for (;;) {
     char *name;
-    int result = first_value(
-        db,
-        sqlite3_mprintf("SELECT name FROM \"%w\".sqlite_master WHERE type = 'table' "
-                        "AND rootpage = 0 AND instr(sql, '" MARK " ' || %Q)",
-                        schema, arguments),
-        &name);
+    int result =
+        first_value(db,
+                    sqlite3_mprintf("SELECT name FROM \"%w\".sqlite_master WHERE type = 'table' "
+                                    "AND rootpage = 0 AND instr(sql, '" MARK " ' || %Q)",
+                                    schema, arguments),
+                    &name);
     if (!name) return result;
     result = execute(db, sqlite3_mprintf("DROP TABLE \"%w\".\"%w\"", schema, name));
     sqlite3_free(name);

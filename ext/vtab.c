@@ -196,8 +196,8 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
   return SQLITE_OK;
 }
 
-#define READING_METHODS                                                                        \
-  .xConnect = connect_table, .xBestIndex = best_index, .xDisconnect = disconnect,              \
+#define READING_METHODS                                                                           \
+  .xConnect = connect_table, .xBestIndex = best_index, .xDisconnect = disconnect,                 \
   .xOpen = open_cursor, .xClose = close_cursor, .xFilter = filter, .xNext = next, .xEof = at_end, \
   .xColumn = read_cell, .xRowid = read_rowid
 

@@ -97,7 +97,8 @@ static const column SYMBOL_FILE_COLUMNS[] = {
     {"path", "The file that was used.", FIELD(symbol_file_row, path)},
     {"status",
      "found, embedded (the trace has the names), not_found, build_id_mismatch, unusable, "
-     "no_symbols, no_file (anonymous memory), damaged, clock_mismatch or disabled (symbols='none').",
+     "no_symbols, no_file (anonymous memory), damaged, clock_mismatch or disabled "
+     "(symbols='none').",
      FIELD(symbol_file_row, status)},
     {"detail", "The same in words.", FIELD(symbol_file_row, detail)},
 };
@@ -175,11 +176,10 @@ static const column MMAP_COLUMNS[] = {
      .references = "elf_file"},
 };
 
-static const table MMAP = {"mmap_record",
-                           "Each time that a process or the kernel mapped memory.",
-                           COLUMNS(MMAP_COLUMNS),
-                           .file_bytes_per_row = 1 << 15,
-                           .stored = mmaps,
-                           .advance = trace_step_records};
+static const table MMAP = {
+    "mmap_record",         "Each time that a process or the kernel mapped memory.",
+    COLUMNS(MMAP_COLUMNS), .file_bytes_per_row = 1 << 15,
+    .stored = mmaps,       .advance = trace_step_records};
 
-const table *const FILE_TABLES[] = {&SYMBOL_FILE, &BOUNDS, &STATS, &METADATA, &MMAP, &ELF_FILE, NULL};
+const table *const FILE_TABLES[] = {&SYMBOL_FILE, &BOUNDS,   &STATS, &METADATA,
+                                    &MMAP,        &ELF_FILE, NULL};

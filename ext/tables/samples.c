@@ -64,10 +64,10 @@ static value fields(const row *r) {
 #define UTID_COLUMN \
   "utid", "The thread that was running.", RECORDED(TYPE_INTEGER, utid), .references = "thread"
 #define CPU_COLUMN "cpu", "The CPU, if it was recorded.", RECORDED(TYPE_INTEGER, cpu)
-#define MODE_COLUMN                                                            \
+#define MODE_COLUMN                                                             \
   "cpu_mode", "unknown, kernel, user, hypervisor, guest_kernel or guest_user.", \
       RECORDED(TYPE_TEXT, mode)
-#define CALLSITE_COLUMN                                             \
+#define CALLSITE_COLUMN                                            \
   "callsite_id", "Its stack.", STACKED(TYPE_INTEGER, callsite_id), \
       .references = "stack_profile_callsite"
 #define UNWIND_COLUMN \
@@ -114,12 +114,10 @@ static const column CPU_PROFILE_COLUMNS[] = {
     {"process_priority", "The process's priority at the time.", RECORDED(TYPE_INTEGER, priority)},
 };
 
-static const table CPU_PROFILE = {"cpu_profile_stack_sample",
-                                  "The samples of Chrome's streaming profiler.",
-                                  COLUMNS(CPU_PROFILE_COLUMNS),
-                                  .file_bytes_per_row = 256,
-                                  .stored = cpu_profile,
-                                  .advance = trace_step_records};
+static const table CPU_PROFILE = {
+    "cpu_profile_stack_sample",   "The samples of Chrome's streaming profiler.",
+    COLUMNS(CPU_PROFILE_COLUMNS), .file_bytes_per_row = 256,
+    .stored = cpu_profile,        .advance = trace_step_records};
 
 static rows stack_samples(trace *t) { return ROWS_OF(&t->samples.stack_samples); }
 
@@ -191,12 +189,10 @@ static const column COUNTER_COLUMNS[] = {
     {"delta", "The change since this counter was last read.", FIELD(perf_counter_row, delta)},
 };
 
-static const table COUNTER = {"perf_counter",
-                              "Counters read with a sample: groups and leader sampling.",
-                              COLUMNS(COUNTER_COLUMNS),
-                              .file_bytes_per_row = 128,
-                              .stored = counters,
-                              .advance = trace_step_records};
+static const table COUNTER = {
+    "perf_counter",           "Counters read with a sample: groups and leader sampling.",
+    COLUMNS(COUNTER_COLUMNS), .file_bytes_per_row = 128,
+    .stored = counters,       .advance = trace_step_records};
 
 static rows branches(trace *t) { return ROWS_OF(&t->samples.branches); }
 
@@ -213,12 +209,10 @@ static const column BRANCH_COLUMNS[] = {
      FIELD(perf_branch_row, cycles)},
 };
 
-static const table BRANCH = {"perf_branch",
-                             "The branch stacks of samples (perf record -b).",
-                             COLUMNS(BRANCH_COLUMNS),
-                             .file_bytes_per_row = 32,
-                             .stored = branches,
-                             .advance = trace_step_stacks};
+static const table BRANCH = {
+    "perf_branch",           "The branch stacks of samples (perf record -b).",
+    COLUMNS(BRANCH_COLUMNS), .file_bytes_per_row = 32,
+    .stored = branches,      .advance = trace_step_stacks};
 
 static rows switches(trace *t) { return ROWS_OF(&t->samples.switches); }
 
@@ -232,12 +226,10 @@ static const column SWITCH_COLUMNS[] = {
     {"is_preempt", "1 if it left while it could still run.", FIELD(context_switch_row, is_preempt)},
 };
 
-static const table SWITCH = {"context_switch",
-                             "Threads leaving and taking a CPU (perf record --switch-events).",
-                             COLUMNS(SWITCH_COLUMNS),
-                             .file_bytes_per_row = 512,
-                             .stored = switches,
-                             .advance = trace_step_records};
+static const table SWITCH = {
+    "context_switch",        "Threads leaving and taking a CPU (perf record --switch-events).",
+    COLUMNS(SWITCH_COLUMNS), .file_bytes_per_row = 512,
+    .stored = switches,      .advance = trace_step_records};
 
 const table *const SAMPLE_TABLES[] = {&SESSION, &PERF_SAMPLE, &EVENT,        &COUNTER, &BRANCH,
                                       &SWITCH,  &CPU_PROFILE, &STACK_SAMPLE, NULL};

@@ -10,8 +10,8 @@ static value mapping_build_id(const row *r) {
 
 static const column MAPPING_COLUMNS[] = {
     {"id", "Identifies the mapping.", ROW_ID},
-    {"build_id", "The binary's build id as recorded, in hex.",
-     READ_BY(TYPE_TEXT, mapping_build_id), .settle = trace_settle_symbols},
+    {"build_id", "The binary's build id as recorded, in hex.", READ_BY(TYPE_TEXT, mapping_build_id),
+     .settle = trace_settle_symbols},
     {"exact_offset", "The offset in the file of the first mapped byte.",
      FIELD(mapping, exact_offset), .flags = COLUMN_ADDRESS},
     {"start_offset", "Where the ELF file starts inside a larger one, such as an APK.",
@@ -23,12 +23,10 @@ static const column MAPPING_COLUMNS[] = {
     {"name", "The mapped file's path, or a name such as [vdso].", FIELD(mapping, name)},
 };
 
-static const table MAPPING = {"stack_profile_mapping",
-                              "Ranges of memory, and the files that they hold.",
-                              COLUMNS(MAPPING_COLUMNS),
-                              .file_bytes_per_row = 1 << 16,
-                              .stored = mappings,
-                              .advance = trace_step_records};
+static const table MAPPING = {
+    "stack_profile_mapping",  "Ranges of memory, and the files that they hold.",
+    COLUMNS(MAPPING_COLUMNS), .file_bytes_per_row = 1 << 16,
+    .stored = mappings,       .advance = trace_step_records};
 
 static rows frames(trace *t) { return ROWS_OF(&t->stacks.frames); }
 
@@ -60,12 +58,10 @@ static const column FRAME_COLUMNS[] = {
      READ_BY(TYPE_TEXT, deobfuscated_name), .settle = trace_settle_symbols},
 };
 
-static const table FRAME = {"stack_profile_frame",
-                            "The distinct places in code that stacks pass through.",
-                            COLUMNS(FRAME_COLUMNS),
-                            .file_bytes_per_row = 4096,
-                            .stored = frames,
-                            .advance = trace_step_stacks};
+static const table FRAME = {
+    "stack_profile_frame",  "The distinct places in code that stacks pass through.",
+    COLUMNS(FRAME_COLUMNS), .file_bytes_per_row = 4096,
+    .stored = frames,       .advance = trace_step_stacks};
 
 static rows callsites(trace *t) { return ROWS_OF(&t->stacks.callsites); }
 
@@ -78,12 +74,10 @@ static const column CALLSITE_COLUMNS[] = {
      .references = "stack_profile_frame"},
 };
 
-static const table CALLSITE = {"stack_profile_callsite",
-                               "Every stack, as a tree: a frame and the callsite that called it.",
-                               COLUMNS(CALLSITE_COLUMNS),
-                               .file_bytes_per_row = 512,
-                               .stored = callsites,
-                               .advance = trace_step_stacks};
+static const table CALLSITE = {
+    "stack_profile_callsite",  "Every stack, as a tree: a frame and the callsite that called it.",
+    COLUMNS(CALLSITE_COLUMNS), .file_bytes_per_row = 512,
+    .stored = callsites,       .advance = trace_step_stacks};
 
 static rows symbols(trace *t) { return ROWS_OF(&t->symbol_sets.rows); }
 
@@ -106,12 +100,10 @@ static const column SYMBOL_COLUMNS[] = {
      FIELD(symbol_row, inlined)},
 };
 
-static const table SYMBOL = {"stack_profile_symbol",
-                             "The source lines of frames, with the functions inlined there.",
-                             COLUMNS(SYMBOL_COLUMNS),
-                             .file_bytes_per_row = 4096,
-                             .stored = symbols,
-                             .advance = find_more_symbols};
+static const table SYMBOL = {
+    "stack_profile_symbol",  "The source lines of frames, with the functions inlined there.",
+    COLUMNS(SYMBOL_COLUMNS), .file_bytes_per_row = 4096,
+    .stored = symbols,       .advance = find_more_symbols};
 
 // callsite_frame has a row for each frame of each callsite, which can be the square of what is
 // stored. So rows are only numbered, and the last few stacks are kept unrolled.

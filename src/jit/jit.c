@@ -15,7 +15,8 @@ uint32_t jit_mapping(trace *t, const char *name, uint64_t start, uint64_t end) {
   const char *shown = intern_printf(&t->strings, "[jit: %s]", name);
   return stacks_mapping(
       &t->stacks,
-      &(mapping){.start = start, .end = end, .name = shown, .binary = NO_ID, .pc_kind = PC_RUNTIME});
+      &(mapping){
+          .start = start, .end = end, .name = shown, .binary = NO_ID, .pc_kind = PC_RUNTIME});
 }
 
 void jit_add_range(trace *t, uint32_t upid, uint32_t mapping_id) {
@@ -133,7 +134,8 @@ uint32_t jit_code_frame(trace *t, uint32_t code, uint64_t address) {
 uint32_t jit_unknown_frame(trace *t, uint32_t mapping_id, uint64_t address, const char *name) {
   const mapping *m = &t->stacks.mappings.items[mapping_id];
   const char *shown =
-      name ? name : intern_printf(&t->strings, "[+0x%llx]", (unsigned long long)(address - m->start));
+      name ? name
+           : intern_printf(&t->strings, "[+0x%llx]", (unsigned long long)(address - m->start));
   size_t known = t->stacks.frames.count;
   uint32_t id = stacks_frame(&t->stacks, mapping_id, mapping_rel_pc(m, address), shown);
   if (id == known) {

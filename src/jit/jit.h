@@ -37,8 +37,8 @@ typedef struct {
 typedef struct {
   range_map code;     // To live jit_code ids.
   range_map regions;  // To the mappings of JIT ranges.
-  bool unordered;     // The order of loads and samples is unknown, so reused addresses have no code.
-  uint32_t epoch;     // Rises when the answer for a watched address may have changed.
+  bool unordered;  // The order of loads and samples is unknown, so reused addresses have no code.
+  uint32_t epoch;  // Rises when the answer for a watched address may have changed.
   map watched;
 } jit_process;
 
@@ -48,7 +48,8 @@ typedef struct {
   VEC(jit_frame) frames;
   VEC(jit_process) processes;  // By upid; may be shorter.
   map frames_by_place;
-  map threads;  // By upid and tid: those that the stack pass has come to, if it is a pass of its own.
+  map threads;  // By upid and tid: those that the stack pass has come to, if it is a pass of its
+                // own.
   ranges pool;
 } jit;
 

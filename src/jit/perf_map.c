@@ -59,8 +59,12 @@ void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid, uint32_t
   while (m->loaded < m->entries.count) {
     checkpoint();
     const entry *e = &m->entries.items[m->loaded++];
-    jit_code code = {.create_ts = NO_VALUE, .start = e->start, .size = e->size, .name = e->name,
-                     .utid = utid, .mapping = mapping_id};
+    jit_code code = {.create_ts = NO_VALUE,
+                     .start = e->start,
+                     .size = e->size,
+                     .name = e->name,
+                     .utid = utid,
+                     .mapping = mapping_id};
     jit_load(t, upid, &code, NULL);
   }
   if (m->bad_lines) stats_add(&t->stats, STAT_perf_map_bad_line, m->bad_lines, m->first_bad_line);
@@ -81,7 +85,8 @@ static bool recognize(source *input) {
     if (memchr(line.at, '\0', line.size)) return false;
     span copy = line, address = take_word(&copy), size = take_word(&copy);
     bool has_digit = false;
-    for (size_t i = 0; i < address.size; i++) has_digit |= address.at[i] >= '0' && address.at[i] <= '9';
+    for (size_t i = 0; i < address.size; i++)
+      has_digit |= address.at[i] >= '0' && address.at[i] <= '9';
     bool is_kallsyms = address.size == 16 && size.size == 1 && *size.at > '9' && *address.at == 'f';
     uint64_t number;
     if (has_digit && !is_kallsyms && parse_line(&line, &number, &number)) {

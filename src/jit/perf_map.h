@@ -6,7 +6,8 @@
 
 extern const format PERF_MAP_FORMAT;
 
-// Zero it and set `rest` to the file, which is read when first needed; or add entries. It lives in the trace's heap.
+// Zero it and set `rest` to the file, which is read when first needed; or add entries. It lives in
+// the trace's heap.
 typedef struct {
   extent rest;
   bool in_long_line;

@@ -7,8 +7,8 @@
 enum { MAX_OPEN_DUMPS = 32 };
 
 typedef struct side_file {
-  const char *name;  // What the trace calls it.
-  const char *path;  // NULL if it is inside the trace or was not found.
+  const char *name;             // What the trace calls it.
+  const char *path;             // NULL if it is inside the trace or was not found.
   const char *status, *detail;  // Set if something is wrong.
   int64_t pid;                  // Of a given file; NO_VALUE if nothing tells.
   bool pid_is_chosen;           // By the user.
@@ -134,7 +134,9 @@ static void offer(trace *t, side_files *all, side_file *f, uint32_t utid, int64_
   f->mapping = jit_mapping(t, f->is_dump ? "jitdump" : "perf map", 0, UINT64_MAX);
   process_of(all, upid)->has_dump |= f->is_dump;
   log_threads(t, all);
-  log_event(t, all, (side_event){NEW_FILE, .id = upid, .ts = ts, .file = f, .utid = utid, .clock = all->clock});
+  log_event(
+      t, all,
+      (side_event){NEW_FILE, .id = upid, .ts = ts, .file = f, .utid = utid, .clock = all->clock});
 }
 
 static bool exists(char path[PATH_MAX], const char *folder, const char *name) {
@@ -167,7 +169,8 @@ static side_file *find_given(const side_files *all, bool is_dump, int64_t pid, i
   return NULL;
 }
 
-static bool offer_found(trace *t, side_files *all, const char *recorded, uint32_t utid, int64_t ts) {
+static bool offer_found(trace *t, side_files *all, const char *recorded, uint32_t utid,
+                        int64_t ts) {
   char path[PATH_MAX];
   if (!search(t, recorded, path)) return false;
   side_file *f = add_file(t, all, recorded, path);
@@ -234,8 +237,9 @@ static void take_file(trace *t, side_files *all, const side_event *event) {
   if (f->is_dump) {
     if (!jitdump_attach(t, f->dump, event->id, event->utid, f->mapping, &event->clock, event->ts)) {
       f->status = "clock_mismatch";
-      f->detail = "its times do not fit the trace's (record with -k mono), so addresses that held "
-                  "several functions stay unnamed";
+      f->detail =
+          "its times do not fit the trace's (record with -k mono), so addresses that held "
+          "several functions stay unnamed";
     }
     p->dump = f;
     p->has_code = true;
@@ -266,7 +270,8 @@ static void replay(trace *t, side_files *all, size_t sample_index) {
   }
 }
 
-uint32_t side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts) {
+uint32_t side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid,
+                            int64_t ts) {
   replay(t, all, sample_index);
   if (upid >= all->processes.count || !all->processes.items[upid].changes) return 0;
   const side_process *p = &all->processes.items[upid];

@@ -36,9 +36,11 @@ void side_files_note_exec(trace *t, side_files *all, uint32_t upid, int64_t ts);
 
 // ---- The stack pass. All of these are interruptible.
 
-// Brings the process's code to the time of the sample with that index. Returns a number that changes
-// when an earlier answer of side_files_frame() may have, or 0 if the process has no JIT file.
-uint32_t side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts);
+// Brings the process's code to the time of the sample with that index. Returns a number that
+// changes when an earlier answer of side_files_frame() may have, or 0 if the process has no JIT
+// file.
+uint32_t side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid,
+                            int64_t ts);
 
 // The JIT frame at an address, or NO_ID. `mapping_id` is what the address space has there.
 uint32_t side_files_frame(trace *t, side_files *all, uint32_t upid, uint64_t address,

@@ -56,27 +56,32 @@ static stack_pass *stack_pass_of(trace *t) {
   return pass;
 }
 
-static const view *update_view(stack_pass *pass, view *v, range_map space, uint32_t upid, uint32_t jit_state) {
-  if (!v->number || v->space != space || v->jit_state != jit_state) {
-    *v = (view){++pass->last_number, space, upid, jit_state};
+static const view *update_view(stack_pass *pass, view *v, range_map mapped, uint32_t upid,
+                               uint32_t jit_state) {
+  if (!v->number || v->space != mapped || v->jit_state != jit_state) {
+    *v = (view){++pass->last_number, mapped, upid, jit_state};
   }
   return v;
 }
 
-static void set_views(stack_pass *pass, size_t sample_index, uint32_t upid, int64_t ts, range_map user, range_map kernel) {
+static void set_views(stack_pass *pass, size_t sample_index, uint32_t upid, int64_t ts,
+                      range_map user, range_map kernel) {
   perf_state *p = pass->perf;
   uint32_t jit_state = side_files_advance(p->trace, &p->side_files, sample_index, upid, ts);
   pass->views[REALM_KERNEL] = update_view(pass, &pass->kernel_view, kernel, NO_ID, 0);
-  pass->views[REALM_USER] = pass->views[REALM_OTHER] = update_view(pass, &pass->empty_view, 0, NO_ID, 0);
+  pass->views[REALM_USER] = pass->views[REALM_OTHER] =
+      update_view(pass, &pass->empty_view, 0, NO_ID, 0);
   if (upid == NO_ID) return;
   vec_fill_to(&pass->process_views, (size_t)upid + 1, 0);
-  pass->views[REALM_USER] = update_view(pass, &pass->process_views.items[upid], user, upid, jit_state);
+  pass->views[REALM_USER] =
+      update_view(pass, &pass->process_views.items[upid], user, upid, jit_state);
 }
 
 static uint32_t find_frame(stack_pass *pass, const view *v, uint64_t address) {
   trace *t = pass->perf->trace;
   uint32_t id = spaces_find(&t->spaces, v->space, address);
-  uint32_t jitted = v->jit_state ? side_files_frame(t, &pass->perf->side_files, v->upid, address, id) : NO_ID;
+  uint32_t jitted =
+      v->jit_state ? side_files_frame(t, &pass->perf->side_files, v->upid, address, id) : NO_ID;
   if (jitted != NO_ID) return jitted;
   uint64_t rel_pc = id == NO_ID ? address : mapping_rel_pc(&t->stacks.mappings.items[id], address);
   return stacks_frame(&t->stacks, id, rel_pc, NULL);
@@ -130,7 +135,9 @@ static bool add_callchain(stack_pass *pass, reader chain, uint64_t *cookie) {
       *cookie = i + 1 < count ? load_u64(chain.at + 8 * (i + 1), chain.swap) : 0;
       return true;
     }
-    begin_segment(pass, entry == CONTEXT_USER ? REALM_USER : entry == CONTEXT_KERNEL ? REALM_KERNEL : REALM_OTHER);
+    begin_segment(pass, entry == CONTEXT_USER     ? REALM_USER
+                        : entry == CONTEXT_KERNEL ? REALM_KERNEL
+                                                  : REALM_OTHER);
   }
   return false;
 }
@@ -198,7 +205,8 @@ static void add_branches(stack_pass *pass, uint32_t id, reader r) {
   for (; r.left; position++) {
     uint64_t from = read_u64(&r), to = read_u64(&r), flags = read_u64(&r);
     perf_branch_row *row = &all->branches.items[first + position];
-    *row = (perf_branch_row){id, .position = position, .cycles = (uint16_t)(flags >> (big_endian ? 44 : 4)),
+    *row = (perf_branch_row){id, .position = position,
+                             .cycles = (uint16_t)(flags >> (big_endian ? 44 : 4)),
                              .mispredicted = flags >> (big_endian ? 63 : 0) & 1};
     row->from_frame = frame_at(pass, pass->views[guess_realm(pass, from)], from);
     row->to_frame = frame_at(pass, pass->views[guess_realm(pass, to)], to);
@@ -216,7 +224,8 @@ static bool has_user_frames(const stack_pass *pass) {
 
 static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, const perf_sample *s,
                                    realm leaf, range_map memory) {
-  bool is_lbr = attr->sample_type & SAMPLE_BRANCH_STACK && attr->branch_sample_type & BRANCH_CALL_STACK;
+  bool is_lbr =
+      attr->sample_type & SAMPLE_BRANCH_STACK && attr->branch_sample_type & BRANCH_CALL_STACK;
   if (!(is_lbr || attr->sample_type & SAMPLE_STACK_USER) || has_user_frames(pass)) return UNWIND_OK;
   if (!pass->addresses.count && leaf != REALM_USER && attr->sample_type & SAMPLE_IP) {
     begin_segment(pass, leaf);
@@ -264,7 +273,8 @@ bool perf_read_stacks(trace *t) {
   stack_pass *pass = stack_pass_of(t);
   if (t->stacked == t->samples.all.count && trace_step_records(t)) return true;
   if (t->stacked < t->samples.all.count) {
-    for (size_t end = min_u64(t->stacked + SAMPLES_PER_STEP, t->samples.all.count); t->stacked < end;) {
+    for (size_t end = min_u64(t->stacked + SAMPLES_PER_STEP, t->samples.all.count);
+         t->stacked < end;) {
       stack_sample(pass, t->stacked);
       t->stacked++;
     }

@@ -48,9 +48,16 @@ static perf_attr parse_attr(reader r) {
 }
 
 static const char *generic_name(strings *pool, const perf_attr *a) {
-  static const char *const HARDWARE[] = {
-      "cycles",     "instructions", "cache-references",        "cache-misses",           "branches",
-      "branch-misses", "bus-cycles",   "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"};
+  static const char *const HARDWARE[] = {"cycles",
+                                         "instructions",
+                                         "cache-references",
+                                         "cache-misses",
+                                         "branches",
+                                         "branch-misses",
+                                         "bus-cycles",
+                                         "stalled-cycles-frontend",
+                                         "stalled-cycles-backend",
+                                         "ref-cycles"};
   static const char *const SOFTWARE[] = {
       "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
       "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
@@ -87,9 +94,10 @@ bool events_add(trace *t, perf_events *events, reader *r, size_t size, uint64_t 
   const perf_attr *a = &e->attr;
   events->layouts_differ |= !same_layout(a, &events->all.items[0]->attr);
   int64_t rate = a->period_or_frequency ? (int64_t)a->period_or_frequency : NO_VALUE;
-  vec_push(&t->samples.events,
-           (perf_event_row){generic_name(&t->strings, a), a->type, (int64_t)a->config,
-                            a->frequency_mode ? NO_VALUE : rate, a->frequency_mode ? rate : NO_VALUE});
+  vec_push(
+      &t->samples.events,
+      (perf_event_row){generic_name(&t->strings, a), a->type, (int64_t)a->config,
+                       a->frequency_mode ? NO_VALUE : rate, a->frequency_mode ? rate : NO_VALUE});
   return true;
 }
 
@@ -120,7 +128,8 @@ void events_name(trace *t, perf_events *events, uint32_t event, span name) {
 void events_name_config(trace *t, perf_events *events, uint32_t type, uint64_t config, span name) {
   for (uint32_t i = 0; i < events->all.count; i++) {
     const perf_event *e = events->all.items[i];
-    if (!e->named && e->attr.type == type && e->attr.config == config) events_name(t, events, i, name);
+    if (!e->named && e->attr.type == type && e->attr.config == config)
+      events_name(t, events, i, name);
   }
 }
 

@@ -12,9 +12,11 @@ bool perf_read_build_id(perf_state *p, uint16_t misc, reader body) {
   const uint8_t *id = read_bytes(&body, BUILD_ID_FIELD_SIZE);
   span path = read_padded_string(&body, body.left);
   if (!id) return false;
-  size_t size = misc & MISC_BUILD_ID_SIZE ? min_u64(id[BUILD_ID_SIZE], BUILD_ID_SIZE) : BUILD_ID_SIZE;
+  size_t size =
+      misc & MISC_BUILD_ID_SIZE ? min_u64(id[BUILD_ID_SIZE], BUILD_ID_SIZE) : BUILD_ID_SIZE;
   unsigned mode = misc & MISC_CPU_MODE;
-  if (memcmp(id, ZEROS, size) == 0 || mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER) return true;
+  if (memcmp(id, ZEROS, size) == 0 || mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
+    return true;
   size_t known = t->binaries.all.count;
   uint32_t index = perf_binary(p, mode == MODE_KERNEL, path, NULL);
   if (index == known || t->late_symbols || p->stage == READING_FEATURES) {
@@ -42,11 +44,13 @@ static bool read_command_line(perf_state *p, reader r) {
     if (i) text_puts(&line, " ");
     text_append(&line, word.at, word.size);
     // Early versions of simpleperf leave no other sign.
-    if (i == 0 && p->stage == READING_FEATURES && starts_with(base_name(line.items), "simpleperf")) {
+    if (i == 0 && p->stage == READING_FEATURES &&
+        starts_with(base_name(line.items), "simpleperf")) {
       p->from_simpleperf = true;
     }
   }
-  if (!r.overrun) t->samples.sessions.items[0].cmdline = intern(&t->strings, line.items, line.count);
+  if (!r.overrun)
+    t->samples.sessions.items[0].cmdline = intern(&t->strings, line.items, line.count);
   vec_free(&line);
   return !r.overrun;
 }
@@ -89,7 +93,8 @@ bool perf_read_feature(perf_state *p, uint64_t feature, extent section) {
   if (feature == FEATURE_TRACING_DATA && !p->tracing_data.source && !p->places.count) {
     p->tracing_data = section;
   }
-  bool is_simpleperfs = feature >= FEATURE_SIMPLEPERF_FILE && feature <= FEATURE_SIMPLEPERF_INIT_MAP;
+  bool is_simpleperfs =
+      feature >= FEATURE_SIMPLEPERF_FILE && feature <= FEATURE_SIMPLEPERF_INIT_MAP;
   if (!section.size || feature <= FEATURE_TRACING_DATA) return true;
   if (feature >= COUNT_OF(TEXTS) && !(is_simpleperfs && p->stage == READING_FEATURES)) return true;
   reader r = source_peek_some(section.source, section.offset, section.size, p->header.swap);
@@ -105,6 +110,7 @@ bool perf_read_feature(perf_state *p, uint64_t feature, extent section) {
     case FEATURE_EVENT_DESCRIPTION:
       return read_event_names(p, r);
     default:
-      return is_simpleperfs ? simpleperf_read_feature(p, feature, r) : read_text(t, TEXTS[feature], r);
+      return is_simpleperfs ? simpleperf_read_feature(p, feature, r)
+                            : read_text(t, TEXTS[feature], r);
   }
 }

@@ -2,8 +2,8 @@
 
 enum {
   STREAM_SHIFT = 62,
-  SOUND_RUN = 4,        // So many sound headers in a row are no accident.
-  MAX_UNKNOWN_RUN = 64, // So many unknown ones are taken on trust.
+  SOUND_RUN = 4,         // So many sound headers in a row are no accident.
+  MAX_UNKNOWN_RUN = 64,  // So many unknown ones are taken on trust.
   SEARCH_STEP = 4096,
   EXPAND_STEP = 32 << 10,
   LINUX_TRACING_DATA_SIZE = 16,
@@ -24,7 +24,8 @@ static inline record_header decode(const uint8_t *bytes, bool swap) {
   return h;
 }
 
-static bool read_header(const framer *f, const record_stream *s, uint64_t offset, record_header *h) {
+static bool read_header(const framer *f, const record_stream *s, uint64_t offset,
+                        record_header *h) {
   if (offset > s->end || s->end - offset < RECORD_HEADER_SIZE) return false;
   const uint8_t *bytes = source_peek(s->bytes, offset, RECORD_HEADER_SIZE);
   if (bytes) *h = decode(bytes, f->swap);
@@ -65,7 +66,8 @@ static bool starts_sound_run(const framer *f, const record_stream *s, uint64_t o
 static bool leads_on(const framer *f, const record_stream *s, uint64_t offset) {
   record_header h;
   for (int i = 0; i < MAX_UNKNOWN_RUN; i++, offset += h.size) {
-    if (!read_header(f, s, offset, &h)) return offset <= s->end && source_peek(s->bytes, offset - 1, 1);
+    if (!read_header(f, s, offset, &h))
+      return offset <= s->end && source_peek(s->bytes, offset - 1, 1);
     if (is_sound(&h)) return true;
     if (h.size < RECORD_HEADER_SIZE) return false;
   }
@@ -79,7 +81,9 @@ void framer_start(framer *f, trace *t, bool swap, uint64_t offset, uint64_t size
                                             size ? min_u64(range_end(offset, size), last) : last};
 }
 
-static void count(framer *f, stat_id id, uint64_t offset) { stats_count(&f->trace->stats, id, offset); }
+static void count(framer *f, stat_id id, uint64_t offset) {
+  stats_count(&f->trace->stats, id, offset);
+}
 
 static perf_record make_record(framer *f, record_place place, const record_header *h) {
   source *bytes = f->streams[place >> STREAM_SHIFT].bytes;
@@ -197,9 +201,11 @@ static bool take_inner(framer *f, int which, perf_record *record) {
 
 static framing end_of_data(framer *f) {
   const record_stream *s = &f->streams[STREAM_FILE], *expanded = &f->streams[STREAM_EXPANDED];
-  bool whole = f->end_is_known ? s->offset >= s->end || source_reach(s->bytes, s->end) == s->end
-                               : !source_peek(s->bytes, s->offset, 1) || f->damage_start != NO_OFFSET;
-  if (!whole || expanded->offset < expanded->end || f->streams[STREAM_JOINED].end < f->joined_size) {
+  bool whole = f->end_is_known
+                   ? s->offset >= s->end || source_reach(s->bytes, s->end) == s->end
+                   : !source_peek(s->bytes, s->offset, 1) || f->damage_start != NO_OFFSET;
+  if (!whole || expanded->offset < expanded->end ||
+      f->streams[STREAM_JOINED].end < f->joined_size) {
     count(f, STAT_perf_truncated, s->offset);
   } else if (f->damage_start == NO_OFFSET && f->end_is_known && s->offset < s->end) {
     count(f, STAT_perf_damaged_data, s->offset);

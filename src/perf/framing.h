@@ -30,7 +30,7 @@ typedef struct {
   bool end_is_known;
   uint64_t damage_start;  // While looking for sound records; else NO_OFFSET.
   inflater *zstd;
-  extent packed;      // Of the current compressed record: what is still to be expanded.
+  extent packed;  // Of the current compressed record: what is still to be expanded.
   bool expanding;
   uint64_t joined_size;
 } framer;

@@ -12,7 +12,8 @@ enum {
 
 static void read_features(reader *r, perf_header *header) {
   for (size_t i = 0; i < COUNT_OF(header->features); i++) header->features[i] = read_u64(r);
-  // The bitmap is made of the recorder's longs. With 32-bit big-endian ones, the halves are swapped.
+  // The bitmap is made of the recorder's longs. With 32-bit big-endian ones, the halves are
+  // swapped.
   bool big_endian = r->swap != HOST_IS_BIG_ENDIAN;
   if (!big_endian || (uint32_t)header->features[0]) return;
   for (size_t i = 0; i < COUNT_OF(header->features); i++) {
@@ -22,8 +23,9 @@ static void read_features(reader *r, perf_header *header) {
 
 static void check(source *input, const perf_header *header) {
   if (perf_has_feature(header, FEATURE_DIRECTORY)) {
-    fail(FAIL_INPUT, "this is part of a `perf record --threads` folder, which is not supported; "
-                     "make one file of it with `perf inject -i FOLDER -o FILE`");
+    fail(FAIL_INPUT,
+         "this is part of a `perf record --threads` folder, which is not supported; "
+         "make one file of it with `perf inject -i FOLDER -o FILE`");
   }
   if (header->attr_size < LEAST_ATTR_ENTRY || header->attr_size > MAX_ATTR_ENTRY) {
     fail(FAIL_INPUT, "the perf.data header is damaged: it gives attributes a size of %llu",

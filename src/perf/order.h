@@ -1,7 +1,7 @@
 // Puts records in time order, holding only their places. Equal times keep file order.
 //
-// perf empties each CPU's buffer in turn, and then writes a round marker. A record can be older than
-// others of its own round and of the one before, but not than any of the round before that:
+// perf empties each CPU's buffer in turn, and then writes a round marker. A record can be older
+// than others of its own round and of the one before, but not than any of the round before that:
 //
 //   round 1: 3 1 4 | round 2: 2 6 5 | round 3: 7 5 ...
 //                                   ^ all up to 4, the latest of round 1, can go
@@ -21,8 +21,8 @@ typedef struct {
   sorter sorting;
 } time_order;
 
-// A record without a time (NO_VALUE) follows the one before it. Returns false if the record is late:
-// later ones have gone already, so it can only be the next to go.
+// A record without a time (NO_VALUE) follows the one before it. Returns false if the record is
+// late: later ones have gone already, so it can only be the next to go.
 bool order_push(time_order *order, int64_t ts, uint64_t place);
 
 // Push only while order_pop() has nothing.

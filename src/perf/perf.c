@@ -22,13 +22,14 @@ static bool recognize(source *input) {
 }
 
 static void add_ids(perf_state *p, reader ids) {
-  while (ids.left >= sizeof(uint64_t)) events_add_id(&p->events, vec_last_id(&p->events.all), read_u64(&ids));
+  while (ids.left >= sizeof(uint64_t))
+    events_add_id(&p->events, vec_last_id(&p->events.all), read_u64(&ids));
 }
 
 static void note_clock(perf_state *p) {
   const perf_attr *first = &p->events.all.items[0]->attr;
-  p->side_files.clock.monotonic =
-      first->uses_clock_id && first->clock_id == CLOCK_MONOTONIC && first->sample_type & SAMPLE_TIME;
+  p->side_files.clock.monotonic = first->uses_clock_id && first->clock_id == CLOCK_MONOTONIC &&
+                                  first->sample_type & SAMPLE_TIME;
 }
 
 static void read_attributes(perf_state *p) {
@@ -55,7 +56,8 @@ static void read_attributes(perf_state *p) {
 // u64 config; the name. Only tracepoints need it.
 static void read_event_type(perf_state *p, reader r) {
   uint64_t config = read_u64(&r);
-  events_name_config(p->trace, &p->events, EVENT_TRACEPOINT, config, read_padded_string(&r, r.left));
+  events_name_config(p->trace, &p->events, EVENT_TRACEPOINT, config,
+                     read_padded_string(&r, r.left));
 }
 
 static size_t features_before(const perf_header *h, unsigned feature) {
@@ -97,7 +99,8 @@ static void read_header(perf_state *p) {
 static void read_feature_section(perf_state *p, unsigned feature) {
   source *input = p->trace->input;
   const perf_header *h = &p->header;
-  uint64_t file_size = source_reach(input, UINT64_MAX), table = range_end(h->data.offset, h->data.size);
+  uint64_t file_size = source_reach(input, UINT64_MAX),
+           table = range_end(h->data.offset, h->data.size);
   uint64_t entry = range_end(table, features_before(h, feature) * SECTION_SIZE);
   if (table > file_size) return;  // The framer reports that the file is cut short.
   reader r = source_peek_some(input, entry, SECTION_SIZE, h->swap);
@@ -189,8 +192,12 @@ static bool read_user_record(perf_state *p, const perf_record *record) {
     case RECORD_AUXTRACE_INFO:
     case RECORD_AUXTRACE:
     case RECORD_AUXTRACE_ERROR:
-      auxtrace_add_record(t, &(auxtrace_record){record->type, r, offset,
-                                                {NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE}, NULL, record->payload});
+      auxtrace_add_record(t, &(auxtrace_record){record->type,
+                                                r,
+                                                offset,
+                                                {NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE},
+                                                NULL,
+                                                record->payload});
       return true;
     default:
       return simpleperf_read_record(p, record);

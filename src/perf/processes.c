@@ -156,7 +156,8 @@ static void apply_fork(trace *t, const task_change *c, uint16_t misc, int64_t ts
   if (c->pid == c->tid && c->pid != c->parent_pid) {
     fork_process(t, c, made_up, !(misc & MISC_FORK_SYNTHESIZED));
   }
-  uint32_t utid = made_up ? tasks_thread(all, c->pid, c->tid) : tasks_start_thread(all, c->pid, c->tid, c->ts);
+  uint32_t utid =
+      made_up ? tasks_thread(all, c->pid, c->tid) : tasks_start_thread(all, c->pid, c->tid, c->ts);
   thread *child = &all->threads.items[utid];
   if (!child->name) child->name = name;
   if (c->pid == c->tid) all->processes.items[child->upid].name = child->name;

@@ -68,7 +68,10 @@ static void read_rare_fields(const perf_attr *attr, reader *r, perf_sample *out)
   if (type & SAMPLE_DATA_SRC) out->data_source = read_u64(r);
   if (type & SAMPLE_TRANSACTION) read_u64(r);
   if (type & SAMPLE_REGS_INTR) read_registers(attr->interrupt_registers, r, &abi);
-  read_array(r, words_of(type, SAMPLE_PHYS_ADDR | SAMPLE_CGROUP | SAMPLE_DATA_PAGE_SIZE | SAMPLE_CODE_PAGE_SIZE), 8);
+  read_array(r,
+             words_of(type, SAMPLE_PHYS_ADDR | SAMPLE_CGROUP | SAMPLE_DATA_PAGE_SIZE |
+                                SAMPLE_CODE_PAGE_SIZE),
+             8);
   if (type & SAMPLE_AUX) read_bytes(r, read_u64(r));
 }
 
@@ -98,7 +101,8 @@ bool perf_sample_parse(const perf_attr *attr, reader body, perf_sample *out) {
 }
 
 enum {
-  ID_FIELDS = SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER
+  ID_FIELDS =
+      SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER
 };
 
 bool perf_sample_id_parse(const perf_attr *attr, reader *body, perf_origin *out) {
@@ -124,7 +128,8 @@ int64_t perf_sample_time(const perf_attr *attr, reader body) {
 
 bool perf_record_id(const perf_attr *attr, bool is_sample, reader body, uint64_t *id) {
   uint64_t type = attr->sample_type;
-  if (!(type & (SAMPLE_IDENTIFIER | SAMPLE_ID)) || (!is_sample && !attr->sample_id_all)) return false;
+  if (!(type & (SAMPLE_IDENTIFIER | SAMPLE_ID)) || (!is_sample && !attr->sample_id_all))
+    return false;
   uint64_t others = is_sample ? SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR
                               : SAMPLE_STREAM_ID | SAMPLE_CPU;
   size_t distance = type & SAMPLE_IDENTIFIER ? 0 : 8 * words_of(type, others);

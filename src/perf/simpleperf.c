@@ -14,7 +14,8 @@ typedef struct {
 static symbol_sink open_sink(perf_state *p, span path, uint64_t type) {
   trace *t = p->trace;
   if (type == FILE_SYMBOL_MAP) {
-    return (symbol_sink){t, NULL, side_files_embed(t, &p->side_files, intern_span(&t->strings, path))};
+    return (symbol_sink){t, NULL,
+                         side_files_embed(t, &p->side_files, intern_span(&t->strings, path))};
   }
   uint32_t id = perf_binary(p, type == FILE_KERNEL || type == FILE_MODULE, path, NULL);
   return (symbol_sink){t, t->binaries.all.items[id], NULL};
@@ -30,17 +31,18 @@ static void add_symbol(const symbol_sink *sink, uint64_t address, uint64_t size,
   }
 }
 
-// `offset` is where `min_address` lies in the file or the loaded module. Old files do not say: it is
-// then at the start of the mapping.
-static void set_base(binary *b, uint64_t type, uint64_t min_address, bool has_offset, uint64_t offset) {
+// `offset` is where `min_address` lies in the file or the loaded module. Old files do not say: it
+// is then at the start of the mapping.
+static void set_base(binary *b, uint64_t type, uint64_t min_address, bool has_offset,
+                     uint64_t offset) {
   if (!b || type == FILE_KERNEL || (type == FILE_MODULE && !has_offset)) return;
   b->embedded.base = type == FILE_DEX || (type == FILE_ELF && has_offset) ? EMBEDDED_BY_OFFSET
                                                                           : EMBEDDED_BY_MAPPING;
   b->embedded.shift = type == FILE_DEX ? 0 : min_address - (has_offset ? offset : 0);
 }
 
-// The path; u32 type; u64 least address; u32 count; for each symbol: u64 address, u32 size, its name;
-// then perhaps an offset.
+// The path; u32 type; u64 least address; u32 count; for each symbol: u64 address, u32 size, its
+// name; then perhaps an offset.
 static bool read_file(perf_state *p, reader r) {
   span path = read_string(&r);
   uint32_t type = read_u32(&r);
@@ -66,7 +68,8 @@ static span span_of(ProtobufCBinaryData bytes) {
 
 static bool read_file2(perf_state *p, reader r) {
   arena_reset(&p->scratch);
-  const Simpleperf__File *f = arena_unpack(&p->scratch, &simpleperf__file__descriptor, r.at, r.left);
+  const Simpleperf__File *f =
+      arena_unpack(&p->scratch, &simpleperf__file__descriptor, r.at, r.left);
   if (!f) return false;
   symbol_sink sink = open_sink(p, span_of(f->path), f->type);
   for (size_t i = 0; i < f->n_symbols; i++) {

@@ -16,14 +16,16 @@ static binary_kind refine(const char *path) {
 
 uint32_t binaries_add(trace *t, binary_kind kind, span path, const char *build_id) {
   static const char DELETED[] = " (deleted)";
-  const char *recorded = intern_raw(&t->strings, path.at, path.size ? strnlen(path.at, path.size) : 0);
+  const char *recorded =
+      intern_raw(&t->strings, path.at, path.size ? strnlen(path.at, path.size) : 0);
   uint32_t *slot = map_slot(&t->binaries.by_identity, string_id(recorded),
- (uint64_t)(kind == BINARY_NO_FILE) << 32 | string_id(build_id));
+                            (uint64_t)(kind == BINARY_NO_FILE) << 32 | string_id(build_id));
   if (*slot != NO_ID) return *slot;
   binary *b = mem_alloc(1, sizeof *b);
   b->name = intern_string(&t->strings, recorded);
   b->deleted = ends_with(recorded, DELETED);
-  b->path = intern_raw(&t->strings, recorded, strlen(recorded) - (b->deleted ? strlen(DELETED) : 0));
+  b->path =
+      intern_raw(&t->strings, recorded, strlen(recorded) - (b->deleted ? strlen(DELETED) : 0));
   b->build_id = build_id;
   b->kind = kind == BINARY_USER ? refine(b->path) : kind;
   vec_push(&t->binaries.all, b);

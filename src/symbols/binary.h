@@ -71,12 +71,12 @@ typedef struct {
   VEC(binary *) all;  // A binary never moves.
   map by_identity;
   const binary *kernel;  // The one that kallsyms describes, or NULL.
-  extent kallsyms;  // The text of /proc/kallsyms, if the trace carries it.
-  bool all_in_use;  // Hardware traces run through binaries without sampling them.
+  extent kallsyms;       // The text of /proc/kallsyms, if the trace carries it.
+  bool all_in_use;       // Hardware traces run through binaries without sampling them.
 } binaries;
 
-// Returns the binary's id. Only a BINARY_NO_FILE that is asked for as such differs from another kind
-// of the same name. `build_id` is pooled hex or NULL. A `kind` of BINARY_USER is refined by
+// Returns the binary's id. Only a BINARY_NO_FILE that is asked for as such differs from another
+// kind of the same name. `build_id` is pooled hex or NULL. A `kind` of BINARY_USER is refined by
 // the path.
 uint32_t binaries_add(trace *t, binary_kind kind, span path, const char *build_id);
 

@@ -25,7 +25,8 @@ elf_handle *elf_handle_open(const file *f) {
   if (h->elf && gelf_getehdr(h->elf, &h->header)) {
     // libelf reads the section headers now, or never. A file without them still has segments.
     GElf_Shdr first;
-    if (!gelf_getshdr(elf_getscn(h->elf, 0), &first) || elf_getshdrstrndx(h->elf, &h->section_names)) {
+    if (!gelf_getshdr(elf_getscn(h->elf, 0), &first) ||
+        elf_getshdrstrndx(h->elf, &h->section_names)) {
       elf_check_system();
     }
     return h;

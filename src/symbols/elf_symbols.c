@@ -14,8 +14,9 @@ typedef struct {
 static symbol_section open_section(const file *f, const elf_handle *h, Elf_Scn *section) {
   GElf_Shdr header, names;
   symbol_section result = {0};
-  if (!gelf_getshdr(section, &header) || !gelf_getshdr(elf_getscn(h->elf, header.sh_link), &names) ||
-      names.sh_type != SHT_STRTAB || range_end(names.sh_offset, names.sh_size) > f->stamp.size) {
+  if (!gelf_getshdr(section, &header) ||
+      !gelf_getshdr(elf_getscn(h->elf, header.sh_link), &names) || names.sh_type != SHT_STRTAB ||
+      range_end(names.sh_offset, names.sh_size) > f->stamp.size) {
     return result;
   }
   result.symbols = elf_section_data(section);
@@ -75,7 +76,10 @@ static void add_section(const symbol_section *s, const code_sections *code, uint
     if (machine == EM_ARM) address &= ~UINT64_C(1);  // The Thumb bit.
     int bind = GELF_ST_BIND(entry.st_info);
     symtab_add(table, address, entry.st_size,
-               bind == STB_GLOBAL ? BIND_GLOBAL : bind == STB_WEAK ? BIND_WEAK : BIND_LOCAL, name);
+               bind == STB_GLOBAL ? BIND_GLOBAL
+               : bind == STB_WEAK ? BIND_WEAK
+                                  : BIND_LOCAL,
+               name);
   }
 }
 
@@ -89,7 +93,8 @@ static void add_symbols(const file *f, const elf_handle *h, const elf_layout *la
   for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
     GElf_Shdr header;
     Elf_Scn *section = NULL;
-    while ((section = elf_next_section(h, section, &header)) && header.sh_type != TYPES[i]) continue;
+    while ((section = elf_next_section(h, section, &header)) && header.sh_type != TYPES[i])
+      continue;
     if (!section) continue;
     symbol_section s = open_section(f, h, section);
     add_section(&s, &code, layout->machine, table);
@@ -118,7 +123,8 @@ static void add_mini_debug_info(const elf_handle *h, const elf_layout *layout, s
   Elf_Scn *section = elf_find_section(h, ".gnu_debugdata", &header);
   const Elf_Data *data = section ? elf_section_data(section) : NULL;
   if (!data) return;
-  mini_debug_info mini = {reader_of(data->d_buf, data->d_size, false), inflater_create(CODEC_XZ), {0}};
+  mini_debug_info mini = {
+      reader_of(data->d_buf, data->d_size, false), inflater_create(CODEC_XZ), {0}};
   failure why;
   if (tolerate(expand, &mini, &why) && !inflater_error(mini.inflater)) {
     file *f = file_from_memory(mini.bytes.items, mini.bytes.count);
@@ -154,7 +160,8 @@ typedef struct {
   uint64_t address;
 } symbol_query;
 
-static void find_named(const file *f, const elf_handle *h, const elf_layout *layout, void *context) {
+static void find_named(const file *f, const elf_handle *h, const elf_layout *layout,
+                       void *context) {
   (void)layout;
   symbol_query *query = context;
   GElf_Shdr header;
@@ -215,7 +222,8 @@ static void add_x86_64_stubs(Elf_Scn *section, const GElf_Shdr *header, const sl
     const uint8_t *bytes = (const uint8_t *)code->d_buf + at;
     if (bytes[0] != 0xff || bytes[1] != 0x25) continue;
     int32_t distance = (int32_t)load_u32(bytes + 2, HOST_IS_BIG_ENDIAN);
-    uint32_t slot = map_get(&all->by_address, header->sh_addr + at + JUMP_SIZE + (uint64_t)distance, 0);
+    uint32_t slot =
+        map_get(&all->by_address, header->sh_addr + at + JUMP_SIZE + (uint64_t)distance, 0);
     if (slot == NO_ID) continue;
     symtab_add(table, header->sh_addr + at - at % size, size, BIND_GLOBAL, all->names.items[slot]);
   }
@@ -254,7 +262,8 @@ static void add_stubs(const file *f, const elf_handle *h, const elf_layout *layo
     if (!elf_is_plt(name)) continue;
     if (machine == EM_X86_64) {
       add_x86_64_stubs(section, &header, &all, table);
-    } else if (machine == EM_AARCH64 || machine == EM_ARM || machine == EM_386 || machine == EM_RISCV) {
+    } else if (machine == EM_AARCH64 || machine == EM_ARM || machine == EM_386 ||
+               machine == EM_RISCV) {
       add_numbered_stubs(&header, name, machine, &all, table);
     }
   }

@@ -1,5 +1,5 @@
-// The ELF files anywhere under the `symbols` folders, by build id: the last resort for a binary that
-// was renamed or moved. The folders are read once, when first needed.
+// The ELF files anywhere under the `symbols` folders, by build id: the last resort for a binary
+// that was renamed or moved. The folders are read once, when first needed.
 #ifndef SYMBOLS_FOLDER_INDEX_H
 #define SYMBOLS_FOLDER_INDEX_H
 

@@ -90,7 +90,10 @@ static void read_line(loader *l, span line) {
     copy[name.size] = '\0';
   }
   symtab_add(&l->result.table, address, 0,
-             letter == 'W' ? BIND_WEAK : isupper(letter) ? BIND_GLOBAL : BIND_LOCAL, copy);
+             letter == 'W'     ? BIND_WEAK
+             : isupper(letter) ? BIND_GLOBAL
+                               : BIND_LOCAL,
+             copy);
 }
 
 static void read_lines(void *context) {
@@ -113,7 +116,8 @@ static void conclude(trace *t, loader *l) {
     fault = "the machine was started again, and the trace has no build id of its kernel";
     k->table.starts.count = k->table.symbols.count = 0;
   }
-  k->refusal = fault ? intern_printf(&t->strings, "%s: %s", k->path ? k->path : "kallsyms", fault) : NULL;
+  k->refusal =
+      fault ? intern_printf(&t->strings, "%s: %s", k->path ? k->path : "kallsyms", fault) : NULL;
   if (k->path) source_close(l->rest.source);
 }
 

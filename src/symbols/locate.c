@@ -22,9 +22,7 @@ static bool is_satisfied(const search *s) {
   return s->binary->image.path && s->binary->debug.layout.has_dwarf;
 }
 
-static bool has_symbols(const search *s) {
-  return s->binary->image.path && s->binary->debug.path;
-}
+static bool has_symbols(const search *s) { return s->binary->image.path && s->binary->debug.path; }
 
 static void refuse(search *s, bool mismatch, const char *path, const char *reason) {
   binary *b = s->binary;
@@ -90,12 +88,12 @@ static void consider(search *s, const char *path, file *f) {
   mem_free(f);
 }
 
-PRINTF_LIKE(2, 3) static void try_path(search *s, const char *format, ...) {
+PRINTF_LIKE(2, 3) static void try_path(search *s, const char *pattern, ...) {
   if (is_satisfied(s)) return;
   char path[PATH_MAX];
   va_list arguments;
-  va_start(arguments, format);
-  int size = vsnprintf(path, sizeof path, format, arguments);
+  va_start(arguments, pattern);
+  int size = vsnprintf(path, sizeof path, pattern, arguments);
   va_end(arguments);
   if (size < 0 || size >= (int)sizeof path) return;
   const char *why;
@@ -162,7 +160,8 @@ static void try_recorded_path(search *s) {
     file *own = !b->image.path && (s->build_id || host_made_trace(s->trace)) ? host_vdso() : NULL;
     if (own) consider(s, HOST_VDSO_PATH, own);
   } else if (b->deleted && !s->build_id) {
-    refuse(s, false, b->path, "it was deleted, and no build id tells whether this is the same file");
+    refuse(s, false, b->path,
+           "it was deleted, and no build id tells whether this is the same file");
   } else if (*b->path == '/') {
     try_path(s, "%s", b->path);
   }
@@ -207,7 +206,8 @@ static void search_everywhere(search *s) {
   try_debug_link(s);
   size_t position = 0;
   const char *path;
-  while (s->build_id && !has_symbols(s) && (path = folder_index_next(s->trace, s->build_id, &position))) {
+  while (s->build_id && !has_symbols(s) &&
+         (path = folder_index_next(s->trace, s->build_id, &position))) {
     try_path(s, "%s", path);
   }
 }
@@ -226,11 +226,11 @@ binary *binary_locate(trace *t, uint32_t id) {
 
 // The path, pooled, if it is the companion.
 PRINTF_LIKE(3, 4)
-static const char *try_companion(trace *t, const char *build_id, const char *format, ...) {
+static const char *try_companion(trace *t, const char *build_id, const char *pattern, ...) {
   char path[PATH_MAX];
   va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(path, sizeof path, format, arguments);
+  va_start(arguments, pattern);
+  vsnprintf(path, sizeof path, pattern, arguments);
   va_end(arguments);
   const char *own;
   bool accepted =
@@ -247,7 +247,8 @@ const char *binary_find_companion(trace *t, const char *path, const char *build_
   for (size_t i = 0; !found && i <= o->symbol_folders.count; i++) {
     const char *folder = i < o->symbol_folders.count ? o->symbol_folders.items[i] : SYSTEM_DEBUG;
     if (has_id) {
-      found = try_companion(t, build_id, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
+      found =
+          try_companion(t, build_id, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
     }
     if (!found) found = try_companion(t, build_id, "%s/%s", folder, path);
     if (!found) found = try_companion(t, build_id, "%s/%s", folder, base_name(path));

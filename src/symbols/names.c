@@ -11,7 +11,8 @@ static const char *look_up(trace *t, symtab *table, uint64_t address, uint64_t l
 static const char *embedded_name(trace *t, binary *b, const mapping *m, uint64_t rel_pc) {
   embedded_symbols *e = &b->embedded;
   if (!e->table.symbols.count) return NULL;
-  bool absolute = e->base == EMBEDDED_ABSOLUTE || (m->pc_kind == PC_RUNTIME && b->kind != BINARY_MODULE);
+  bool absolute =
+      e->base == EMBEDDED_ABSOLUTE || (m->pc_kind == PC_RUNTIME && b->kind != BINARY_MODULE);
   uint64_t address = absolute                        ? mapping_address(m, rel_pc)
                      : e->base == EMBEDDED_BY_OFFSET ? rel_pc + e->shift
                                                      : rel_pc - m->exact_offset + e->shift;
@@ -57,7 +58,8 @@ const char *mapping_function(trace *t, uint32_t mapping_id, uint64_t rel_pc) {
   const char *name = embedded_name(t, b, m, rel_pc);
   bool in_kernel = b->kind == BINARY_KERNEL || b->kind == BINARY_MODULE;
   bool has_addresses = m->pc_kind == PC_RUNTIME;
-  if (!name && in_kernel && has_addresses && t->options.kallsyms) name = kallsyms_name(t, b, m, rel_pc);
+  if (!name && in_kernel && has_addresses && t->options.kallsyms)
+    name = kallsyms_name(t, b, m, rel_pc);
   if (!name) name = file_name(t, b, m, rel_pc);
   if (!name && in_kernel && has_addresses) name = kallsyms_name(t, b, m, rel_pc);
   return name;

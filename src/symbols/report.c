@@ -14,14 +14,16 @@ static void mark_use(trace *t, symbol_report *report) {
   vec_fill_to(&report->use, t->binaries.all.count, UNUSED);
   for (size_t i = 0; t->binaries.all_in_use && i < s->mappings.count; i++) {
     uint32_t id = s->mappings.items[i].binary;
-    if (id != NO_ID && t->binaries.all.items[id]->kind != BINARY_NO_FILE) report->use.items[id] = NEEDS_NAMES;
+    if (id != NO_ID && t->binaries.all.items[id]->kind != BINARY_NO_FILE)
+      report->use.items[id] = NEEDS_NAMES;
   }
   for (size_t i = 0; i < s->frames.count; i++) {
     const frame *f = &s->frames.items[i];
     uint32_t id = f->mapping == NO_ID ? NO_ID : s->mappings.items[f->mapping].binary;
     if (id == NO_ID || report->use.items[id] == NEEDS_NAMES) continue;
     bool has_lines = f->notes != NO_ID && s->notes.items[f->notes].line_count;
-    report->use.items[id] = (f->name && !f->looked_up && !f->placeholder) || has_lines ? NAMED_BY_TRACE : NEEDS_NAMES;
+    report->use.items[id] =
+        (f->name && !f->looked_up && !f->placeholder) || has_lines ? NAMED_BY_TRACE : NEEDS_NAMES;
   }
 }
 
@@ -31,7 +33,8 @@ static void describe_file(trace *t, binary *b, symbol_file_row *row) {
   if (!b->image.path) {
     row->detail = "a debug file only: no code to unwind or decode";
   } else if (b->debug.path) {
-    row->detail = b->debug.layout.has_dwarf ? "symbols and DWARF" : "symbols, but no DWARF for lines";
+    row->detail =
+        b->debug.layout.has_dwarf ? "symbols and DWARF" : "symbols, but no DWARF for lines";
   } else {
     row->detail = "stripped: only exported functions and any MiniDebugInfo have names";
     const symtab *table = binary_file_symbols(b);
@@ -53,7 +56,8 @@ static bool describe_kallsyms(trace *t, const binary *b, symbol_file_row *row) {
     row->detail = "kallsyms is from another boot, in which modules lay elsewhere";
     return false;
   }
-  *row = (symbol_file_row){b->name, b->build_id, k->path, k->path ? "found" : "embedded", "kallsyms"};
+  *row =
+      (symbol_file_row){b->name, b->build_id, k->path, k->path ? "found" : "embedded", "kallsyms"};
   return true;
 }
 
@@ -78,7 +82,8 @@ static symbol_file_row describe(trace *t, uint32_t id, bool named_by_trace) {
   symbol_file_row row = {b->name, b->build_id, NULL, NULL, NULL};
   bool has_file = b->image.path || b->debug.path;
   bool embedded = named_by_trace || b->embedded.table.symbols.count;
-  if ((t->options.kallsyms || (!has_file && !embedded)) && describe_kallsyms(t, b, &row)) return row;
+  if ((t->options.kallsyms || (!has_file && !embedded)) && describe_kallsyms(t, b, &row))
+    return row;
   if (has_file) {
     describe_file(t, b, &row);
   } else if (embedded) {

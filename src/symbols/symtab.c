@@ -82,7 +82,8 @@ const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings
                         name_style style) {
   enum { MAX_NESTING = 64 };
   if (table->enclosing.count < table->starts.count) finish(table);
-  uint32_t place = (uint32_t)pairs_upper_bound(table->starts.items, table->starts.count, address) - 1;
+  uint32_t place =
+      (uint32_t)pairs_upper_bound(table->starts.items, table->starts.count, address) - 1;
   for (int depth = 0; place != NO_ID && depth < MAX_NESTING; depth++) {
     if (table->starts.items[place].key < least) break;
     if (address < end_of(table, place)) return resolve(table, place, pool, style);

@@ -115,7 +115,8 @@ static void describe(options *o) {
     text_printf(id, "%s%c", o->symbol_folders.items[i], 0);
   }
   for (size_t i = 0; i < o->jit_files.count; i++) {
-    text_printf(id, "%lld%s%c", (long long)o->jit_files.items[i].pid, o->jit_files.items[i].path, 0);
+    text_printf(id, "%lld%s%c", (long long)o->jit_files.items[i].pid, o->jit_files.items[i].path,
+                0);
   }
 }
 
@@ -126,7 +127,8 @@ void options_parse(options *o, const char *base, int count, const char *const *a
     path = unquote(trimmed(arguments[0], strlen(arguments[0])));
   }
   if (!path || !*path) {
-    fail(FAIL_USAGE, "the first argument must be a trace's path, such as 'perf.data'; " VALID_OPTIONS);
+    fail(FAIL_USAGE,
+         "the first argument must be a trace's path, such as 'perf.data'; " VALID_OPTIONS);
   }
   o->path = absolute(base, path);
   o->folder = mem_printf("%.*s", (int)(base_name(o->path) - o->path - 1), o->path);
