@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "perf/callchain.h"
 #include "spe/data_source.h"
 
 enum { INFO_TYPE_SPE = 4, BUFFER_SIZE = 32768, WORK_PER_STEP = 2048 };
@@ -42,9 +43,9 @@ static bool read_cost(trace *t, size_t index, cost *out) {
   const spe *s = spe_of(t);
   bool by_latency = index >= s->stacked;
   const spe_record *r = &s->records.items[by_latency ? index - s->stacked : index];
-  *out = by_latency
-             ? (cost){s->latency_event, r->callsite, 1, r->fields.latencies[SPE_TOTAL_LATENCY]}
-             : (cost){s->sample_event, r->callsite, 1, 1};
+  int64_t cycles = r->fields.latencies[SPE_TOTAL_LATENCY];
+  *out = by_latency ? (cost){s->latency_event, r->callsite, 1, cycles, "cycles"}
+                    : (cost){s->sample_event, r->callsite, 1, 1, NULL};
   return !by_latency || r->fields.has & SPE_HAS_TOTAL_LATENCY;
 }
 
@@ -245,12 +246,11 @@ static bool make_stacks(trace *t) {
   for (size_t end = min_u64(s->records.count, s->stacked + WORK_PER_STEP); s->stacked < end;
        s->stacked++) {
     spe_record *r = &s->records.items[s->stacked];
-    uint64_t pc = r->fields.addresses[SPE_PC];
-    range_map version = r->fields.exception_level ? aux_kernel_space(t, r->lookup_ts)
-                                                  : aux_user_space(t, r->utid, r->lookup_ts);
-    uint32_t id = spaces_find(&t->spaces, version, pc);
-    if (id != NO_ID) pc = mapping_rel_pc(&t->stacks.mappings.items[id], pc);
-    r->callsite = stacks_callsite(&t->stacks, NO_ID, stacks_frame(&t->stacks, id, pc, NULL));
+    uint32_t upid = r->utid == NO_ID ? NO_ID : t->tasks.threads.items[r->utid].upid;
+    int64_t ts = r->lookup_ts == NO_VALUE ? INT64_MAX : r->lookup_ts;
+    uint32_t frame_id =
+        perf_frame_at(t, upid, ts, r->fields.exception_level, r->fields.addresses[SPE_PC]);
+    r->callsite = stacks_callsite(&t->stacks, NO_ID, frame_id);
   }
   return s->stacked < s->records.count;
 }
