@@ -1,0 +1,106 @@
+"""`datasette profimport`: `datasette serve`, for traces."""
+
+from __future__ import annotations
+
+import functools
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+from datasette.app import Datasette
+
+import profimport
+
+from .database import TraceDatabase
+
+SQLITE_MAGIC = b"SQLite format 3\0"
+# Datasette's one second suits a public site, not a question put to millions of stack frames.
+TIME_LIMIT_MS = 30_000
+# Options of `serve` that only make sense for database files, or that would start `serve` anew.
+DROPPED_OPTIONS = {"files", "create", "crossdb", "inspect_file", "memory", "reload"}
+
+# `serve` makes the Datasette itself, so the traces wait here for its startup hook.
+_requested: list[tuple[str, Callable[[sqlite3.Connection], None]]] = []
+
+
+def add_requested_traces(datasette: Datasette) -> None:
+    if _requested and "_memory" in datasette.databases:
+        datasette.remove_database("_memory")
+    for name, create_tables in _requested:
+        datasette.add_database(TraceDatabase(datasette, create_tables=create_tables), name)
+    _requested.clear()
+
+
+def build(serve: click.Command) -> click.Command:
+    file = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+    @click.command("profimport")
+    @click.argument("traces", nargs=-1, required=True, type=file)
+    @click.option("--symbols", metavar="DIR", multiple=True, help="Look here first for binaries")
+    @click.option("--kallsyms", type=file, help="Kernel symbols of the recorded machine")
+    @click.option("--jit", metavar="[PID=]FILE", multiple=True, help="A jitdump or perf map")
+    @click.option("--no-demangle", is_flag=True, help="Keep linker names")
+    @click.option("--old", type=file, help="A trace to compare with, as the schema `old`")
+    @click.pass_context
+    def command(
+        context: click.Context,
+        /,
+        traces: tuple[Path, ...],
+        symbols: tuple[str, ...],
+        kallsyms: Path | None,
+        jit: tuple[str, ...],
+        no_demangle: bool,
+        old: Path | None,
+        **rest: Any,
+    ) -> None:
+        """Serve profiler traces, or databases that hold their tables"""
+        options = {
+            "symbols": ":".join(symbols) or None,
+            "kallsyms": kallsyms,
+            "jit": jit,
+            "demangle": False if no_demangle else None,
+        }
+        stored = [path for path in traces if _is_database(path)]
+        try:
+            with closing(sqlite3.connect(":memory:")) as conn:
+                profimport.load(conn)
+            for path in traces:
+                if path not in stored:
+                    create_tables = functools.partial(_create_tables, path, old, options)
+                    # A file that is no trace is refused here, before the server starts.
+                    with closing(sqlite3.connect(":memory:")) as conn:
+                        create_tables(conn)
+                    _requested.append((_database_name(path), create_tables))
+        except sqlite3.Error as error:
+            raise click.ClickException(str(error)) from error
+        rest["settings"] = [("sql_time_limit_ms", TIME_LIMIT_MS), *rest["settings"]]
+        context.invoke(serve, files=[str(path) for path in stored], **rest)
+
+    command.params += [option for option in serve.params if option.name not in DROPPED_OPTIONS]
+    return command
+
+
+def _create_tables(
+    path: Path, old: Path | None, options: dict[str, Any], conn: sqlite3.Connection
+) -> None:
+    profimport.attach(conn, path, schema="main", **options)
+    if old:
+        profimport.attach(conn, old, schema="old", **options)
+
+
+def _is_database(path: Path) -> bool:
+    # Anything but a regular file is left for the extension to refuse: opening a pipe would wait.
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+
+
+def _database_name(path: Path) -> str:
+    """perf.data is `perf`, and perf.data.old `perf-old`: Datasette reads a dot as a format."""
+    words = [word for word in path.name.split(".") if word]
+    suffixes = {"data", "gz", "zst", "zstd", "pb", "pftrace", "pprof", "dump"}
+    return "-".join(words[:1] + [word for word in words[1:] if word not in suffixes]) or "trace"

@@ -1,0 +1,94 @@
+"""Reads a trace in the background, free of the time limit that a visitor's query has.
+
+All connections share one parse, so whatever this thread has read is there for every page. Its
+methods may be called from any thread.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable
+
+from datasette.utils import escape_sqlite, sqlite_timelimit
+
+# As many rows as Datasette shows at most.
+FIRST_ROWS = 1000
+# A table that takes longer to count is listed as having "many rows".
+COUNT_LIMIT_MS = 100
+
+
+class Reader:
+    def __init__(self, connect: Callable[[], sqlite3.Connection], tables: Iterable[str]) -> None:
+        self.counts: dict[str, int] = {}
+        self._tables = list(tables)
+        self._uncounted: list[str] = []
+        self._wanted: list[str] = []
+        self._ready: set[str] = set()
+        self._stopped = False
+        self._changed = threading.Condition()
+        self._conn = connect()
+        self._thread = threading.Thread(target=self._run, name="profimport", daemon=True)
+        self._thread.start()
+        atexit.register(self.stop)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._wanted)
+
+    def unready(self, tables: Iterable[str]) -> list[str]:
+        return [table for table in tables if table not in self._ready]
+
+    def want(self, tables: Iterable[str]) -> None:
+        with self._changed:
+            self._wanted += [table for table in self.unready(tables) if table not in self._wanted]
+            self._changed.notify()
+
+    def restart(self, tables: Iterable[str]) -> None:
+        """Forgets what was read, reads `tables`, then counts the rows of all."""
+        with self._changed:
+            self._ready.clear()
+            self.counts = {}
+            self._uncounted = list(self._tables)
+            self.want(tables)
+
+    def stop(self) -> None:
+        """Ends the thread, which must not be inside the extension when the process unloads it."""
+        atexit.unregister(self.stop)
+        with self._changed:
+            self._stopped = True
+            self._changed.notify()
+        while self._thread.is_alive():
+            self._conn.interrupt()
+            self._thread.join(0.01)
+        self._conn.close()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopped or self._wanted or self._uncounted)
+                if self._stopped:
+                    return
+                step = self._read if self._wanted else self._count
+                table = self._wanted[0] if self._wanted else self._uncounted.pop(0)
+            step(table)
+
+    def _read(self, table: str) -> None:
+        # A visitor's own query will meet the same error, and show it.
+        with contextlib.suppress(sqlite3.Error, MemoryError):
+            self._conn.execute(
+                f"SELECT * FROM {escape_sqlite(table)} LIMIT {FIRST_ROWS}"
+            ).fetchall()
+        with self._changed:
+            self._ready.add(table)
+            self._wanted.remove(table)
+
+    def _count(self, table: str) -> None:
+        sql = f"SELECT count(*) FROM {escape_sqlite(table)}"
+        with (
+            contextlib.suppress(sqlite3.Error, MemoryError),
+            sqlite_timelimit(self._conn, COUNT_LIMIT_MS),
+        ):
+            self.counts[table] = self._conn.execute(sql).fetchall()[0][0]
