@@ -1,3 +1,58 @@
+// heap_profile_allocation and clock_snapshot, which only Perfetto traces fill.
+#include "perfetto/perfetto.h"
+
+#include "perfetto/heap_profile.h"
 #include "table.h"
 
-const table *const PERFETTO_TABLES[] = {NULL};
+static rows allocation_rows(trace *t) { return ROWS_OF(heap_allocations(t)); }
+
+static const column ALLOCATION_COLUMNS[] = {
+    {"id", "Identifies the row.", ROW_ID},
+    {"ts", "When the heap was dumped.", FIELD(allocation, ts)},
+    {"upid", "The process that owns the heap.", FIELD(allocation, upid), .references = "process"},
+    {"heap_name", "Such as libc.malloc, or unknown if the trace does not say.",
+     FIELD(allocation, heap_name)},
+    {"callsite_id", "The stack that allocated.", FIELD(allocation, callsite),
+     .references = "stack_profile_callsite"},
+    {"count", "Allocations since the last dump; negative for frees.", FIELD(allocation, count)},
+    {"size", "Bytes allocated since the last dump; negative for frees.", FIELD(allocation, size)},
+};
+
+static const table HEAP_PROFILE_ALLOCATION = {
+    "heap_profile_allocation",
+    "What each stack allocated and freed between heapprofd's dumps. Sums are what is unreleased.",
+    COLUMNS(ALLOCATION_COLUMNS),
+    .file_bytes_per_row = 256,
+    .stored = allocation_rows,
+    .advance = perfetto_step};
+
+static rows clock_rows(trace *t) {
+  const clocks *linked = perfetto_clocks(t);
+  return linked ? ROWS_OF(&linked->readings) : (rows){NULL, 0, sizeof(clock_reading)};
+}
+
+static value read_clock_name(const row *r) {
+  return text_value(clock_name(((const clock_reading *)r->data)->clock_id));
+}
+
+static const column CLOCK_COLUMNS[] = {
+    {"id", "Identifies the row.", ROW_ID},
+    {"ts", "When the snapshot was taken, on the trace's clock.", FIELD(clock_reading, ts)},
+    {"clock_id", "Perfetto's number for the clock. Those from 64 to 127 belong to one sequence.",
+     FIELD(clock_reading, clock_id)},
+    {"clock_name", "The name of a built-in clock, such as MONOTONIC.",
+     READ_BY(TYPE_TEXT, read_clock_name)},
+    {"clock_value", "What the clock read, in nanoseconds.", FIELD(clock_reading, value)},
+    {"snapshot_id", "Shared by the clocks that were read together.",
+     FIELD(clock_reading, snapshot)},
+};
+
+static const table CLOCK_SNAPSHOT = {
+    "clock_snapshot",
+    "Readings of several clocks at one moment, by which times are converted.",
+    COLUMNS(CLOCK_COLUMNS),
+    .file_bytes_per_row = 1 << 16,
+    .stored = clock_rows,
+    .advance = perfetto_step};
+
+const table *const PERFETTO_TABLES[] = {&HEAP_PROFILE_ALLOCATION, &CLOCK_SNAPSHOT, NULL};

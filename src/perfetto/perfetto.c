@@ -1,5 +1,154 @@
 #include "perfetto/perfetto.h"
 
-static bool recognize(source *input) { return (void)input, false; }
+#include "perfetto/callstacks.h"
+#include "perfetto/deobfuscation.h"
+#include "perfetto/fields.h"
+#include "perfetto/heap_profile.h"
+#include "perfetto/samples.h"
+#include "perfetto/sequences.h"
+#include "perfetto/symbols.h"
+#include "perfetto/tasks.h"
+#include "perfetto/v8_code.h"
 
-const format PERFETTO_FORMAT = {.name = "perfetto", .recognize = recognize};
+enum { PREFIX_SIZE = 64 << 10, ITEMS_PER_STEP = 64 };
+
+typedef enum { READING, NAMING, SORTING, REPLAYING } phase;
+
+typedef struct {
+  phase phase;
+  packet_stream stream;
+  sequences sequences;
+  timeline timeline;
+  arena scratch;
+  uint32_t named_frames;
+} perfetto_reader;
+
+static perfetto_reader *state_of(trace *t) {
+  return trace_part(t, &PERFETTO_FORMAT, sizeof(perfetto_reader));
+}
+
+bool perfetto_step(trace *t) { return t->format == &PERFETTO_FORMAT && trace_step_records(t); }
+
+const clocks *perfetto_clocks(trace *t) {
+  const perfetto_reader *r = state_of(t);
+  return r->phase > READING ? &r->timeline.clocks : NULL;
+}
+
+static bool recognize(source *input) {
+  reader start = source_peek_some(input, 0, PREFIX_SIZE, false);
+  return begins_trace(start, start.left == PREFIX_SIZE);
+}
+
+static void set_text(trace *t, const char *name, ProtobufCBinaryData value) {
+  if (value.len) trace_set_text(t, name, span_of(value));
+}
+
+static void read_system_info(const packet *p, reader message) {
+  const Perfetto__SystemInfo *info = packet_unpack(p, &perfetto__system_info__descriptor, message);
+  if (!info || p->sequence->scope.machine) return;
+  set_text(p->trace, "recorder_version", info->tracing_service_version);
+  set_text(p->trace, "android_build_fingerprint", info->android_build_fingerprint);
+  if (!info->utsname) return;
+  set_text(p->trace, "system_name", info->utsname->sysname);
+  set_text(p->trace, "system_release", info->utsname->release);
+  set_text(p->trace, "system_version", info->utsname->version);
+  set_text(p->trace, "system_machine", info->utsname->machine);
+}
+
+static void (*const READERS[PACKET_LAST_KNOWN + 1])(const packet *p, reader message) = {
+    [PACKET_PROCESS_TREE] = read_process_tree,
+    [PACKET_TRACK_EVENT] = read_track_event,
+    [PACKET_HEAP_PROFILE] = read_heap_profile,
+    [PACKET_PROCESS_DESCRIPTOR] = read_process_descriptor,
+    [PACKET_THREAD_DESCRIPTOR] = read_thread_descriptor,
+    [PACKET_SYSTEM_INFO] = read_system_info,
+    [PACKET_STREAMING_PROFILE] = read_streaming_profile,
+    [PACKET_TRACK_DESCRIPTOR] = read_track_descriptor,
+    [PACKET_MODULE_SYMBOLS] = read_module_symbols,
+    [PACKET_DEOBFUSCATION] = read_deobfuscation,
+    [PACKET_PERF_SAMPLE] = read_perf_sample,
+    [PACKET_V8_JS_CODE] = read_v8_js_code,
+    [PACKET_V8_INTERNAL_CODE] = read_v8_internal_code,
+    [PACKET_V8_WASM_CODE] = read_v8_wasm_code,
+    [PACKET_V8_REGEXP_CODE] = read_v8_regexp_code,
+    [PACKET_V8_CODE_MOVE] = read_v8_code_move,
+    [PACKET_STACK_SAMPLE] = read_stack_sample,
+};
+
+static void (*const REPLAYERS[])(trace *t, const timeline_event *event) = {
+    [EVENT_TASK] = replay_task,
+    [EVENT_SAMPLE] = replay_sample,
+    [EVENT_ALLOCATION] = replay_allocation,
+    [EVENT_V8] = replay_v8_event,
+};
+
+// Each of these does one item of its phase, and returns false once the phase is over.
+
+static bool read_packet(trace *t, perfetto_reader *r) {
+  packet p = {t, &r->timeline, &r->stream, &r->scratch, NULL, NO_MOMENT};
+  packet_parts parts;
+  packet_result result = packets_next(&r->stream, &parts);
+  if (result == PACKET_READ) {
+    arena_reset(&r->scratch);
+    bool usable = sequences_enter(&r->sequences, &p, &parts);
+    if (parts.machine) packet_count(&p, STAT_perfetto_remote_packet);
+    if (usable && READERS[parts.payload_field]) READERS[parts.payload_field](&p, parts.payload);
+  }
+  if (result != PACKET_NO_MORE) return true;
+  sequences_finish(&r->sequences, &p);
+  packets_finish(&r->stream);
+  arena_free(&r->scratch);
+  clocks_link(&r->timeline.clocks);
+  return false;
+}
+
+static bool name_frame(trace *t, perfetto_reader *r) {
+  stacks *draft = draft_stacks(t);
+  if (r->named_frames == draft->frames.count) {
+    callstacks_finish_draft(t, v8_has_events(t));
+    return false;
+  }
+  apply_module_symbols(t, draft, r->named_frames);
+  apply_deobfuscation(t, draft, r->named_frames);
+  r->named_frames++;
+  return true;
+}
+
+static bool sort_events(trace *t, perfetto_reader *r) {
+  timeline_sort(&r->timeline, &t->stats);
+  return false;
+}
+
+static bool replay_event(trace *t, perfetto_reader *r) {
+  timeline_event event;
+  if (timeline_next(&r->timeline, &event)) {
+    REPLAYERS[event.kind](t, &event);
+    return true;
+  }
+  samples_finish_replay(t);
+  v8_finish_replay(t);
+  return false;
+}
+
+static bool read_records(trace *t) {
+  static bool (*const PHASES[])(trace * t, perfetto_reader * r) = {[READING] = read_packet,
+                                                                   [NAMING] = name_frame,
+                                                                   [SORTING] = sort_events,
+                                                                   [REPLAYING] = replay_event};
+  perfetto_reader *r = state_of(t);
+  if (!r->stream.stats) {
+    r->stream = (packet_stream){.file.input = t->input, .stats = &t->stats};
+    trace_set_text(t, "recorder", (span){"perfetto", strlen("perfetto")});
+  }
+  for (int i = 0; i < ITEMS_PER_STEP; i++) {
+    // A checkpoint among the replayed samples would keep them from trace_step_records().
+    if (r->phase < REPLAYING) checkpoint();
+    if (PHASES[r->phase](t, r)) continue;
+    if (r->phase == REPLAYING) return false;
+    r->phase++;
+  }
+  return true;
+}
+
+const format PERFETTO_FORMAT = {
+    .name = "perfetto", .recognize = recognize, .read_records = read_records};

@@ -1,0 +1,286 @@
+#include "perfetto/callstacks.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "perfetto/fields.h"
+
+enum { STRING_BYTES = 2, CALLSTACK_FRAME_IDS = 2 };
+enum { FRAME_NAME = 2, FRAME_MAPPING, FRAME_REL_PC, FRAME_SOURCE_PATH, FRAME_LINE, FRAME_FIELDS };
+
+// Chrome names a binary as Breakpad does: 32 hex digits and an age.
+enum { MODULE_ID_LENGTH = 33, MAX_BUILD_ID_SIZE = 256 };
+
+// A callsite of the trace, and the state of the JIT code for which it is right.
+typedef struct {
+  uint32_t callsite, jit_state;
+} copied_callsite;
+
+typedef struct {
+  stacks draft;
+  map places, frames_with_lines;
+  text path;
+
+  bool copying;
+  id_vec frames;  // By draft frame.
+  VEC(copied_callsite) callsites;
+  id_vec jit_states;  // By upid. 0 is no JIT code, and no other state is given out twice.
+  uint32_t jit_changes;
+  id_vec uncopied;
+} callstacks;
+
+static callstacks *state_of(trace *t) {
+  static const char KEY;
+  return trace_part(t, &KEY, sizeof(callstacks));
+}
+
+stacks *draft_stacks(trace *t) { return &state_of(t)->draft; }
+
+const char *build_id_text(trace *t, span bytes) {
+  if (bytes.size == 0) return NULL;
+  if (bytes.size != MODULE_ID_LENGTH) {
+    return intern_hex(&t->strings, bytes.at, min_u64(bytes.size, MAX_BUILD_ID_SIZE));
+  }
+  char lower[MODULE_ID_LENGTH];
+  for (size_t i = 0; i < sizeof lower; i++) lower[i] = (char)tolower((uint8_t)bytes.at[i]);
+  return intern(&t->strings, lower, sizeof lower);
+}
+
+// ---- From a packet to the draft ----
+
+typedef struct {
+  const packet *packet;
+  catalog *interned;
+  callstacks *state;
+} resolver;
+
+static catalog_entry *find_string(const resolver *r, uint32_t kind, uint64_t id) {
+  if (id == 0) return NULL;
+  catalog_entry *entry = catalog_find(r->interned, kind, id);
+  if (!entry) entry = catalog_find(r->interned, INTERNED_ANY_STRING, id);
+  if (!entry) packet_count(r->packet, STAT_stackprofile_invalid_string_id);
+  return entry;
+}
+
+static span string_bytes(const resolver *r, const catalog_entry *entry) {
+  if (!entry) return (span){"", 0};
+  return wire_find_span(catalog_message(r->interned, entry), STRING_BYTES);
+}
+
+// NULL if it is empty or missing.
+static const char *resolve_string(const resolver *r, uint32_t kind, uint64_t id) {
+  strings *pool = &r->packet->trace->strings;
+  catalog_entry *entry = find_string(r, kind, id);
+  if (entry && entry->resolved == UNRESOLVED) {
+    span bytes = string_bytes(r, entry);
+    entry->resolved = bytes.size ? string_id(intern_span(pool, bytes)) : NO_ID;
+  }
+  return entry && entry->resolved != NO_ID ? pool->all.items[entry->resolved] : NULL;
+}
+
+// Android gives a path as its parts. Chrome gives one part, a base name or a whole path.
+static span join_path(const resolver *r, const Perfetto__Mapping *m) {
+  text *path = &r->state->path;
+  path->count = 0;
+  text_puts(path, "");
+  for (size_t i = 0; i < m->n_path_string_ids && path->count < PATH_MAX; i++) {
+    span part = string_bytes(r, find_string(r, INTERNED_MAPPING_PATH, m->path_string_ids[i]));
+    if (i > 0 || part.size == 0 || part.at[0] != '/') text_puts(path, "/");
+    text_append(path, part.at, min_u64(part.size, PATH_MAX));
+  }
+  return (span){path->items, path->count};
+}
+
+static uint32_t make_mapping(const resolver *r, reader message) {
+  trace *t = r->packet->trace;
+  const Perfetto__Mapping *m = packet_unpack(r->packet, &perfetto__mapping__descriptor, message);
+  if (!m) return NO_ID;
+  span build_id = string_bytes(r, find_string(r, INTERNED_BUILD_ID, m->build_id));
+  span path = join_path(r, m);
+  // traced_perf names kernel frames itself, and gives them no address.
+  bool has_file = path.size > 1 && !span_is(path, "/kernel") && !starts_with(path.at, "/[");
+  bool from_chrome = build_id.size == MODULE_ID_LENGTH || m->end == 0;
+  mapping made = {.start = m->start,
+                  .end = m->end,
+                  .exact_offset = m->exact_offset,
+                  .start_offset = m->start_offset,
+                  .load_bias = m->load_bias,
+                  .name = intern_span(&t->strings, path),
+                  .binary = binaries_add(t, has_file ? BINARY_USER : BINARY_NO_FILE, path,
+                                         build_id_text(t, build_id)),
+                  .pc_kind = from_chrome ? PC_IMAGE_OFFSET : PC_ELF_ADDRESS};
+  return stacks_mapping(&r->state->draft, &made);
+}
+
+static uint32_t nameless_mapping(const resolver *r) {
+  mapping none = {.name = intern_string(&r->packet->trace->strings, ""), .binary = NO_ID};
+  return stacks_mapping(&r->state->draft, &none);
+}
+
+// A frame whose mapping is missing keeps its name and its place in the stack.
+static uint32_t resolve_mapping(const resolver *r, uint64_t id) {
+  catalog_entry *entry = id ? catalog_find(r->interned, INTERNED_MAPPING, id) : NULL;
+  if (id && !entry) packet_count(r->packet, STAT_stackprofile_invalid_mapping_id);
+  if (entry && entry->resolved == UNRESOLVED) {
+    entry->resolved = make_mapping(r, catalog_message(r->interned, entry));
+  }
+  return entry && entry->resolved != NO_ID ? entry->resolved : nameless_mapping(r);
+}
+
+// Interpreted frames have no address, so their lines tell them apart.
+static uint32_t add_frame(callstacks *s, uint32_t mapping_id, uint64_t rel_pc, source_line line) {
+  if (!line.file && line.line == 0) {
+    return stacks_frame(&s->draft, mapping_id, rel_pc, line.function);
+  }
+  uint64_t owner = (uint64_t)string_id(line.function) << 32 | mapping_id;
+  uint32_t place = number_pair(&s->places, rel_pc, owner);
+  uint32_t *known = map_slot(&s->frames_with_lines, (uint64_t)string_id(line.file) << 32 | place,
+                             (uint64_t)line.line);
+  if (*known == NO_ID) {
+    *known = stacks_new_frame(&s->draft, mapping_id, rel_pc, line.function);
+    if (line.line == 0) line.line = NO_VALUE;
+    stacks_set_lines(&s->draft, *known, &line, 1);
+  }
+  return *known;
+}
+
+static uint32_t make_frame(const resolver *r, reader message) {
+  uint64_t fields[FRAME_FIELDS] = {0};
+  for (wire_field f; wire_next(&message, &f);) {
+    if (f.number < FRAME_FIELDS && f.type == WIRE_VARINT) fields[f.number] = f.value;
+  }
+  if (message.overrun) return NO_ID;
+  source_line line = {.line = (uint32_t)fields[FRAME_LINE]};
+  line.function = resolve_string(r, INTERNED_FUNCTION_NAME, fields[FRAME_NAME]);
+  line.file = resolve_string(r, INTERNED_SOURCE_PATH, fields[FRAME_SOURCE_PATH]);
+  return add_frame(r->state, resolve_mapping(r, fields[FRAME_MAPPING]), fields[FRAME_REL_PC], line);
+}
+
+static uint32_t resolve_frame(const resolver *r, uint64_t id) {
+  catalog_entry *entry = catalog_find(r->interned, INTERNED_FRAME, id);
+  if (!entry) return NO_ID;
+  if (entry->resolved == UNRESOLVED) {
+    entry->resolved = make_frame(r, catalog_message(r->interned, entry));
+  }
+  return entry->resolved;
+}
+
+// A callsite that grows from the root.
+typedef struct {
+  uint32_t callsite;
+  size_t depth;
+} growing;
+
+static bool extend(const resolver *r, growing *stack, uint32_t frame_id) {
+  if (frame_id == NO_ID) return false;
+  stack->callsite = stacks_callsite(&r->state->draft, stack->callsite, frame_id);
+  stack->depth++;
+  return true;
+}
+
+static uint32_t grown(const resolver *r, growing stack) {
+  if (stack.depth == 0) packet_count(r->packet, STAT_stackprofile_empty_callstack);
+  if (stack.depth > MAX_STACK_DEPTH) packet_count(r->packet, STAT_stack_too_deep);
+  return stack.callsite;
+}
+
+static uint32_t make_callsite(const resolver *r, reader message) {
+  growing stack = {NO_ID, 0};
+  bool sound = true;
+  for (wire_field f; sound && wire_next(&message, &f);) {
+    if (f.number != CALLSTACK_FRAME_IDS) continue;
+    if (f.type == WIRE_VARINT) sound = extend(r, &stack, resolve_frame(r, f.value));
+    for (reader packed = wire_body(&f); sound && packed.left;) {
+      sound = extend(r, &stack, resolve_frame(r, read_varint(&packed)));
+    }
+  }
+  if (sound && !message.overrun) return grown(r, stack);
+  packet_count(r->packet, STAT_stackprofile_invalid_frame_id);
+  return NO_ID;
+}
+
+uint32_t interned_callsite(const packet *p, catalog *interned, uint64_t id) {
+  catalog_entry *entry = catalog_find(interned, INTERNED_CALLSTACK, id);
+  if (!entry) {
+    packet_count(p, STAT_stackprofile_invalid_callstack_id);
+    return NO_ID;
+  }
+  if (entry->resolved == UNRESOLVED) {
+    resolver r = {p, interned, state_of(p->trace)};
+    entry->resolved = make_callsite(&r, catalog_message(interned, entry));
+  }
+  return entry->resolved;
+}
+
+uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *callstack) {
+  resolver r = {p, NULL, state_of(p->trace)};
+  uint32_t mapping_id = nameless_mapping(&r);
+  growing stack = {NO_ID, 0};
+  for (size_t i = 0; i < callstack->n_frames; i++) {
+    const Perfetto__Line *given = callstack->frames[i];
+    source_line line = {.function = packet_text(p, given->function_name),
+                        .line = given->line_number};
+    line.file = packet_text(p, given->source_file);
+    extend(&r, &stack, add_frame(r.state, mapping_id, 0, line));
+  }
+  return grown(&r, stack);
+}
+
+// ---- From the draft to the trace ----
+
+void callstacks_finish_draft(trace *t, bool has_jit_code) {
+  callstacks *s = state_of(t);
+  map_free(&s->places);
+  map_free(&s->frames_with_lines);
+  s->copying = has_jit_code;
+  if (!s->copying) t->stacks = s->draft;
+  if (s->copying) vec_fill_to(&s->frames, s->draft.frames.count, 0xff);
+  if (s->copying) vec_fill_to(&s->callsites, s->draft.callsites.count, 0xff);
+}
+
+void callstacks_note_jit_change(trace *t, uint32_t upid) {
+  callstacks *s = state_of(t);
+  vec_fill_to(&s->jit_states, (size_t)upid + 1, 0);
+  s->jit_states.items[upid] = ++s->jit_changes;
+}
+
+static uint32_t copy_frame(trace *t, callstacks *s, uint32_t id) {
+  if (s->frames.items[id] != NO_ID) return s->frames.items[id];
+  const frame *draft = &s->draft.frames.items[id];
+  uint32_t mapping_id = stacks_mapping(&t->stacks, &s->draft.mappings.items[draft->mapping]);
+  uint32_t copy = stacks_new_frame(&t->stacks, mapping_id, draft->rel_pc, draft->name);
+  if (draft->notes != NO_ID) *stacks_notes(&t->stacks, copy) = s->draft.notes.items[draft->notes];
+  return s->frames.items[id] = copy;
+}
+
+static uint32_t jit_frame_for(trace *t, const callstacks *s, uint32_t id, uint32_t upid) {
+  const frame *draft = &s->draft.frames.items[id];
+  const mapping *m = &s->draft.mappings.items[draft->mapping];
+  uint64_t address = mapping_address(m, draft->rel_pc) - m->load_bias;
+  uint32_t found = jit_frame_at(t, upid, address, draft->name);
+  if (found == NO_ID) return NO_ID;
+  frame *named = &t->stacks.frames.items[found];
+  if (named->name && !*named->name) named->name = intern_string(&t->strings, "(anonymous)");
+  return found;
+}
+
+uint32_t final_callsite(trace *t, uint32_t draft_callsite, uint32_t upid) {
+  callstacks *s = state_of(t);
+  if (!s->copying) return draft_callsite;
+  uint32_t jit_state = upid < s->jit_states.count ? s->jit_states.items[upid] : 0;
+  uint32_t id = draft_callsite;
+  while (id != NO_ID && s->callsites.items[id].jit_state != jit_state) {
+    vec_push(&s->uncopied, id);
+    id = s->draft.callsites.items[id].parent;
+  }
+  uint32_t copy = id == NO_ID ? NO_ID : s->callsites.items[id].callsite;
+  while (s->uncopied.count) {
+    id = s->uncopied.items[--s->uncopied.count];
+    uint32_t draft_frame = s->draft.callsites.items[id].frame;
+    uint32_t frame_id = jit_state ? jit_frame_for(t, s, draft_frame, upid) : NO_ID;
+    if (frame_id == NO_ID) frame_id = copy_frame(t, s, draft_frame);
+    copy = stacks_callsite(&t->stacks, copy, frame_id);
+    s->callsites.items[id] = (copied_callsite){copy, jit_state};
+  }
+  return copy;
+}

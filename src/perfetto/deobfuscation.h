@@ -1,0 +1,13 @@
+// DeobfuscationMapping: the original names of an Android package's Java methods.
+#ifndef PERFETTO_DEOBFUSCATION_H
+#define PERFETTO_DEOBFUSCATION_H
+
+#include "perfetto/packet.h"
+
+void read_deobfuscation(const packet *p, reader message);
+
+// Gives a frame of the draft its original name, if a map has one. A frame with a line number also
+// gets the methods that were inlined there.
+void apply_deobfuscation(trace *t, stacks *draft, uint32_t frame_id);
+
+#endif

@@ -1,0 +1,79 @@
+// The packet being read, and the state of the sequence that it belongs to.
+#ifndef PERFETTO_PACKET_H
+#define PERFETTO_PACKET_H
+
+#include "perfetto/packets.h"
+#include "perfetto/timeline.h"
+#include "protobuf/catalog.h"
+#include "protobuf/wire.h"
+#include "trace/trace.h"
+
+// What a sequence forgets when its state is cleared.
+typedef struct {
+  uint32_t clock_id;
+  int64_t v8_tid;
+  uint32_t perf_kind;          // The sample_kind of its PerfSamples, or NO_ID.
+  const char *source;          // Of its StackSamples,
+  const char *counter, *unit;  // and what they count,
+  uint64_t multiplier;         // in steps of this much.
+} packet_defaults;
+
+#define NO_DEFAULTS ((packet_defaults){.v8_tid = NO_VALUE, .perf_kind = NO_ID})
+
+// The packets of one writer.
+typedef struct {
+  clock_scope scope;
+  bool whole;  // Nothing was lost since its state was last cleared.
+  catalog interned;
+  packet_defaults defaults;
+
+  // For StreamingProfilePacket: the sampled thread, and the time that the next delta adds to.
+  uint32_t task;
+  bool task_is_own;  // It comes from a ThreadDescriptor packet, not from some track's.
+  moment reference;
+  bool reference_is_threads;
+
+  struct heap_sequence *heap;  // NULL until its first ProfilePacket.
+} sequence;
+
+typedef struct {
+  trace *trace;
+  timeline *timeline;
+  packet_stream *stream;
+  arena *scratch;  // Reset after each packet.
+  sequence *sequence;
+  moment time;  // Or NO_MOMENT.
+} packet;
+
+static inline void packet_count(const packet *p, stat_id stat) {
+  stats_count(&p->trace->stats, stat, p->stream->offset);
+}
+
+// Unpacks into the scratch arena. A malformed message is counted, and gives NULL.
+static inline void *packet_unpack(const packet *p, const ProtobufCMessageDescriptor *type,
+                                  reader message) {
+  void *unpacked = arena_unpack(p->scratch, type, message.at, message.left);
+  if (!unpacked) packet_count(p, STAT_perfetto_bad_packet);
+  return unpacked;
+}
+
+// Pooled. NULL if empty.
+static inline const char *packet_text(const packet *p, ProtobufCBinaryData bytes) {
+  return bytes.len ? intern_span(&p->trace->strings, span_of(bytes)) : NULL;
+}
+
+static inline moment packet_moment(const packet *p, uint32_t clock_id, int64_t nanoseconds) {
+  return clocks_moment(&p->timeline->clocks, p->sequence->scope, clock_id, nanoseconds);
+}
+
+// Numbers distinct pairs from 1, for keys that are wider than a map's.
+static inline uint32_t number_pair(map *pairs, uint64_t a, uint64_t b) {
+  uint32_t *slot = map_slot(pairs, a, b);
+  if (*slot == NO_ID) *slot = (uint32_t)pairs->count;
+  return *slot;
+}
+
+// An optional number of an unpacked message, or NO_VALUE.
+#define OPTIONAL(message, field) ((message)->has_##field ? (int64_t)(message)->field : NO_VALUE)
+
+#endif

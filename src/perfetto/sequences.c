@@ -1,0 +1,106 @@
+#include "perfetto/sequences.h"
+
+#include "perfetto/counters.h"
+#include "perfetto/fields.h"
+#include "perfetto/heap_profile.h"
+
+static sequence *find_sequence(sequences *s, const packet_parts *parts) {
+  if (s->latest && s->latest->scope.sequence == parts->sequence) return s->latest;
+  uint32_t *index = map_slot(&s->by_id, parts->sequence, 0);
+  if (*index == NO_ID) {
+    sequence *added = mem_alloc(1, sizeof *added);
+    added->scope = (clock_scope){parts->machine, parts->sequence};
+    added->defaults = NO_DEFAULTS;
+    added->task = NO_ID;
+    added->reference = NO_MOMENT;
+    vec_push(&s->all, added);
+    *index = vec_last_id(&s->all);
+  }
+  return s->latest = s->all.items[*index];
+}
+
+// After a loss the ids may stand for something else, since a clearing may be what was lost.
+static void forget(const packet *p) {
+  heap_profile_flush(p);
+  catalog_free(&p->sequence->interned);
+  p->sequence->reference = NO_MOMENT;
+  p->sequence->reference_is_threads = false;
+}
+
+static void read_defaults(const packet *p, reader message) {
+  const Perfetto__PacketDefaults *given =
+      packet_unpack(p, &perfetto__packet_defaults__descriptor, message);
+  if (!given) return;
+  packet_defaults defaults = NO_DEFAULTS;
+  defaults.clock_id = given->timestamp_clock_id;
+  if (given->v8_code_defaults) defaults.v8_tid = OPTIONAL(given->v8_code_defaults, tid);
+  if (given->has_perf_sample_defaults) {
+    ProtobufCBinaryData perf = given->perf_sample_defaults;
+    defaults.perf_kind = perf_sample_kind(p, reader_of(perf.data, perf.len, false));
+  }
+  const Perfetto__PacketDefaults__StackSampleDefaults *sampled = given->stack_sample_defaults;
+  if (sampled) defaults.source = packet_text(p, sampled->source);
+  if (sampled && sampled->primary_descriptor) {
+    describe_counter(p, sampled->primary_descriptor, &defaults);
+  }
+  p->sequence->defaults = defaults;
+}
+
+static bool is_wanted(uint32_t kind) {
+  return (kind >= INTERNED_FUNCTION_NAME && kind <= INTERNED_CALLSTACK) ||
+         (kind >= INTERNED_BUILD_ID && kind <= INTERNED_MAPPING) ||
+         (kind >= INTERNED_V8_FUNCTION_NAME && kind <= INTERNED_V8_ISOLATE) ||
+         (kind >= INTERNED_TASK_CONTEXT && kind <= INTERNED_COUNTER);
+}
+
+static void read_interned(const packet *p, reader message) {
+  for (wire_field f; wire_next(&message, &f);) {
+    if (is_wanted(f.number)) catalog_add(&p->sequence->interned, f.number, wire_body(&f));
+  }
+  if (message.overrun) packet_count(p, STAT_perfetto_bad_packet);
+}
+
+static void read_snapshot(const packet *p, reader message) {
+  const Perfetto__ClockSnapshot *given =
+      packet_unpack(p, &perfetto__clock_snapshot__descriptor, message);
+  if (given) clocks_add_snapshot(&p->timeline->clocks, p->sequence->scope, given);
+}
+
+// A packet's own timestamp does not move an incremental clock that its snapshot has just set.
+static moment time_of(const packet *p, const packet_parts *parts) {
+  if (!parts->has_timestamp || (parts->snapshot.at && !parts->payload_field)) return NO_MOMENT;
+  uint32_t clock_id = parts->clock ? parts->clock : p->sequence->defaults.clock_id;
+  return clocks_stamp(&p->timeline->clocks, p->sequence->scope, clock_id, parts->timestamp);
+}
+
+bool sequences_enter(sequences *s, packet *p, const packet_parts *parts) {
+  size_t known = s->all.count;
+  sequence *writer = p->sequence = find_sequence(s, parts);
+  // The first packet of every sequence is marked as following a loss.
+  if (parts->follows_loss && s->all.count == known) packet_count(p, STAT_perfetto_packet_loss);
+  if (parts->follows_loss || parts->flags & SEQUENCE_CLEARED) {
+    forget(p);
+    writer->whole = parts->flags & SEQUENCE_CLEARED;
+    if (writer->whole) writer->defaults = NO_DEFAULTS;
+  }
+  if (parts->snapshot.at) read_snapshot(p, parts->snapshot);
+  if (parts->flags & SEQUENCE_NEEDS_STATE && !writer->whole) {
+    packet_count(p, STAT_packet_skipped_seq_needs_incremental_state_invalid);
+    return false;
+  }
+  if (parts->defaults.at) read_defaults(p, parts->defaults);
+  read_interned(p, parts->interned);
+  p->time = time_of(p, parts);
+  return true;
+}
+
+void sequences_finish(sequences *s, packet *p) {
+  for (; s->all.count; s->all.count--) {
+    checkpoint();
+    p->sequence = vec_last(&s->all);
+    forget(p);
+    mem_free(p->sequence);
+  }
+  vec_free(&s->all);
+  map_free(&s->by_id);
+}

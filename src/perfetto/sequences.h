@@ -1,0 +1,21 @@
+// Follows the state of each sequence: its interned data, its defaults and its clocks.
+#ifndef PERFETTO_SEQUENCES_H
+#define PERFETTO_SEQUENCES_H
+
+#include "perfetto/packet.h"
+
+// A zeroed one is empty.
+typedef struct {
+  VEC(sequence *) all;
+  map by_id;
+  sequence *latest;
+} sequences;
+
+// Sets the packet's sequence and time, and takes in the state that it carries. Returns false if its
+// payload depends on state that was lost.
+bool sequences_enter(sequences *s, packet *p, const packet_parts *parts);
+
+// Takes what is still waiting in each, and frees them.
+void sequences_finish(sequences *s, packet *p);
+
+#endif

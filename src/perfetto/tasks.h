@@ -1,0 +1,25 @@
+// Process trees and descriptors, and the processes and threads that other packets mention.
+#ifndef PERFETTO_TASKS_H
+#define PERFETTO_TASKS_H
+
+#include "perfetto/packet.h"
+
+void read_process_tree(const packet *p, reader message);
+void read_process_descriptor(const packet *p, reader message);
+void read_thread_descriptor(const packet *p, reader message);
+void read_track_descriptor(const packet *p, reader message);
+
+void replay_task(trace *t, const timeline_event *event);
+
+// Numbers a pid and tid, either of which may be NO_VALUE, until the time comes to ask who held
+// them.
+uint32_t task_mention(trace *t, int64_t pid, int64_t tid);
+
+typedef struct {
+  uint32_t upid, utid;  // Either may be NO_ID.
+} task_holder;
+
+// Who holds them now. `task` may be NO_ID.
+task_holder task_resolve(trace *t, uint32_t task);
+
+#endif

@@ -1,0 +1,20 @@
+#include "protobuf/window.h"
+
+enum { READ_AHEAD = 256 << 10 };
+
+void window_fill(window *w, uint64_t offset, uint64_t size) {
+  // Reading ahead in proportion keeps the cost linear when each request is a little further on.
+  uint64_t wanted_end = range_end(offset, size + max_u64(READ_AHEAD, size / 4));
+  uint64_t end = source_reach(w->input, wanted_end);
+  size_t room = end > offset ? end - offset : 0;
+  vec_reserve(&w->bytes, room + 1);
+
+  size_t kept = 0;
+  if (offset >= w->start && offset - w->start < w->bytes.count) {
+    kept = min_u64(w->bytes.count - (offset - w->start), room);
+    memmove(w->bytes.items, w->bytes.items + (offset - w->start), kept);
+  }
+  w->start = offset;
+  w->bytes.count = kept + source_read(w->input, offset + kept, w->bytes.items + kept, room - kept);
+  w->at_end = end < wanted_end;
+}

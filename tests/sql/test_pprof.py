@@ -1,0 +1,172 @@
+"""pprof profiles."""
+
+import gzip
+import json
+import sqlite3
+
+import pytest
+
+from support import perfdata, pprof
+from support.pprof import Profile
+from support.protobuf import field
+from support.scenes import BASE, TEXT, Program
+
+
+def named(profile, *names):
+    return [profile.location((profile.function(name), 1)) for name in names]
+
+
+def simple(pack=True):
+    profile = Profile(("samples", "count"), ("cpu", "nanoseconds"))
+    main, work = named(profile, "main", "work")
+    profile.sample([work, main], [2, 2000], [("request", "a")], pack=pack)
+    profile.sample([main], [1, -500], pack=pack)
+    return profile
+
+
+@pytest.mark.parametrize("pack", [True, False])
+@pytest.mark.parametrize("save", [bytes, gzip.compress])
+def test_profiles_and_samples(open_trace, save, pack):
+    db = open_trace(save(bytes(simple(pack))))
+    assert db.rows("SELECT * FROM aggregate_profile") == [
+        (0, "pprof_file", "pprof samples", "samples", "count"),
+        (1, "pprof_file", "pprof cpu", "cpu", "nanoseconds"),
+    ]
+    assert db.rows("SELECT aggregate_profile_id, value FROM aggregate_sample") == [
+        (0, 2),
+        (1, 2000),
+        (0, 1),
+        (1, -500),
+    ]
+    assert db.stacks(table="aggregate_sample") == [["work", "main"]] * 2 + [["main"]] * 2
+    assert db.rows(
+        "SELECT name, self_weight, total_weight FROM profile_function WHERE event = 'cpu'"
+    ) == [("work", 2000, 2000), ("main", -500, 1500)]
+    assert (db.value("SELECT format FROM trace"), db.problems()) == ("pprof", {})
+
+
+def test_fields_may_come_in_any_order(open_trace):
+    profile = simple()
+    backwards = field(6, list(profile.strings)) + b"".join(profile.parts[:1:-1] + profile.parts[:2])
+    assert open_trace(backwards).stacks(table="aggregate_sample")[::2] == [
+        ["main"],
+        ["work", "main"],
+    ]
+
+
+def test_samples_that_fill_the_first_blocks_are_recognized(open_trace):
+    profile = Profile()
+    kind = profile.parts.pop()
+    (main,) = named(profile, "main")
+    for _ in range(20000):
+        profile.sample([main], [1])
+    profile.parts.append(kind)
+    assert open_trace(profile).value("SELECT sum(value) FROM aggregate_sample") == 20000
+
+
+def test_labels(open_trace):
+    profile = Profile()
+    labels = [("tag", 'a"\n'), ("size", 512, "bytes"), ("tag", "b"), ("zero", 0)]
+    profile.sample(named(profile, "f"), [1], labels)
+    profile.sample([], [1])
+    first, second = open_trace(profile).column("SELECT labels FROM aggregate_sample")
+    assert json.loads(first) == {"tag": ['a"\n', "b"], "size": 512, "size:unit": "bytes", "zero": 0}
+    assert second is None
+
+
+def test_inlined_lines(open_trace):
+    profile = Profile()
+    inner, outer = profile.function("inner", "a.go"), profile.function("outer", "b.go")
+    profile.sample([profile.location((inner, 3), (outer, 9))], [5])
+    profile.sample([profile.location((outer, 10))], [2])
+    db = open_trace(profile)
+    assert db.leaves(table="aggregate_sample") == ["outer", "outer"]
+    assert db.rows("SELECT name, source_file, line_number, inlined FROM stack_profile_symbol") == [
+        ("inner", "a.go", 3, 1),
+        ("outer", "b.go", 9, 0),
+        ("outer", "b.go", 10, 0),
+    ]
+    assert db.rows("SELECT name, self_weight FROM profile_function") == [("outer", 7)]
+
+
+def test_linker_names(open_trace):
+    profile = Profile()
+    both = profile.function("parse()", system_name="_Z5parsev")
+    only = profile.function("", system_name="render")
+    profile.sample([profile.location((both, 1)), profile.location((only, 1))], [1])
+    assert open_trace(profile).stacks(table="aggregate_sample") == [["parse()", "render"]]
+    assert open_trace(profile, demangle=0).leaves(table="aggregate_sample") == ["_Z5parsev"]
+
+
+@pytest.mark.parametrize(
+    ("build_id", "names"),
+    [("A1" * 20, ["work", "main"]), ("Go/build/id", ["work", "main"]), ("ee" * 20, [None, None])],
+)
+def test_an_unsymbolized_profile_is_named_from_symbols(open_trace, tmp_path, build_id, names):
+    app = Program(tmp_path / "out/app", "main", "work", build_id="a1" * 20).write()
+    profile = Profile()
+    mapping = profile.mapping("/srv/app", BASE + TEXT, BASE + 2 * TEXT, TEXT, build_id)
+    stack = [profile.location(mapping=mapping, address=app[name]) for name in ("work", "main")]
+    profile.sample(stack, [1])
+    db = open_trace(profile, symbols=tmp_path / "out")
+    assert db.stacks(table="aggregate_sample") == [names]
+    assert db.leaves("rel_pc", table="aggregate_sample") == [app["work"] - BASE]
+
+
+def test_two_types_of_one_name_are_not_added_together(open_trace):
+    profile = Profile(("time", "seconds"), ("time", "cycles"))
+    profile.sample(named(profile, "f"), [1, 1000])
+    assert open_trace(profile).rows("SELECT event, self_weight FROM profile_function") == [
+        ("time", 1),
+        ("time#1", 1000),
+    ]
+
+
+def test_a_profile_without_samples(open_trace):
+    db = open_trace(Profile())
+    assert db.column("SELECT sample_type_type FROM aggregate_profile") == ["samples"]
+    assert db.rows("SELECT * FROM profile_function") == []
+
+
+def test_faults_lose_nothing_else(open_trace):
+    profile = Profile()
+    (main,) = named(profile, "main")
+    profile.sample([main], [1, 2])
+    profile.sample([99, main], [3])
+    profile.add(2, pprof.Sample(location_id=main, value=4, label=pprof.Label(key=999)))
+    db = open_trace(profile)
+    assert db.column("SELECT value FROM aggregate_sample") == [3, 4]
+    assert db.stacks(table="aggregate_sample") == [[None, "main"], ["main"]]
+    assert db.problems() == {"pprof_bad_message": 1, "pprof_invalid_reference": 2}
+
+
+@pytest.mark.parametrize("strings_first", [False, True])
+def test_a_cut_at_any_byte_gives_a_prefix_or_an_error(open_trace, strings_first):
+    def samples(db):
+        rows = db.rows("SELECT value, labels FROM aggregate_sample")
+        return list(zip(rows, db.stacks(table="aggregate_sample")))
+
+    profile = simple()
+    content = bytes(profile)
+    if strings_first:
+        content = field(6, list(profile.strings)) + b"".join(profile.parts)
+    whole = samples(open_trace(content))
+    for size in range(1, len(content)):
+        try:
+            kept = samples(open_trace(content[:size]))
+        except sqlite3.Error as error:
+            assert "cut short" in str(error) or "not a trace" in str(error), size
+        else:
+            assert kept == whole[: len(kept)], size
+
+
+def test_our_own_export_reads_back(open_trace, tmp_path):
+    app = Program(tmp_path / "app", "main", "work").write()
+    data = perfdata.PerfData()
+    app.map(data)
+    data.sample(app["work"], app["main"], period=7)
+    data.sample(app["main"], period=2)
+    original = open_trace(data)
+    event, exported = original.row("SELECT event, data FROM profile_pprof")
+    query = "SELECT stack, weight FROM profile_folded WHERE event = ?"
+    assert open_trace(exported).rows(query, event) == original.rows(query, event) != []
