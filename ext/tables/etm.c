@@ -237,7 +237,7 @@ static const column ELEMENT_COLUMNS[] = {
      FIELD(etm_element, detail)},
 };
 
-static const stream ELEMENTS = {&TRACE, open_decoding, seek_element, next_element};
+static const stream ELEMENTS = {&TRACE, open_decoding, seek_element, .next = next_element};
 
 static const table ELEMENT = {
     "etm_v4_element", "What the CPUs did, decoded from the traces that a query selects.",
@@ -286,7 +286,7 @@ static const column INSTRUCTION_COLUMNS[] = {
     {"sub_type", "NONE, BR_LINK, V8_RET, V8_ERET or V7_IMPLIED_RET.", READ_BY(TYPE_TEXT, sub_type)},
 };
 
-static const stream INSTRUCTIONS = {&TRACE, open_decoding, seek_element, next_instruction};
+static const stream INSTRUCTIONS = {&TRACE, open_decoding, seek_element, .next = next_instruction};
 
 static const table INSTRUCTION = {
     "etm_v4_instruction", "Each instruction of each range in etm_v4_element.",
