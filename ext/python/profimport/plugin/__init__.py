@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from datasette import Request, Response, hookimpl
-from datasette.app import Datasette
 from markupsafe import Markup
 
 import profimport
 
 from . import cells, command, flamegraph, progress
 from .database import TraceDatabase, adopt_stored_databases, trace_databases
+
+if TYPE_CHECKING:
+    # Datasette loads its plugins while this module of its own is still being imported.
+    from datasette.app import Datasette
+
+# Left open, the descriptions of a wide table's columns fill the screen before its first row.
+FOLD_DESCRIPTIONS = """
+document.querySelectorAll("dl.column-descriptions").forEach((list) => {
+  const folded = document.createElement("details");
+  folded.appendChild(document.createElement("summary")).textContent = "What the columns mean";
+  list.replaceWith(folded);
+  folded.append(list);
+});
+"""
 
 
 @hookimpl
@@ -47,13 +60,27 @@ def get_metadata(datasette: Datasette) -> dict[str, Any]:
 
 
 @hookimpl
-def canned_queries(datasette: Datasette, database: str) -> dict[str, dict[str, Any]]:
+def canned_queries(
+    datasette: Datasette, database: str
+) -> Callable[[], Awaitable[dict[str, dict[str, str]]]] | None:
     found = datasette.databases.get(database)
     if not isinstance(found, TraceDatabase):
-        return {}
-    # Datasette lets a plugin's query replace the owner's of the same name.
-    owned = datasette.metadata("queries", database=database, fallback=False) or {}
-    return {name: dict(query) for name, query in found.queries.items() if name not in owned}
+        return None
+
+    async def listed() -> dict[str, dict[str, str]]:
+        # Datasette lets a plugin's query replace the owner's of the same name.
+        owned = datasette.metadata("queries", database=database, fallback=False) or {}
+        empty = await found.empty_tables()
+
+        def place(name: str) -> tuple[bool, str]:
+            """Questions for other kinds of trace come last."""
+            query = found.queries[name]
+            return bool(empty & found.tables_in(query["sql"])), query["title"]
+
+        names = sorted(found.queries.keys() - owned.keys(), key=place)
+        return {name: dict(found.queries[name]) for name in names}
+
+    return listed
 
 
 @hookimpl
@@ -123,3 +150,9 @@ def extra_template_vars(
         return {"metadata": {**metadata, "description_html": html}}
 
     return described
+
+
+@hookimpl
+def extra_body_script(datasette: Datasette, template: str, database: str | None) -> str:
+    is_trace = isinstance(datasette.databases.get(database), TraceDatabase)
+    return FOLD_DESCRIPTIONS if is_trace and template == "table.html" else ""

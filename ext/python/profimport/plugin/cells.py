@@ -1,4 +1,4 @@
-"""How a value is shown: addresses in hex, references as links."""
+"""How a value is shown: addresses in hex, references as links, functions as links to callers."""
 
 from __future__ import annotations
 
@@ -28,6 +28,9 @@ def render(
         value = value["value"]
     if isinstance(value, float) and name.endswith("percent"):
         return Markup("{:.2f}").format(value)
+    if isinstance(value, str) and "callers" in database.queries and _is_function(row, name):
+        callers = database.ds.urls.query(database.name, "callers")
+        return LINK.format(f"{callers}?{urlencode({'function': value})}", value)
     if column is None:
         return None
     if table == "profile_flamegraph" and name == "svg" and "event" in row.keys():  # noqa: SIM118
@@ -39,6 +42,13 @@ def render(
     if database.has_target(column):
         return LINK.format(_target(database, table, column, value), value)
     return None
+
+
+def _is_function(row: Any, name: str) -> bool:
+    """Whether the cell is a name from profile_function, in a table or in a query's result."""
+    if name == "name":
+        return {"self_percent", "total_percent"} <= set(row.keys())
+    return name in ("caller", "callee", "hottest_function")
 
 
 def _column(database: TraceDatabase, table: str | None, name: str) -> Column | None:

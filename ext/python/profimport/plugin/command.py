@@ -7,18 +7,21 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-from datasette.app import Datasette
 
 import profimport
 
 from .database import TraceDatabase
 
+if TYPE_CHECKING:
+    from datasette.app import Datasette
+
 SQLITE_MAGIC = b"SQLite format 3\0"
-# Datasette's one second suits a public site, not a question put to millions of stack frames.
-TIME_LIMIT_MS = 30_000
+# Datasette's one second suits a public site, not a question put to millions of stack frames. And
+# to suggest facets it would scan a table three times for each column.
+SETTINGS = [("sql_time_limit_ms", 30_000), ("suggest_facets", False)]
 # Options of `serve` that only make sense for database files, or that would start `serve` anew.
 DROPPED_OPTIONS = {"files", "create", "crossdb", "inspect_file", "memory", "reload"}
 
@@ -76,7 +79,7 @@ def build(serve: click.Command) -> click.Command:
                     _requested.append((_database_name(path), create_tables))
         except sqlite3.Error as error:
             raise click.ClickException(str(error)) from error
-        rest["settings"] = [("sql_time_limit_ms", TIME_LIMIT_MS), *rest["settings"]]
+        rest["settings"] = [*SETTINGS, *rest["settings"]]
         context.invoke(serve, files=[str(path) for path in stored], **rest)
 
     command.params += [option for option in serve.params if option.name not in DROPPED_OPTIONS]

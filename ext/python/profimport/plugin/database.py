@@ -8,14 +8,16 @@ questions from the extension's schema and from the background reader instead.
 from __future__ import annotations
 
 import asyncio
+import contextlib
+import os
 import re
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from datasette import NotFound, Request
-from datasette.app import Datasette
 from datasette.database import Database, QueryInterrupted, Results
 from datasette.utils import escape_sqlite, tilde_decode
 from datasette.views.base import DatasetteError
@@ -26,12 +28,17 @@ from profimport.schema import Column, Table, read_schema
 from .queries import usable_queries
 from .reader import Reader
 
+if TYPE_CHECKING:
+    from datasette.app import Datasette
+
 # The module is the word before the parenthesis; a quoted table name may hold anything.
 MODULE = re.compile(
     r"""CREATE\s+VIRTUAL\s+TABLE\s+(?:"(?:[^"]|"")*"|'(?:[^']|'')*'|\[[^]]*]|`[^`]*`|\S+)"""
     r"""\s*USING\s*["'`[]?(\w+)""",
     re.IGNORECASE,
 )
+# How Datasette counts a page's rows, and how its facets try again if that took too long.
+PAGE_COUNT, FACET_COUNT = "select count(*) from ", "select count(*) from ("
 FILE_MODULE = "profimport"
 # Reading these finishes the parse and names the functions, which nearly every page needs.
 READ_AT_START = ("stats", "profile_function")
@@ -67,6 +74,8 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self._reader: Reader | None = None
         self._file_tables: list[str] = []
         self._first_tables: list[str] = []
+        self._paths: list[str] = []
+        self._stamps: list[tuple[int, ...]] | None = None
         self.tables: dict[str, Table] = {}  # By their names here, which need not be the modules'.
         self.queries: dict[str, dict[str, str]] = {}
         self.metadata: dict[str, Any] = {}
@@ -96,28 +105,42 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self.queries = await self.execute_fn(usable_queries)
         self.metadata = {"tables": {name: _describe(table) for name, table in self.tables.items()}}
         self._reader = Reader(self.connect, self.tables)
-        self._reader.restart(self._first_tables)
+        await self._notice_changes()
 
     @property
     def is_busy(self) -> bool:
         return self._reader is not None and self._reader.is_busy
 
+    async def _files(self) -> list[sqlite3.Row]:
+        """The row of each table that describes a file."""
+        rows = []
+        for table in self._file_tables:
+            sql = f"SELECT * FROM {escape_sqlite(table)}"
+            # If the file is gone, pages that need it say so.
+            with contextlib.suppress(sqlite3.Error):
+                rows += await self.execute_fn(lambda conn, sql=sql: conn.execute(sql).fetchall())
+        return rows
+
+    async def _notice_changes(self) -> None:
+        """Has the trace read anew if it was recorded again, or has grown."""
+        self._paths = self._paths or [file["path"] for file in await self._files()]
+        stamps = [_stamp(path) for path in self._paths]
+        if self._reader and stamps != self._stamps:
+            self._stamps = stamps
+            self._reader.restart(self._first_tables)
+
     async def fraction_parsed(self) -> float | None:
         """None if the parser has reached the end, or if there is no table that tells."""
-        for table in self._file_tables:
-            sql = f"SELECT bytes_read, size FROM {escape_sqlite(table)} WHERE NOT complete"
-            try:
-                rows = await self.execute_fn(lambda conn, sql=sql: conn.execute(sql).fetchall())
-            except sqlite3.Error:
-                continue  # The file is gone: pages that need it say so.
-            for bytes_read, size in rows:
+        for file in await self._files():
+            if not file["complete"]:
                 # Index passes read parts of the file twice.
-                return float(min(bytes_read / max(size, 1), 0.99))
+                return float(min(file["bytes_read"] / max(file["size"], 1), 0.99))
         return None
 
     async def require(self, tables: Iterable[str], sql: str = "") -> None:
         """Has the tables read in the background, and raises StillReading if that takes long."""
         assert self._reader
+        await self._notice_changes()
         tables = list(tables)
         self._reader.want(tables)
         deadline = time.monotonic() + PATIENCE_MS / 1000
@@ -136,29 +159,34 @@ class TraceDatabase(Database):  # type: ignore[misc]
     ) -> Results:
         """Runs a query. Time that goes into reading the trace does not count against its limit."""
         run = super().execute
-        # A word that only looks like a table's name costs no more than reading that table early.
-        named = sorted(self.tables.keys() & re.findall(r"\w+", sql.lower()))
+        named = sorted(self.tables_in(sql))
         if not (self._reader and named):
             return await run(sql, params, truncate, custom_time_limit, **more)
+        await self._notice_changes()
         if custom_time_limit and self.is_busy:
             raise StillReading(self, sql)  # Facets, of which a page tries dozens, can wait.
+        # A visitor's own SQL always comes with `truncate`.
+        if sql.startswith(FACET_COUNT) and not truncate:
+            return Results([(sys.maxsize,)], False, None)  # They only ask whether there are many.
+        if sql.startswith(PAGE_COUNT) and not truncate:
+            custom_time_limit = custom_time_limit or PATIENCE_MS  # There may be billions.
         if self._reader.unready(named) and not custom_time_limit:
             try:
                 # The first rows of most tables need only the start of the file.
                 return await run(sql, params, truncate, PATIENCE_MS, **more)
             except QueryInterrupted:
                 await self.require(named, sql)
+        was_idle = self._reader.is_idle
         try:
             return await run(sql, params, truncate, custom_time_limit, **more)
         except QueryInterrupted:
-            if not self._first_tables or await self.fraction_parsed() is None:
+            if was_idle and self._reader.is_idle:
                 raise
-        # The file has changed since it was read.
-        self._reader.restart(self._first_tables)
+        # One thread works on a trace at a time, so the time may have gone into waiting.
         raise StillReading(self, sql)
 
     async def table_counts(self, limit: int = 10) -> dict[str, int | None]:
-        counted = self._reader.counts if self._reader else {}
+        counted = await self._counts()
         counts = {name: counted.get(name) for name in await self.table_names()}
         for name in counts.keys() - self.tables.keys():
             try:
@@ -170,9 +198,14 @@ class TraceDatabase(Database):  # type: ignore[misc]
 
     async def hidden_table_names(self) -> list[str]:
         """Also the tables that are empty, as those of other formats are."""
-        counts = dict(self._reader.counts) if self._reader else {}
-        empty = [name for name, count in counts.items() if count == 0]
-        return sorted({*await super().hidden_table_names(), *empty})
+        return sorted({*await super().hidden_table_names(), *await self.empty_tables()})
+
+    async def empty_tables(self) -> set[str]:
+        return {name for name, count in (await self._counts()).items() if count == 0}
+
+    async def _counts(self) -> dict[str, int]:
+        await self._notice_changes()
+        return dict(self._reader.counts) if self._reader else {}
 
     async def table_columns(self, table: str) -> list[str]:
         if table not in self.tables:
@@ -205,6 +238,11 @@ class TraceDatabase(Database):  # type: ignore[misc]
                 )
         return keys
 
+    def tables_in(self, sql: str) -> set[str]:
+        """It may add a table whose name the statement only uses as a word."""
+        words = set(re.findall(r"\w+", sql.lower()))
+        return {name for name in self.tables if name.lower() in words}
+
     def has(self, *tables: str) -> bool:
         """Whether these tables of the extension's are here under their own names."""
         return all(name in self.tables and self.tables[name].name == name for name in tables)
@@ -232,6 +270,14 @@ async def adopt_stored_databases(datasette: Datasette) -> None:
             adopted = TraceDatabase(datasette, database.path, database.is_mutable)
             datasette.remove_database(name)
             datasette.add_database(adopted, name, database.route)
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _modules(conn: sqlite3.Connection) -> dict[str, str]:

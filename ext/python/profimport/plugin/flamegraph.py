@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 import sqlite3
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from datasette import Forbidden, NotFound, Request, Response
-from datasette.app import Datasette
 from datasette.database import QueryInterrupted
 from datasette.utils.asgi import BadRequest
 from datasette.views.base import DatasetteError
 
 from .database import StillReading, TraceDatabase, requested_database
+
+if TYPE_CHECKING:
+    from datasette.app import Datasette
 
 # The page shows something of each of these, so a visitor must be allowed to see them all.
 TABLES = (

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from datasette import Request, Response
-from datasette.app import Datasette
 
 from .database import StillReading, TraceDatabase, requested_database
+
+if TYPE_CHECKING:
+    from datasette.app import Datasette
 
 RETRY_SECONDS = "1"
 

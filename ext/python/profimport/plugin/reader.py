@@ -27,6 +27,7 @@ class Reader:
         self._uncounted: list[str] = []
         self._wanted: list[str] = []
         self._ready: set[str] = set()
+        self._round = 0
         self._stopped = False
         self._changed = threading.Condition()
         self._conn = connect()
@@ -37,6 +38,11 @@ class Reader:
     @property
     def is_busy(self) -> bool:
         return bool(self._wanted)
+
+    @property
+    def is_idle(self) -> bool:
+        """Counting is done too, so that no query has to wait for this thread's turn to end."""
+        return not (self._wanted or self._uncounted)
 
     def unready(self, tables: Iterable[str]) -> list[str]:
         return [table for table in tables if table not in self._ready]
@@ -49,6 +55,7 @@ class Reader:
     def restart(self, tables: Iterable[str]) -> None:
         """Forgets what was read, reads `tables`, then counts the rows of all."""
         with self._changed:
+            self._round += 1
             self._ready.clear()
             self.counts = {}
             self._uncounted = list(self._tables)
@@ -68,27 +75,31 @@ class Reader:
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._stopped or self._wanted or self._uncounted)
+                self._changed.wait_for(lambda: self._stopped or not self.is_idle)
                 if self._stopped:
                     return
-                step = self._read if self._wanted else self._count
-                table = self._wanted[0] if self._wanted else self._uncounted.pop(0)
-            step(table)
+                queue, begun = self._wanted or self._uncounted, self._round
+                table, is_wanted = queue[0], queue is self._wanted
+            count = None
+            # A visitor's own query will meet the same error, and show it.
+            with contextlib.suppress(sqlite3.Error, MemoryError):
+                if is_wanted:
+                    self._read(table)
+                else:
+                    count = self._count(table)
+            with self._changed:
+                if begun != self._round:
+                    continue  # That was of the file as it used to be.
+                queue.remove(table)
+                if is_wanted:
+                    self._ready.add(table)
+                if count is not None:
+                    self.counts[table] = count
 
     def _read(self, table: str) -> None:
-        # A visitor's own query will meet the same error, and show it.
-        with contextlib.suppress(sqlite3.Error, MemoryError):
-            self._conn.execute(
-                f"SELECT * FROM {escape_sqlite(table)} LIMIT {FIRST_ROWS}"
-            ).fetchall()
-        with self._changed:
-            self._ready.add(table)
-            self._wanted.remove(table)
+        self._conn.execute(f"SELECT * FROM {escape_sqlite(table)} LIMIT {FIRST_ROWS}").fetchall()
 
-    def _count(self, table: str) -> None:
-        sql = f"SELECT count(*) FROM {escape_sqlite(table)}"
-        with (
-            contextlib.suppress(sqlite3.Error, MemoryError),
-            sqlite_timelimit(self._conn, COUNT_LIMIT_MS),
-        ):
-            self.counts[table] = self._conn.execute(sql).fetchall()[0][0]
+    def _count(self, table: str) -> int:
+        with sqlite_timelimit(self._conn, COUNT_LIMIT_MS):
+            ((count,),) = self._conn.execute(f"SELECT count(*) FROM {escape_sqlite(table)}")
+        return int(count)
