@@ -147,6 +147,10 @@ uint64_t source_reach(source *s, uint64_t end) {
   return min_u64(end, s->size);
 }
 
+bool source_may_reach(const source *s, uint64_t end) {
+  return end <= s->size || (s->packed && !s->expanded);
+}
+
 static bool is_unchanged(source *s) {
   struct stat status;
   if (fstat(s->file->descriptor, &status) != 0) return false;

@@ -50,6 +50,9 @@ void extent_read(extent e, byte_vec *into);
 // above expand a compressed file without checkpoints. Interruptible.
 uint64_t source_reach(source *s, uint64_t end);
 
+// False if the source is known to end before `end`. Expands nothing.
+bool source_may_reach(const source *s, uint64_t end);
+
 // Why a compressed file ended early, or NULL. Known once a read has met the end.
 const char *source_damage(const source *s);
 

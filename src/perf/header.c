@@ -36,8 +36,9 @@ static void check(source *input, const perf_header *header) {
   }
   // Attributes may also lie at the end, which for a compressed file is too far to look now.
   enum { NEAR = 4 << 20 };
-  if (header->attrs.offset < NEAR && !source_peek(input, header->attrs.offset, header->attr_size)) {
-    fail(FAIL_INPUT, "the perf.data file is cut short before its events");
+  uint64_t end = range_end(header->attrs.offset, header->attrs.size);
+  if (end < NEAR ? !source_peek(input, end - 1, 1) : !source_may_reach(input, end)) {
+    fail(FAIL_INPUT, "the perf.data file ends before the events that its header lists");
   }
 }
 

@@ -74,6 +74,10 @@ static bool is_finished(perf_state *p) {
   return h->data.size || (count && read_u64(&table) == h->data.offset + count * SECTION_SIZE);
 }
 
+static void set_recorder(trace *t, const char *name) {
+  trace_set_text(t, "recorder", (span){name, strlen(name)});
+}
+
 static void read_header(perf_state *p) {
   trace *t = p->trace;
   perf_header *h = &p->header;
@@ -82,6 +86,7 @@ static void read_header(perf_state *p) {
   if (!h->is_pipe) source_reach(t->input, UINT64_MAX);
   t->late_symbols = h->is_pipe;
   t->recorder_names = NAMES_SHORT;
+  set_recorder(t, "perf");
   vec_push(&t->samples.sessions, (perf_session_row){NULL});
   side_files_begin(t, &p->side_files);
   framer_start(&p->framer, t, h->swap, h->data.offset, h->data.size);
@@ -125,9 +130,10 @@ static void read_features(perf_state *p) {
   reader types = source_peek_some(t->input, h->event_types.offset, size, h->swap);
   while (types.left >= EVENT_TYPE_SIZE) read_event_type(p, read_part(&types, EVENT_TYPE_SIZE));
   events_name_tracepoints(t, &p->events, p->tracing_data);
-  const char *recorder = p->from_simpleperf ? "simpleperf" : "perf";
-  trace_set_text(t, "recorder", (span){recorder, strlen(recorder)});
-  if (p->from_simpleperf) t->recorder_names = NAMES_PARAMETERS;
+  if (p->from_simpleperf) {
+    set_recorder(t, "simpleperf");
+    t->recorder_names = NAMES_PARAMETERS;
+  }
   p->stage = READING_DATA;
 }
 

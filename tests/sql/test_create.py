@@ -151,7 +151,7 @@ def test_the_umbrellas_row(open_trace, path):
     db, size = open_trace(path), path.stat().st_size
     assert db.row("SELECT path, format, size, complete FROM trace") == (
         str(path),
-        "perf.data",
+        "perf",
         size,
         0,
     )

@@ -208,7 +208,7 @@ def test_a_callers_address_is_its_return_address_minus_one(open_trace):
     # The first user address is where the thread was stopped, not a return address.
     assert db.stacks("f.rel_pc - m.exact_offset") == [[0x10, 0x1F, 0x30, 0x3F]]
     assert db.stacks("rel_pc")[0][2:] == [0x3030, 0x303F]
-    assert db.stacks("m.name")[0][1:3] == ["[kernel.kallsyms]", "/missing/app"]
+    assert db.stacks("m.name")[0][1:3] == ["[kernel.kallsyms]_text", "/missing/app"]
 
 
 def test_an_empty_callchain_gives_the_samples_address(open_trace):

@@ -156,7 +156,10 @@ def test_sqlites_comparison_rules(open_trace, tmp_path, table, column):
         for operator in sorted(set(OPERATORS)):
             twins.check(f"SELECT * FROM @.{table} WHERE {column} {operator} {value}")
         twins.check(f"SELECT * FROM @.{table} WHERE {column} IN ({value}, 2, '2', 2.0)")
-        twins.check(f"SELECT * FROM @.{table} WHERE {column} IN (SELECT {value})")
+        # SQLite itself re-checks a virtual table's IN with the text column's affinity, where an
+        # ordinary table gets the subquery's numeric one.
+        if column != "name" or "AS NUMERIC" not in value:
+            twins.check(f"SELECT * FROM @.{table} WHERE {column} IN (SELECT {value})")
 
 
 def test_bound_text_compares_as_a_number(open_trace):

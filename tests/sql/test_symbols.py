@@ -142,9 +142,9 @@ def test_the_vdso(open_trace, tmp_path):
         assert open_trace(data).leaves() == [expected]
 
 
-def sampled(binary, path, addresses):
+def sampled(binary, path, addresses, arch="x86_64"):
     binary.write(path)
-    data = PerfData()
+    data = PerfData(arch=arch)
     data.mmap(path, BASE + 0x1000, 0x1000, 0x1000)
     for address in addresses:
         data.sample(BASE + address)
@@ -192,12 +192,13 @@ def test_a_symbol_inside_another(open_trace, tmp_path):
     ],
     ids=["arm", "aarch64", "ppc64", "i386"],
 )
-def test_other_machines_binaries(open_trace, tmp_path, options, thumb, markers):
+def test_other_machines_binaries(open_trace, tmp_path, request, options, thumb, markers):
     binary = Elf(**options).text(0x1000, 0x1000)
     binary.symbol("first", 0x1000 + thumb, 0x40).symbol("second", 0x1040 + thumb, 0x40)
     for number, marker in enumerate(markers):
         binary.symbol(marker, 0x1000 + 0x10 * number, 0, elf.LOCAL, elf.NOTYPE)
-    trace = sampled(binary, tmp_path / "app", [0x1000, 0x1010, 0x103E, 0x1040, 0x1080])
+    addresses = [0x1000, 0x1010, 0x103E, 0x1040, 0x1080]
+    trace = sampled(binary, tmp_path / "app", addresses, arch=request.node.callspec.id)
     assert open_trace(trace).leaves() == ["first", "first", "first", "second", None]
 
 
