@@ -171,7 +171,7 @@ static unwind_error step_by_rule(walk *w, const frame_rule *rules) {
 // stack pointer, and points the frame pointer at copies of x29 and x30, by which this knows it.
 static bool step_by_signal_context(walk *w) {
   enum { REGISTERS_OFFSET = 312 };  // Past a siginfo_t and the start of the ucontext_t.
-  if (w->machine != EM_AARCH64 || w->interrupted) return false;
+  if (w->machine != EM_AARCH64) return false;
   uint64_t fp, start = w->now.values[w->sp] + REGISTERS_OFFSET;
   if (!register_get(&w->now, w->fp, &fp) || fp < start + (AARCH64_PC + 1) * sizeof fp) return false;
   reader copies = stack_at(&w->stack, fp), saved = stack_at(&w->stack, start);

@@ -1,0 +1,1 @@
+TEST_PACKAGES += clang lld llvm dwz

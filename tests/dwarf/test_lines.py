@@ -1,0 +1,254 @@
+"""Source lines and inlined functions, at every address of small programs."""
+
+import shutil
+
+import pytest
+
+from support import dwarf
+from support.db import TESTDATA
+from support.dwarf import Link, run
+
+FIXTURES = TESTDATA / "dwarf"
+PROGRAMS = FIXTURES / "programs"
+CPP = [PROGRAMS / "areas.cc", PROGRAMS / "shapes.cc"]
+NESTED = """\
+volatile int sink;
+static inline __attribute__((always_inline)) void inner(void) { sink = 1; }
+static inline __attribute__((always_inline)) void middle(void) {
+  inner();
+}
+void outer(void) {
+  middle();
+}
+"""
+
+
+def build(folder, compiler, *flags, sources=CPP, name="program"):
+    run(compiler, "-O2", "-g", "-Wl,--build-id", *flags, *sources, "-o", name, cwd=folder)
+    return folder / name
+
+
+def build_nested(folder, *flags, compiler="gcc", before=""):
+    (folder / "nested.c").write_text(before + NESTED)
+    return build(folder, compiler, "-shared", "-nostdlib", *flags, sources=["nested.c"])
+
+
+def nested_chain(folder):
+    path = str(folder / "nested.c")
+    return [Link("inner", path, 2), Link("middle", path, 4), Link("outer", path, 7)]
+
+
+def code_of(binary):
+    return sorted({address for code in dwarf.symbols(binary).values() for address in code})
+
+
+@pytest.fixture
+def chains(open_trace):
+    """chains(binary, addresses, **options): ours at each address, with linker names."""
+
+    def chains(binary, addresses, demangle=0, **options):
+        db = open_trace(dwarf.sampling(binary, addresses), demangle=demangle, **options)
+        (found,) = dwarf.chains(db).values()
+        assert found.keys() == set(addresses)
+        return found
+
+    return chains
+
+
+@pytest.fixture
+def check(chains):
+    """check(binary): compares every address, and returns our chains."""
+
+    def check(binary, addresses=None):
+        ours = chains(binary, addresses or code_of(binary))
+        assert dwarf.line_differences(binary, ours) == {}
+        assert max(map(len, ours.values())) >= 3
+        return ours
+
+    return check
+
+
+def test_the_columns_of_a_symbol_set(open_trace, tmp_path):
+    binary = build_nested(tmp_path)
+    db = open_trace(dwarf.sampling(binary, [dwarf.symbols(binary)["outer"][8]]))
+    path = str(tmp_path / "nested.c")
+    assert db.rows(
+        """SELECT f.name, s.name, source_file, line_number, inlined FROM stack_profile_frame f
+           JOIN stack_profile_symbol s USING (symbol_set_id) ORDER BY s.id"""
+    ) == [
+        ("outer", "inner", path, 2, 1),
+        ("outer", "middle", path, 4, 1),
+        ("outer", "outer", path, 7, 0),
+    ]
+    assert db.rows(
+        "SELECT name, line_number, self_samples, total_samples FROM profile_line ORDER BY 2"
+    ) == [("inner", 2, 1, 1), ("middle", 4, 0, 1), ("outer", 7, 0, 1)]
+
+
+@pytest.mark.parametrize("version", [2, 3, 4, 5])
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_every_version(check, tmp_path, compiler, version):
+    check(build(tmp_path, compiler, f"-gdwarf-{version}"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "g++ -gdwarf64",
+        "clang++ -gdwarf64",
+        "g++ -flto",
+        "clang++ -flto -fuse-ld=lld",
+        "g++ -ffunction-sections -Wl,--gc-sections",
+        "clang++ -ffunction-sections -Wl,--gc-sections -fuse-ld=lld",
+        "clang++ -gdwarf-4 -ffunction-sections -Wl,--gc-sections -fuse-ld=lld",
+        "clang++ -gline-tables-only",
+        "g++ -fdebug-types-section",
+        "g++ -no-pie",
+    ],
+)
+def test_ways_of_building(check, tmp_path, command):
+    check(build(tmp_path, *command.split()))
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_the_fixtures(check, machine):
+    check(FIXTURES / f"walk-{machine}")
+
+
+@pytest.mark.parametrize("target", ["i386", "armv7", "aarch64_be", "powerpc"])
+def test_other_word_sizes_and_byte_orders(chains, tmp_path, target):
+    flags = [f"--target={target}-linux-gnu", "-fuse-ld=lld"]
+    binary = build_nested(tmp_path, *flags, compiler="clang")
+    found = chains(binary, dwarf.symbols(binary)["outer"])
+    assert nested_chain(tmp_path) in found.values()
+    assert dwarf.line_differences(binary, found) == {}
+
+
+def test_rust(check, chains, tmp_path):
+    run("rustc", "-O", "-g", PROGRAMS / "sums.rs", cwd=tmp_path)
+    binary = tmp_path / "sums"
+    check(binary, code_of(binary)[::499])
+    (code,) = [code for name, code in dwarf.symbols(binary).items() if "sum_of_squares" in name]
+    found = chains(binary, code, demangle=1).values()
+    assert {chain[-1].function for chain in found} == {"sums::Counter::sum_of_squares"}
+    assert "core::hint::black_box" in {chain[0].function for chain in found}
+
+
+def test_inlined_functions_are_demangled(chains, tmp_path):
+    binary = build(tmp_path, "g++")
+    found = chains(binary, dwarf.symbols(binary)["main"], demangle=1)
+    area = Link("shapes::Square::area", str(PROGRAMS / "shapes.h"), 8)
+    assert area in {chain[0] for chain in found.values() if chain}
+
+
+def test_assembly_has_lines_and_takes_its_symbol(chains, tmp_path):
+    source = ".type spin, @function\nspin:\n nop\n nop\n.size spin, . - spin\n"
+    (tmp_path / "spin.s").write_text(source)
+    binary = build(tmp_path, "gcc", "-gdwarf-4", "-shared", "-nostdlib", sources=["spin.s"])
+    start = dwarf.symbols(binary)["spin"].start
+    path = str(tmp_path / "spin.s")
+    assert chains(binary, [start]) == {start: [Link("spin", path, 3)]}
+
+
+def test_a_unit_with_more_than_65536_strings(chains, tmp_path):
+    names = ",".join(f"v{n}" for n in range(66000))
+    binary = build_nested(tmp_path, compiler="clang", before=f"enum {{{names}}} many;")
+    assert nested_chain(tmp_path) in chains(binary, dwarf.symbols(binary)["outer"]).values()
+
+
+def test_a_long_sequence_of_lines(chains, tmp_path):
+    lines = "".join(f".loc 1 {1 + n * 7919 % 30011}\n nop\n" for n in range(30000))
+    source = f'.file 1 "long.c"\n.type long, @function\nlong:\n{lines}.size long, . - long\n'
+    (tmp_path / "long.s").write_text(source)
+    binary = build(tmp_path, "gcc", "-shared", "-nostdlib", sources=["long.s"])
+    code = dwarf.symbols(binary)["long"]
+    found = chains(binary, code)
+    assert [found[at][0].line for at in code] == [1 + n * 7919 % 30011 for n in range(30000)]
+
+
+# Debug data that is packed or kept elsewhere gives what it gave before.
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("original"), "g++")
+
+
+@pytest.fixture
+def unchanged(original, check, chains, tmp_path):
+    """unchanged(**options): whether tmp_path/program, which starts as a copy, has the same lines."""
+    expected = check(original)
+    shutil.copy(original, tmp_path)
+    return lambda **options: chains(tmp_path / "program", expected, **options) == expected
+
+
+@pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
+def test_compressed_sections(unchanged, original, tmp_path, method):
+    run("objcopy", f"--compress-debug-sections={method}", tmp_path / "program")
+    assert (tmp_path / "program").stat().st_size < original.stat().st_size
+    assert unchanged()
+
+
+def test_a_separate_debug_file(unchanged, tmp_path):
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections", "program", "d", cwd=tmp_path)
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=d", "program", cwd=tmp_path)
+    assert unchanged()
+
+
+@pytest.mark.parametrize("flags", [[], ["--dwarf-5"], ["--relative"]])
+def test_a_common_file_from_dwz(unchanged, original, tmp_path, flags):
+    shutil.copy(original, tmp_path / "twin")
+    (tmp_path / "dwz").mkdir()
+    run("dwz", *flags, "-m", tmp_path / "dwz/common", "program", "twin", cwd=tmp_path)
+    assert unchanged()
+    (tmp_path / "dwz").rename(tmp_path / "moved")
+    assert not unchanged()
+    assert unchanged(symbols=tmp_path / "moved")
+
+
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_split_dwarf(check, chains, tmp_path, compiler, version):
+    flags = [f"-gdwarf-{version}", "-ffunction-sections"]
+    expected = check(build(tmp_path, compiler, *flags, name="whole"))
+    run(compiler, "-O2", "-g", "-gsplit-dwarf", *flags, "-c", *CPP, cwd=tmp_path)
+    binary = build(tmp_path, compiler, sources=["areas.o", "shapes.o"])
+    assert chains(binary, expected) == expected
+
+    if (compiler, version) != ("g++", 5):  # llvm-dwp 14 never finishes on these.
+        run("llvm-dwp", "areas.dwo", "shapes.dwo", "-o", "package", cwd=tmp_path)
+    (tmp_path / "areas.dwo").replace(tmp_path / "shapes.dwo")  # One is lost and one is wrong.
+    lines_alone = chains(binary, expected)
+    assert {at: [link[1:] for link in chain] for at, chain in lines_alone.items()} == {
+        at: [link[1:] for link in chain[:1]] for at, chain in expected.items()
+    }
+    if (tmp_path / "package").exists():
+        (tmp_path / "package").rename(tmp_path / "program.dwp")
+        assert chains(binary, expected) == expected
+
+
+def test_a_kernel_module(open_trace, tmp_path):
+    (tmp_path / "nested.c").write_text("int first(int n) { return n * 3; }" + NESTED)
+    run("gcc", "-O2", "-g", "-c", "nested.c", "-o", "nested.ko", cwd=tmp_path)
+    start = 0xFFFF_FFFF_C000_0000
+    data = dwarf.perfdata.PerfData()
+    data.kernel_mmap(tmp_path / "nested.ko", start, 0x1000)
+    outer = dwarf.symbols(tmp_path / "nested.ko")["outer"]
+    data.sample(start + outer.start, mode=dwarf.perfdata.KERNEL)
+    query = "SELECT name, source_file, line_number FROM stack_profile_symbol"
+    assert open_trace(data).rows(query) == nested_chain(tmp_path)
+
+
+def test_cpp_inlining(open_trace, corpus, binaries):
+    db = open_trace(corpus / "linux-perf/cpp-inlining.perf.data", symbols=binaries, demangle=0)
+    ours = dwarf.chains(db)[str(binaries / "cpp-inlining")]
+    assert max(map(len, ours.values())) > 5
+    assert dwarf.line_differences(binaries / "cpp-inlining", ours) == {}
+
+
+def test_simpleperf_on_aarch64(open_trace, corpus, binaries):
+    trace = corpus / "simpleperf/runtest_two_functions_arm64_inlined.data"
+    binary = binaries / "simpleperf_runtest_two_functions_arm64_inlined"
+    ours = dwarf.chains(open_trace(trace, symbols=binaries, demangle=0))[str(binary)]
+    assert {"_Z9Function1v", "_Z9Function2v"} <= {c[0].function for c in ours.values() if c}
+    assert dwarf.line_differences(binary, ours) == {}
