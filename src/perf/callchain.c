@@ -214,19 +214,27 @@ static void add_branches(stack_pass *pass, uint32_t id, reader r) {
   all->branches.count += position;  // All or none, since making a frame can be interrupted.
 }
 
-static bool has_user_frames(const stack_pass *pass) {
-  for (size_t i = 0; i < pass->segments.count; i++) {
+// The index of the first segment with user frames, or the number of segments.
+static size_t first_user_segment(const stack_pass *pass) {
+  size_t i = 0;
+  for (; i < pass->segments.count; i++) {
     const segment *s = &pass->segments.items[i];
-    if (s->realm == REALM_USER && s->first < pass->addresses.count) return true;
+    if (s->realm == REALM_USER && s->first < pass->addresses.count) break;
   }
-  return false;
+  return i;
 }
 
 static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, const perf_sample *s,
                                    realm leaf, range_map memory) {
-  bool is_lbr =
-      attr->sample_type & SAMPLE_BRANCH_STACK && attr->branch_sample_type & BRANCH_CALL_STACK;
-  if (!(is_lbr || attr->sample_type & SAMPLE_STACK_USER) || has_user_frames(pass)) return UNWIND_OK;
+  bool is_lbr = s->branches.left && attr->branch_sample_type & BRANCH_CALL_STACK;
+  if (!is_lbr && !(attr->sample_type & SAMPLE_STACK_USER)) return UNWIND_OK;
+  size_t user = first_user_segment(pass);
+  if (user < pass->segments.count) {
+    if (!is_lbr) return UNWIND_OK;
+    // The kernel has also followed the frame pointers, which such programs do not keep.
+    pass->addresses.count = pass->segments.items[user].first;
+    pass->segments.count = user;
+  }
   if (!pass->addresses.count && leaf != REALM_USER && attr->sample_type & SAMPLE_IP) {
     begin_segment(pass, leaf);
     vec_push(&pass->addresses, s->ip);

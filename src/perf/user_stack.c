@@ -35,7 +35,7 @@ static void add_lbr_calls(const perf_sample *s, u64_vec *addresses) {
 // ---- Stack dumps -------------------------------------------------------------------------------
 
 static uint16_t machine_of(trace *t, const perf_attr *attr) {
-  const char *arch = trace_text(t, "system_machine");
+  const char *arch = trace_text(t, "architecture");
   if (!arch) {
     uint64_t mask = attr->user_registers & ~(UINT64_C(1) << AARCH64_VG);
     return mask == X86_64_REGISTERS ? EM_X86_64 : mask == AARCH64_REGISTERS ? EM_AARCH64 : EM_NONE;
@@ -70,5 +70,13 @@ unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample 
     uint64_t value = read_u64(&values);
     if (number < REGISTER_COUNT) register_set(&state.registers, number, value);
   }
-  return unwind_thread(t, &state, addresses);
+  // As in perf, kernel frames stand alone if the stack could not be copied, or if the registers are
+  // those of a program that exec has already unmapped.
+  size_t kernel_frames = addresses->count;
+  if (kernel_frames && !state.stack.left) return UNWIND_MEMORY_INVALID;
+  unwind_error error = unwind_thread(t, &state, addresses);
+  if (kernel_frames && error == UNWIND_INVALID_MAP && addresses->count == kernel_frames + 1) {
+    addresses->count--;
+  }
+  return error;
 }

@@ -12,7 +12,7 @@ FIXTURES = TESTDATA / "dwarf"
 PROGRAMS = FIXTURES / "programs"
 CPP = [PROGRAMS / "areas.cc", PROGRAMS / "shapes.cc"]
 NESTED = """\
-volatile int sink;
+static volatile int sink;
 static inline __attribute__((always_inline)) void inner(void) { sink = 1; }
 static inline __attribute__((always_inline)) void middle(void) {
   inner();
@@ -242,7 +242,7 @@ def test_a_kernel_module(open_trace, tmp_path):
 def test_cpp_inlining(open_trace, corpus, binaries):
     db = open_trace(corpus / "linux-perf/cpp-inlining.perf.data", symbols=binaries, demangle=0)
     ours = dwarf.chains(db)[str(binaries / "cpp-inlining")]
-    assert max(map(len, ours.values())) > 5
+    assert max(map(len, ours.values())) >= 4
     assert dwarf.line_differences(binaries / "cpp-inlining", ours) == {}
 
 

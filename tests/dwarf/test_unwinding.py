@@ -1,7 +1,9 @@
 """Stack dumps and LBR call stacks."""
 
 import lzma
+import re
 import shutil
+import struct
 
 import pytest
 
@@ -171,7 +173,7 @@ def test_a_stack_that_ends_early_keeps_its_frames(open_trace, tmp_path):
     library = Assembled(tmp_path, f="", stuck=".cfi_def_cfa_offset 0; .cfi_offset rip, 0")
     f, back, stuck = library.at("f"), library.back("f"), library.back("stuck")
     data = library.recording()
-    data.mmap("/no/such/library.so", JIT + 0x1000, 0x1000)
+    data.mmap("/no/such/file.so", JIT + 0x1000, 0x1000)
     data.dump(words(back, back), pc=f)
     data.dump(b"", pc=f)
     data.dump(words(back, 0x1234), pc=f, fp=3)
@@ -200,6 +202,7 @@ def test_each_sample_sees_the_mappings_of_its_time(open_trace, tmp_path):
     (tmp_path / "later").mkdir()
     first = Assembled(tmp_path, f=".cfi_def_cfa_offset 16")
     later = Assembled(tmp_path / "later", f=".cfi_def_cfa_offset 24")
+    later.path = later.path.rename(tmp_path / "later.so")
     assert first.at("f") == later.at("f")
     root, stack = first.back("root"), words(0, first.back("root"), first.back("root") + 4)
     data = first.recording()
@@ -271,19 +274,55 @@ def test_a_real_recording(open_trace, tmp_path):
     assert in_handler and all(stack[-1] == "_start" and "main" in stack for stack in in_handler)
     assert db.value("SELECT avg(unwind_error IS NULL) FROM perf_sample") > 0.98
     pairs = dwarf.stacks_beside_perf(db, trace)
-    assert sum(ours == theirs for ours, theirs in pairs) > 0.98 * len(pairs)
+    # perf takes 1 off the signal trampoline's address, and so cannot name it.
+    same = 0
+    for (ours, theirs), names in zip(pairs, db.stacks()):
+        if "on_signal" in names:
+            depth = names.index("on_signal") + 1
+            ours[depth] = (ours[depth][0], ours[depth][1] - 1)
+        same += ours == theirs
+    assert same > 0.98 * len(pairs)
 
 
-@pytest.mark.parametrize("suffix", ["data", "data.zstd", "lbr.data"])
+def copy_with_search_table(binary, copy):
+    """perf cannot unwind without .eh_frame_hdr, so this writes one over the read-only data."""
+    run("objcopy", "--rename-section=.rodata=.eh_frame_hdr", binary, copy)
+    table, frames = (dwarf.sections(copy)[name] for name in (".eh_frame_hdr", ".eh_frame"))
+    listed = re.findall(r"(?m)^(\w+) .* FDE .* pc=(\w+)", run("readelf", "-wf", binary))
+    entries = sorted((int(pc, 16), frames.address + int(offset, 16)) for offset, pc in listed)
+    with copy.open("r+b") as file:
+        file.seek(table.offset)
+        file.write(b"\x01\x03\x03\x3b" + struct.pack("<II", frames.address, len(entries)))
+        for entry in entries:
+            file.write(struct.pack("<ii", *(address - table.address for address in entry)))
+
+
+@pytest.mark.parametrize("suffix", ["data", "data.zstd"])
 def test_vector_static_gcc(open_trace, corpus, binaries, tmp_path, suffix):
     trace = corpus / f"linux-perf/vector_static_gcc.perf.{suffix}"
     db = open_trace(trace, symbols=binaries)
-    recorded = db.value("SELECT name FROM stack_profile_mapping WHERE name GLOB '*vector_static*'")
+    recorded = db.value("SELECT mapping_name FROM symbol_file WHERE status = 'found'")
     copy = tmp_path / recorded.lstrip("/")
     copy.parent.mkdir(parents=True)
-    shutil.copy(binaries / "vector_static_gcc_v9.1.0", copy)
-    for ours, theirs in dwarf.stacks_beside_perf(db, trace, "--symfs", tmp_path):
-        assert ours == theirs
+    copy_with_search_table(binaries / "vector_static_gcc_v9.1.0", copy)
+    pairs = dwarf.stacks_beside_perf(db, trace, "--symfs", tmp_path)
+    assert [ours for ours, _ in pairs] == [theirs for _, theirs in pairs]
+
+
+def test_a_recorded_lbr(open_trace, corpus, binaries):
+    """For the leaf, perf shows where the last call went, and not where the sample fell."""
+    trace = corpus / "linux-perf/vector_static_gcc.perf.lbr.data"
+    db = open_trace(trace, symbols=binaries)
+    pairs = dwarf.stacks_beside_perf(db, trace)
+    assert [ours[1:] for ours, _ in pairs] == [theirs[1:] for _, theirs in pairs]
+    assert ["__cos_fma", "main", "__libc_start_main", "_start"] in db.stacks()
+
+
+def test_simpleperf_without_its_binaries(open_trace, corpus):
+    """Frame pointers lead from each system call to the start of its thread."""
+    db = open_trace(corpus / "simpleperf/perf_no_unwind.data")
+    for stack in db.stacks():
+        assert "el0_svc_naked" in stack and stack[-1] == "__start_thread"
 
 
 def test_a_32_bit_process(open_trace, corpus):

@@ -14,12 +14,13 @@ from support import perf, perfdata
 Machine = namedtuple("Machine", "mask registers")
 MACHINES = {
     "x86_64": Machine(
-        0xFF0FFF, "ax bx cx dx si di fp sp pc flags cs ss".split() + [f"r{n}" for n in range(8, 16)]
+        0xFF0FFF, ["ax", "bx", "cx", "dx", "si", "di", "fp", "sp", "pc", "flags", "cs", "ss"] + [f"r{n}" for n in range(8, 16)]
     ),
     "aarch64": Machine(2**33 - 1, [f"x{n}" for n in range(29)] + ["fp", "lr", "sp", "pc"]),
 }
 DUMPS = perfdata.BASIC | perfdata.REGS_USER | perfdata.STACK_USER
 STACK = 0x7FFF_0000_0000
+END_OF_DUMP = 2**64 - 1  # perf shows this in place of a return address that it could not read.
 
 Segment = namedtuple("Segment", "offset address size")
 Link = namedtuple("Link", "function file line")
@@ -89,13 +90,14 @@ class Recording(perfdata.PerfData):
 def unwound(db):
     """Each sample's run-time addresses, leaf first, with its error."""
     address = "coalesce(f.rel_pc - m.exact_offset + m.start, f.rel_pc)"
-    return list(zip(db.stacks(address), db.column("SELECT unwind_error FROM perf_sample")))
+    stacks = [[at % 2**64 for at in stack] for stack in db.stacks(address)]
+    return list(zip(stacks, db.column("SELECT unwind_error FROM perf_sample")))
 
 
 def sampling(binary, addresses):
     """A recording with one sample at each of a binary's ELF addresses."""
     base = 0x5500_0000_0000
-    data = perfdata.PerfData()
+    data = perfdata.PerfData(arch=None)
     Recording.load(data, binary, base)
     for address in addresses:
         data.sample(base + address)
@@ -169,11 +171,22 @@ def line_differences(binary, ours):
 
 
 def stacks_beside_perf(db, trace, *options):
-    """For each sample, our stack and `perf script`'s, as (file, offset in it) from the leaf up."""
-    ours = db.stacks("m.name || ' ' || f.rel_pc")
+    """For each sample, our stack and `perf script`'s, from the leaf up. A frame is its file and its
+    offset there, or None and its address if it is the kernel's or in no mapping."""
+    addresses = (stack for stack, _ in unwound(db))
+    ours = [
+        [
+            (None, address + (depth > 0)) if address >> 63 else (path, offset)
+            for depth, (address, path, offset) in enumerate(zip(*stack))
+        ]
+        for stack in zip(addresses, db.stacks("m.name"), db.stacks("rel_pc"))
+    ]
     theirs = [
-        [f"{frame.path} {frame.address}" for frame in sample.frames]
+        [
+            (None if frame.address >> 63 or frame.path == "[unknown]" else frame.path, frame.address)
+            for frame in sample.frames
+            if frame.address != END_OF_DUMP
+        ]
         for sample in perf.script(trace, "--max-stack", 10000, *options)
     ]
-    assert len(ours) == len(theirs)
-    return list(zip(ours, theirs))
+    return list(zip(ours, theirs, strict=True))
