@@ -59,9 +59,11 @@ void cursor_step_locked(void *context);
 bool cursor_read(cursor *c);
 void cursor_read_locked(void *context);
 
-// The same for a streamed table, which always needs the lock.
+// The same for a streamed table.
 void stream_start_locked(void *context);
+bool stream_step(cursor *c);
 void stream_step_locked(void *context);
+bool stream_read(cursor *c);
 void stream_read_locked(void *context);
 
 #endif

@@ -30,6 +30,16 @@ static value seek_value(cursor *c) {
   return read_column(c, seek);
 }
 
+bool stream_step(cursor *c) {
+  const stream *s = c->table->streamed;
+  if (!s->next_at_hand || c->selected.seek.narrowed || c->selected.rowid.most < INT64_MAX)
+    return false;
+  uint64_t position = 0;
+  c->streamed_row = s->next_at_hand(c->memory->stream_state, &position);
+  c->id = c->parent << POSITION_BITS | position;
+  return c->streamed_row;
+}
+
 void stream_step_locked(void *context) {
   cursor *c = context;
   const selection *s = &c->selected;
@@ -67,6 +77,14 @@ void stream_start_locked(void *context) {
   }
   c->in_parent = false;
   stream_step_locked(c);
+}
+
+bool stream_read(cursor *c) {
+  const column *wanted = &c->table->columns[c->wanted_column];
+  if (wanted->settle || (wanted->read && !(wanted->is_final && wanted->is_final(c->trace))))
+    return false;
+  c->cell = read_column(c, wanted);
+  return true;
 }
 
 void stream_read_locked(void *context) {

@@ -120,6 +120,9 @@ typedef struct {
   // The next row's struct, or NULL. `position` is below 2^40, rises from row to row, and is the
   // same for a row however it was reached: with the parent it makes the rowid.
   const void *(*next)(trace *t, void *state, uint64_t *position);
+  // Optional, for speed: the same without lock or attempt, if the state already holds the row. NULL
+  // if not. A row's FIELD and `is_final` columns are also read without the lock.
+  const void *(*next_at_hand)(void *state, uint64_t *position);
 } stream;
 
 // A table has one of three shapes: stored, computed or streamed.

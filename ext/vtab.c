@@ -154,7 +154,7 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *steps, int 
 
 static int next(sqlite3_vtab_cursor *base) {
   cursor *c = (cursor *)base;
-  if (c->table->streamed) return run_locked(c, stream_step_locked);
+  if (c->table->streamed) return stream_step(c) ? SQLITE_OK : run_locked(c, stream_step_locked);
   return cursor_step(c) ? SQLITE_OK : run_locked(c, cursor_step_locked);
 }
 
@@ -184,9 +184,9 @@ static void give(sqlite3_context *context, const value *v) {
 static int read_cell(sqlite3_vtab_cursor *base, sqlite3_context *context, int index) {
   cursor *c = (cursor *)base;
   c->wanted_column = index;
-  int result = c->table->streamed ? run_locked(c, stream_read_locked)
-               : cursor_read(c)   ? SQLITE_OK
-                                  : run_locked(c, cursor_read_locked);
+  int result = SQLITE_OK;
+  if (!(c->table->streamed ? stream_read(c) : cursor_read(c)))
+    result = run_locked(c, c->table->streamed ? stream_read_locked : cursor_read_locked);
   if (result == SQLITE_OK) give(context, &c->cell);
   return result;
 }
