@@ -1,5 +1,6 @@
 // The profile_* tables, each computed from the whole trace or from a sample set.
 #include "analysis/export.h"
+#include "analysis/folded.h"
 #include "analysis/outline.h"
 #include "analysis/totals.h"
 #include "table.h"

@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_EXPORT_H
 #define ANALYSIS_EXPORT_H
 
-#include "analysis/cost_tree.h"
+#include "analysis/costs.h"
 
 typedef struct {
   const char *event;

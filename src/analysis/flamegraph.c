@@ -21,21 +21,26 @@ enum {
 // As shares of the whole. The script has the second too.
 static const double NARROWEST_BOX = 0.1 / PAGE_WIDTH, NARROWEST_LABELLED = 0.015;
 
-// Where a node of the outline goes, in units of weight.
+// A node of the outline that is wide enough to see, and where it goes, in units of weight.
 typedef struct {
-  int64_t x, width;
-  bool shown;
-  // Its children that are not shown, which become one box after those that are.
-  uint32_t rest_count;
-  int64_t shown_width, rest_width;
-  tally rest;
+  uint32_t node, parent;  // The parent is a box.
+  uint32_t child_count;
+  int64_t width, children_width;
+  // From lay_out(). Children that are not shown become one box after those that are.
+  struct placing {
+    bool shown;
+    int64_t x;
+    uint32_t shown_count;
+    int64_t shown_width;
+    tally shown_total;
+  } at;
 } box;
 
 typedef struct {
-  const cost_tree *tree;
+  const event_costs *event;
   const function *functions;
   const outline_node *nodes;
-  box *boxes;
+  VEC(box) boxes;  // In the outline's order.
   pair_vec order;  // The widest first, so a parent comes before its children.
   text svg;
 } graph;
@@ -75,15 +80,15 @@ static void put_number(text *out, int64_t number) {
 static void put_cost(graph *g, tally sum) {
   put_number(&g->svg, sum.samples);
   text_puts(&g->svg, sum.samples == 1 ? " sample, " : " samples, ");
-  if (!g->tree->unit) text_puts(&g->svg, "weight ");
+  if (!g->event->unit) text_puts(&g->svg, "weight ");
   put_number(&g->svg, sum.weight);
-  if (!g->tree->unit) return;
+  if (!g->event->unit) return;
   text_puts(&g->svg, " ");
-  put_text(&g->svg, g->tree->unit, MAX_LABEL_BYTES);
+  put_text(&g->svg, g->event->unit, MAX_LABEL_BYTES);
 }
 
 static double share_of(const graph *g, int64_t width) {
-  return g->boxes[0].width ? (double)width / (double)g->boxes[0].width : 0;
+  return g->boxes.items[0].width ? (double)width / (double)g->boxes.items[0].width : 0;
 }
 
 typedef struct {
@@ -130,63 +135,74 @@ static const char *style_of(const outline_node *node, const function *f) {
   return STYLES[colour][string_size(f->name) % 2];
 }
 
-static void put_node(graph *g, size_t i) {
-  const outline_node *node = &g->nodes[i];
-  const box *b = &g->boxes[i];
-  if (i == 0) {
+static void put_node(graph *g, const box *b) {
+  const outline_node *node = &g->nodes[b->node];
+  if (b->node == 0) {
     put_box(g, &(drawing){"all", "all", NULL, 0, 1, 0, node->total});
   } else {
     const function *f = &g->functions[node->key];
-    put_box(g, &(drawing){style_of(node, f), f->name, f->mapping_name, share_of(g, b->x),
+    put_box(g, &(drawing){style_of(node, f), f->name, f->mapping_name, share_of(g, b->at.x),
                           share_of(g, b->width), node->depth, node->total});
   }
-  if (share_of(g, b->rest_width) < NARROWEST_BOX) return;
-  char *name = mem_printf("%" PRIu32 " more", b->rest_count);
-  put_box(g, &(drawing){"merged", name, NULL, share_of(g, b->x + b->shown_width),
-                        share_of(g, b->rest_width), node->depth + 1, b->rest});
+  double rest_share = share_of(g, b->children_width - b->at.shown_width);
+  if (rest_share < NARROWEST_BOX) return;
+  tally rest = node->total;
+  tally_subtract(&rest, node->self);
+  tally_subtract(&rest, b->at.shown_total);
+  char *name = mem_printf("%" PRIu32 " more", b->child_count - b->at.shown_count);
+  put_box(g, &(drawing){"merged", name, NULL, share_of(g, b->at.x + b->at.shown_width), rest_share,
+                        node->depth + 1, rest});
   mem_free(name);
 }
 
 // A weight that is negative takes room as a positive one does.
-static void measure(graph *g, size_t count) {
+static void make_boxes(graph *g, size_t count) {
+  int64_t *widths = mem_alloc(count, sizeof *widths);
   for (size_t i = count; i-- > 0;) {
     checkpoint_at(i);
-    int64_t self = g->nodes[i].self.weight;
-    g->boxes[i].width += self < 0 ? -self : self;
-    if (i) g->boxes[g->nodes[i].parent].width += g->boxes[i].width;
+    widths[i] += imaxabs(g->nodes[i].self.weight);
+    if (i) widths[g->nodes[i].parent] += widths[i];
   }
-  order_reset(&g->order, 1);
-  for (size_t i = 1; i < count; i++) {
-    if (share_of(g, g->boxes[i].width) >= NARROWEST_BOX) vec_push(&g->order, (pair){0, i});
+  vec_push(&g->boxes, (box){.width = widths[0]});
+  uint32_t current = 0;  // The deepest box on the path to the node.
+  for (uint32_t i = 1; i < count; i++) {
+    checkpoint_at(i);
+    uint32_t parent_node = g->nodes[i].parent;
+    while (g->boxes.items[current].node > parent_node) current = g->boxes.items[current].parent;
+    box *parent = &g->boxes.items[current];
+    if (parent->node != parent_node) continue;
+    parent->child_count++;
+    parent->children_width += widths[i];
+    if (share_of(g, widths[i]) < NARROWEST_BOX) continue;
+    vec_push(&g->boxes, (box){.node = i, .parent = current, .width = widths[i]});
+    current = vec_last_id(&g->boxes);
   }
-  HEAVIEST_FIRST(&g->order, g->boxes, width);
+  mem_free(widths);
+  order_reset(&g->order, g->boxes.count);
+  HEAVIEST_FIRST(&g->order, g->boxes.items, width);
 }
 
 // Places the `shown` widest boxes, and returns the greatest depth among them.
-static uint32_t lay_out(graph *g, size_t count, size_t shown) {
-  for (size_t i = 0; i < count; i++) g->boxes[i] = (box){.width = g->boxes[i].width, .shown = !i};
+static uint32_t lay_out(graph *g, size_t shown) {
+  for (size_t rank = 0; rank < min_u64(g->order.count, MAX_BOXES); rank++) {
+    g->boxes.items[g->order.items[rank].value].at = (struct placing){.shown = rank < shown};
+  }
   uint32_t deepest = 0;
   for (size_t rank = 1; rank < shown; rank++) {
-    size_t i = g->order.items[rank].value;
-    box *b = &g->boxes[i], *parent = &g->boxes[g->nodes[i].parent];
-    b->shown = true;
-    b->x = parent->x + parent->shown_width;
+    box *b = &g->boxes.items[g->order.items[rank].value];
+    struct placing *parent = &g->boxes.items[b->parent].at;
+    const outline_node *node = &g->nodes[b->node];
+    b->at.x = parent->x + parent->shown_width;
+    parent->shown_count++;
     parent->shown_width += b->width;
-    if (g->nodes[i].depth > deepest) deepest = g->nodes[i].depth;
-  }
-  for (size_t i = 1; i < count; i++) {
-    checkpoint_at(i);
-    if (g->boxes[i].shown) continue;
-    box *parent = &g->boxes[g->nodes[i].parent];
-    parent->rest_count++;
-    parent->rest_width += g->boxes[i].width;
-    tally_add(&parent->rest, g->nodes[i].total);
+    tally_add(&parent->shown_total, node->total);
+    if (node->depth > deepest) deepest = node->depth;
   }
   return deepest;
 }
 
-static void put_graph(graph *g, size_t count, size_t shown) {
-  uint32_t height = TOP_HEIGHT + (lay_out(g, count, shown) + 2) * ROW_HEIGHT;
+static void put_graph(graph *g, size_t shown) {
+  uint32_t height = TOP_HEIGHT + (lay_out(g, shown) + 2) * ROW_HEIGHT;
   g->svg.count = 0;
   text_printf(&g->svg,
               "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flamegraph\" width=\"%d\" "
@@ -194,33 +210,30 @@ static void put_graph(graph *g, size_t count, size_t shown) {
               "\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
               "<text class=\"heading\" x=\"8\" y=\"20\">",
               PAGE_WIDTH, height);
-  if (g->tree->event) {
-    put_text(&g->svg, g->tree->event, MAX_LABEL_BYTES);
+  if (g->event->name) {
+    put_text(&g->svg, g->event->name, MAX_LABEL_BYTES);
     text_puts(&g->svg, ": ");
   }
-  put_cost(g, g->tree->total);
+  put_cost(g, g->event->total);
   text_puts(&g->svg, "</text>\n");
   text_puts(&g->svg, FLAME_GRAPH_TOP);
-  for (size_t i = 0; i < count; i++) {
-    if (!g->boxes[i].shown) continue;
+  for (size_t i = 0; i < g->boxes.count; i++) {
     checkpoint();
-    put_node(g, i);
+    if (g->boxes.items[i].at.shown) put_node(g, &g->boxes.items[i]);
   }
   text_puts(&g->svg, FLAME_GRAPH_BOTTOM);
 }
 
-static span draw(const catalog *c, const cost_tree *tree, const outline *o) {
-  size_t count = o->nodes.count;
-  graph g = {.tree = tree, .functions = c->functions.items, .nodes = o->nodes.items};
-  g.boxes = mem_alloc(count, sizeof *g.boxes);
-  measure(&g, count);
+static span draw(const catalog *c, const event_costs *event, const outline *o) {
+  graph g = {.event = event, .functions = c->functions.items, .nodes = o->nodes.items};
+  make_boxes(&g, o->nodes.count);
   // The size is nearly in proportion to the number of boxes, so this takes two or three tries.
   for (uint64_t shown = min_u64(g.order.count, MAX_BOXES);;) {
-    put_graph(&g, count, shown);
+    put_graph(&g, shown);
     if (g.svg.count <= MAX_BYTES) break;
     shown = shown * (MAX_BYTES - MAX_BYTES / 50) / g.svg.count;
   }
-  mem_free(g.boxes);
+  vec_free(&g.boxes);
   vec_free(&g.order);
   return (span){mem_resize(g.svg.items, g.svg.count + 1, 1), g.svg.count};
 }
@@ -228,10 +241,10 @@ static span draw(const catalog *c, const cost_tree *tree, const outline *o) {
 documents flame_graphs(trace *t, const question *q) {
   documents graphs = {0};
   outline o = {0};
-  trees *all = trees_open(t, q, BY_FUNCTION);
-  for (cost_tree *tree; (tree = trees_next(all));) {
-    outline_make(&o, tree);
-    document made = {tree->event, draw(catalog_of(t), tree, &o)};
+  event_list *list = event_list_open(t, q);
+  for (event_costs *event; (event = event_list_next(list));) {
+    outline_make(&o, t, q, event);
+    document made = {event->name, draw(catalog_of(t), event, &o)};
     vec_push(&graphs, made);
   }
   outline_free(&o);

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "analysis/export.h"
+#include "analysis/stack_walk.h"
 #include "pprof.pb-c.h"
 
 enum {
@@ -14,11 +15,12 @@ enum {
 typedef struct {
   trace *trace;
   const catalog *catalog;
-  bool inlined;
+  const question *question;
   z_stream *stream;
   byte_vec packed, compressed;
   // From what the trace calls a thing to its number in the profile.
   map string_ids, mapping_ids, function_ids, location_ids;
+  uint64_t *stack;  // Location numbers. It is filled from its end, so that it reads leaf first.
   VEC(Pprof__Line) lines;
   VEC(Pprof__Line *) line_pointers;
 } writer;
@@ -89,7 +91,7 @@ static uint64_t mapping_number(writer *w, uint32_t mapping_id) {
     out.build_id = string_index(w, w->trace->binaries.all.items[m->binary]->build_id);
   }
   out.has_functions = true;
-  out.has_filenames = out.has_line_numbers = out.has_inline_frames = w->inlined;
+  out.has_filenames = out.has_line_numbers = out.has_inline_frames = w->question->inlined;
   PUT_ENTRY(w, mapping, &out);
   return out.id;
 }
@@ -123,7 +125,7 @@ static uint64_t location_number(writer *w, uint32_t frame_id) {
   }
   const catalog *c = w->catalog;
   w->lines.count = w->line_pointers.count = 0;
-  if (w->inlined) {
+  if (w->question->inlined) {
     for (size_t i = c->chain_starts.items[frame_id]; i < c->chain_starts.items[frame_id + 1]; i++) {
       add_line(w, &c->places.items[c->chain_places.items[i]]);
     }
@@ -145,66 +147,63 @@ static int64_t put_sample_type(writer *w, const char *name, const char *unit) {
   return out.type;
 }
 
-static void put_header(writer *w, const cost_tree *tree) {
+static void put_header(writer *w, const event_costs *event) {
   PUT_ENTRY(w, string_table, "");
-  const char *event = tree->event && *tree->event ? tree->event : "weight";
+  const char *name = event->name && *event->name ? event->name : "weight";
   // pprof picks a type by its name, so the two must differ.
-  put_sample_type(w, strcmp(event, "samples") ? "samples" : "sample_rows", "count");
+  put_sample_type(w, strcmp(name, "samples") ? "samples" : "sample_rows", "count");
   Pprof__Profile part = PPROF__PROFILE__INIT;
-  part.default_sample_type = put_sample_type(w, event, tree->unit ? tree->unit : "count");
+  part.default_sample_type = put_sample_type(w, name, event->unit ? event->unit : "count");
   put(w, &part);
 }
 
-static void put_samples(writer *w, const cost_tree *tree) {
-  // Filled from its end, so that the path to a node reads leaf first.
-  uint64_t *stack = mem_resize(NULL, MAX_STACK_DEPTH, sizeof *stack);
-  for (tree_walk walk = walk_start(tree); walk_step(&walk);) {
-    if (!walk.entered) continue;
-    const tree_node *node = &tree->nodes.items[walk.node];
-    uint64_t *leaf = stack + MAX_STACK_DEPTH - walk.path.count;
-    *leaf = location_number(w, node->key);
-    if (!node->self) continue;
-    tally self = tree->selves.items[node->self];
+static void put_samples(writer *w, const event_costs *event) {
+  stack_walk walk = stack_walk_start(w->trace, w->question, BY_FRAME, event);
+  while (stack_walk_step(&walk)) {
+    uint64_t *end = w->stack + MAX_STACK_DEPTH;
+    for (size_t i = walk.kept; i < walk.entries.count; i++) {
+      *(end - 1 - i) = location_number(w, walk.entries.items[i].key);
+    }
+    tally self = event->selves.items[walk.index];
     int64_t values[] = {self.samples, self.weight};
     Pprof__Sample out = PPROF__SAMPLE__INIT;
-    out.n_location_id = walk.path.count;
-    out.location_id = leaf;
+    out.n_location_id = walk.entries.count;
+    out.location_id = end - walk.entries.count;
     out.n_value = COUNT_OF(values);
     out.value = values;
     PUT_ENTRY(w, sample, &out);
   }
-  mem_free(stack);
 }
 
-static span write_profile(writer *w, const cost_tree *tree) {
+static span write_profile(writer *w, const event_costs *event) {
   deflateReset(w->stream);
-  w->compressed.count = 0;
-  put_header(w, tree);
-  put_samples(w, tree);
+  w->compressed = (byte_vec){0};  // The last profile keeps its own.
+  put_header(w, event);
+  put_samples(w, event);
   compress_packed(w, Z_FINISH);
   map_free(&w->string_ids);
   map_free(&w->mapping_ids);
   map_free(&w->function_ids);
   map_free(&w->location_ids);
-  size_t size = w->compressed.count;
-  return (span){memcpy(mem_resize(NULL, size, 1), w->compressed.items, size), size};
+  return (span){mem_resize(w->compressed.items, w->compressed.count, 1), w->compressed.count};
 }
 
 documents pprof_profiles(trace *t, const question *q) {
-  writer w = {.trace = t, .catalog = catalog_of(t), .inlined = q->inlined};
+  writer w = {.trace = t, .catalog = catalog_of(t), .question = q};
   w.stream = mem_alloc_owner(sizeof *w.stream, end_stream);
   if (deflateInit2(w.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
                    Z_DEFAULT_STRATEGY) != Z_OK) {
     fail_memory();
   }
+  w.stack = mem_resize(NULL, MAX_STACK_DEPTH, sizeof *w.stack);
   documents profiles = {0};
-  trees *all = trees_open(t, q, BY_FRAME);
-  for (const cost_tree *tree; (tree = trees_next(all));) {
-    document made = {tree->event, write_profile(&w, tree)};
+  event_list *list = event_list_open(t, q);
+  for (const event_costs *event; (event = event_list_next(list));) {
+    document made = {event->name, write_profile(&w, event)};
     vec_push(&profiles, made);
   }
   mem_free(w.stream);
+  mem_free(w.stack);
   vec_free(&w.packed);
-  vec_free(&w.compressed);
   return profiles;
 }

@@ -20,14 +20,14 @@ typedef struct {
 // Adds one sample. A callsite that no trace can have, or an overflow, is FAIL_USAGE.
 void sample_set_add(set_builder *b, int64_t callsite_id, int64_t weight);
 
-// The blob, in the current heap.
+// The blob, in the current heap. Interruptible.
 span sample_set_encode(const set_builder *b);
 
-// FAIL_USAGE unless the bytes are a set whose callsites are all below `callsite_count`.
-void sample_set_check(span set, size_t callsite_count);
+// FAIL_USAGE unless the bytes are a set. Interruptible.
+void sample_set_check(span set);
 
-// These two take a checked set.
+// These two take a checked set. A callsite that is not below `callsite_count` is FAIL_USAGE.
 size_t sample_set_count(span set);
-cost sample_set_entry(span set, size_t index);
+cost sample_set_entry(span set, size_t index, size_t callsite_count);
 
 #endif

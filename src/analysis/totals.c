@@ -1,47 +1,54 @@
 #include "analysis/totals.h"
 
 #include "analysis/heaviest.h"
+#include "analysis/stack_walk.h"
 
 typedef struct {
   tally self, total;
-  tally before;  // All that the walk had passed when it entered the outermost node with this key.
   uint32_t key;
-  uint32_t open;  // Nodes with this key on the walk's path.
+  uint32_t open;  // Entries with this key on the current stack.
 } key_sum;
 
-// One tree's costs by key. Its memory is used again for the next tree.
+// One event's costs by key. A key's total is all that passes between its first coming onto the
+// stack and its last leaving, so recursion counts once. The memory serves one event after another.
 typedef struct {
   VEC(key_sum) sums;
   id_vec by_key;
+  id_vec stack;  // Indexes of `sums`.
+  tally passed;
   pair_vec order;  // Of `sums`.
 } key_sums;
 
-static key_sum *sum_for(key_sums *k, uint32_t key) {
-  vec_fill_to(&k->by_key, (size_t)key + 1, 0xff);
-  if (k->by_key.items[key] == NO_ID) {
-    vec_push(&k->sums, (key_sum){.key = key});
-    k->by_key.items[key] = vec_last_id(&k->sums);
+static void start_sums(key_sums *k) {
+  for (size_t i = 0; i < k->sums.count; i++) {
+    checkpoint_at(i);
+    k->by_key.items[k->sums.items[i].key] = 0;
   }
-  return &k->sums.items[k->by_key.items[key]];
+  k->sums.count = 0;
+  k->passed = (tally){0};
 }
 
-// A key's total is what the walk passes between entering and leaving its outermost nodes.
-static void add_up(key_sums *k, const cost_tree *tree) {
-  for (size_t i = 0; i < k->sums.count; i++) k->by_key.items[k->sums.items[i].key] = NO_ID;
-  k->sums.count = 0;
-  tally passed = {0};
-  for (tree_walk w = walk_start(tree); walk_step(&w);) {
-    const tree_node *node = &tree->nodes.items[w.node];
-    key_sum *sum = sum_for(k, node->key);
-    if (w.entered) {
-      if (sum->open++ == 0) sum->before = passed;
-      tally_add(&sum->self, tree->selves.items[node->self]);
-      tally_add(&passed, tree->selves.items[node->self]);
-    } else if (--sum->open == 0) {
-      tally_add(&sum->total,
-                (tally){passed.samples - sum->before.samples, passed.weight - sum->before.weight});
-    }
+static inline void push_key(key_sums *k, uint32_t key) {
+  vec_fill_to(&k->by_key, (size_t)key + 1, 0);
+  if (!k->by_key.items[key]) {
+    vec_push(&k->sums, (key_sum){.key = key});
+    k->by_key.items[key] = (uint32_t)k->sums.count;
   }
+  uint32_t index = k->by_key.items[key] - 1;
+  vec_push(&k->stack, index);
+  key_sum *sum = &k->sums.items[index];
+  if (sum->open++ == 0) tally_subtract(&sum->total, k->passed);
+}
+
+static inline void pop_to(key_sums *k, size_t depth) {
+  while (k->stack.count > depth) {
+    key_sum *sum = &k->sums.items[k->stack.items[--k->stack.count]];
+    if (--sum->open == 0) tally_add(&sum->total, k->passed);
+  }
+}
+
+static void finish_sums(key_sums *k) {
+  pop_to(k, 0);
   order_reset(&k->order, k->sums.count);
   HEAVIEST_FIRST(&k->order, k->sums.items, total.weight);
 }
@@ -49,6 +56,7 @@ static void add_up(key_sums *k, const cost_tree *tree) {
 static void free_sums(key_sums *k) {
   vec_free(&k->sums);
   vec_free(&k->by_key);
+  vec_free(&k->stack);
   vec_free(&k->order);
 }
 
@@ -57,9 +65,9 @@ static const key_sum *ranked(const key_sums *k, size_t rank) {
   return &k->sums.items[k->order.items[rank].value];
 }
 
-static total_row *add_row(total_rows *rows, const cost_tree *tree, const function *f,
+static total_row *add_row(total_rows *rows, const event_costs *event, const function *f,
                           const key_sum *sum) {
-  vec_push(rows, (total_row){.event = tree->event,
+  vec_push(rows, (total_row){.event = event->name,
                              .name = f->name,
                              .mapping_name = f->mapping_name,
                              .self = sum->self,
@@ -67,24 +75,37 @@ static total_row *add_row(total_rows *rows, const cost_tree *tree, const functio
   return &vec_last(rows);
 }
 
-static total_rows totals_by(trace *t, const question *q, tree_keys keys) {
+static void add_up_keys(key_sums *k, stack_walk w) {
+  start_sums(k);
+  while (stack_walk_step(&w)) {
+    pop_to(k, w.kept);
+    for (size_t i = w.kept; i < w.entries.count; i++) push_key(k, w.entries.items[i].key);
+    tally self = w.event->selves.items[w.index];
+    tally_add(&k->sums.items[vec_last(&k->stack)].self, self);
+    tally_add(&k->passed, self);
+  }
+  finish_sums(k);
+  HEAVIEST_FIRST(&k->order, k->sums.items, self.weight);
+}
+
+static total_rows totals_by(trace *t, const question *q, key_kind keys) {
   const catalog *c = catalog_of(t);
   total_rows rows = {0};
   key_sums k = {0};
-  trees *all = trees_open(t, q, keys);
-  for (const cost_tree *tree; (tree = trees_next(all));) {
-    add_up(&k, tree);
-    HEAVIEST_FIRST(&k.order, k.sums.items, self.weight);
+  event_list *list = event_list_open(t, q);
+  for (const event_costs *event; (event = event_list_next(list));) {
+    add_up_keys(&k, stack_walk_start(t, q, keys, event));
     vec_reserve(&rows, rows.count + k.sums.count);
     for (size_t i = 0; i < k.sums.count; i++) {
       const key_sum *sum = ranked(&k, i);
       if (keys == BY_PLACE) {
         const place *p = &c->places.items[sum->key];
-        total_row *row = add_row(&rows, tree, &c->functions.items[p->function], sum);
+        total_row *row = add_row(&rows, event, &c->functions.items[p->function], sum);
         row->file = p->file;
         row->line = p->line;
       } else {
-        add_row(&rows, tree, &c->functions.items[sum->key], sum)->event_weight = tree->total.weight;
+        total_row *row = add_row(&rows, event, &c->functions.items[sum->key], sum);
+        row->event_weight = event->total.weight;
       }
     }
   }
@@ -97,7 +118,7 @@ total_rows function_totals(trace *t, const question *q) { return totals_by(t, q,
 total_rows line_totals(trace *t, const question *q) { return totals_by(t, q, BY_PLACE); }
 
 typedef struct {
-  uint32_t caller, callee;  // Functions. An outermost frame's caller is NO_ID.
+  uint32_t caller, callee;  // Functions.
 } call;
 
 typedef struct {
@@ -105,19 +126,27 @@ typedef struct {
   map by_functions;
 } calls;
 
-// Replaces each node's function with the call that leads to it, after its children have used it.
-static void key_by_call(cost_tree *tree, calls *known) {
-  for (tree_walk w = walk_start(tree); walk_step(&w);) {
-    if (w.entered) continue;
-    tree_node *node = &tree->nodes.items[w.node];
-    uint32_t caller = w.path.count ? tree->nodes.items[vec_last(&w.path)].key : NO_ID;
-    uint32_t *slot = map_slot(&known->by_functions, caller, node->key);
-    if (*slot == NO_ID) {
-      vec_push(&known->all, (call){caller, node->key});
-      *slot = vec_last_id(&known->all);
-    }
-    node->key = *slot;
+static uint32_t call_id(calls *known, uint32_t caller, uint32_t callee) {
+  uint32_t *slot = map_slot(&known->by_functions, caller, callee);
+  if (*slot == NO_ID) {
+    vec_push(&known->all, (call){caller, callee});
+    *slot = vec_last_id(&known->all);
   }
+  return *slot;
+}
+
+// A stack has one call for each entry but the outermost.
+static void add_up_calls(key_sums *k, stack_walk w, calls *known) {
+  start_sums(k);
+  while (stack_walk_step(&w)) {
+    size_t first = max_u64(w.kept, 1);
+    pop_to(k, first - 1);
+    for (size_t i = first; i < w.entries.count; i++) {
+      push_key(k, call_id(known, w.entries.items[i - 1].key, w.entries.items[i].key));
+    }
+    tally_add(&k->passed, w.event->selves.items[w.index]);
+  }
+  finish_sums(k);
 }
 
 total_rows call_totals(trace *t, const question *q) {
@@ -125,15 +154,14 @@ total_rows call_totals(trace *t, const question *q) {
   total_rows rows = {0};
   key_sums k = {0};
   calls known = {0};
-  trees *all = trees_open(t, q, BY_FUNCTION);
-  for (cost_tree *tree; (tree = trees_next(all));) {
-    key_by_call(tree, &known);
-    add_up(&k, tree);
+  vec_reserve(&known.all, 1);
+  event_list *list = event_list_open(t, q);
+  for (const event_costs *event; (event = event_list_next(list));) {
+    add_up_calls(&k, stack_walk_start(t, q, BY_FUNCTION, event), &known);
     for (size_t i = 0; i < k.sums.count; i++) {
       const key_sum *sum = ranked(&k, i);
       call edge = known.all.items[sum->key];
-      if (edge.caller == NO_ID) continue;
-      total_row *row = add_row(&rows, tree, &functions[edge.callee], sum);
+      total_row *row = add_row(&rows, event, &functions[edge.callee], sum);
       row->caller = functions[edge.caller].name;
       row->caller_mapping_name = functions[edge.caller].mapping_name;
     }

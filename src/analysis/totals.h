@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_TOTALS_H
 #define ANALYSIS_TOTALS_H
 
-#include "analysis/cost_tree.h"
+#include "analysis/costs.h"
 
 // `total` counts a sample once, however often its stack holds the function, line or call.
 typedef struct {

@@ -1,0 +1,229 @@
+#include "analysis/costs.h"
+
+#include "analysis/sample_set.h"
+#include "base/sort.h"
+
+enum { WORD_BITS = 64 };
+
+// ---- The order of callsites ----
+
+// Numbers the callsites so that each is followed by all those below it. A parent's id is less than
+// its children's, so this takes one sweep down the ids and one up, and no links to children.
+typedef struct {
+  uint32_t *positions;  // By callsite.
+  size_t swept_down, swept_up;
+  uint32_t below_roots;
+} callsite_order;
+
+static callsite_order *order_of(trace *t) {
+  static const char KEY;
+  return trace_part(t, &KEY, sizeof(callsite_order));
+}
+
+static void order_callsites(trace *t) {
+  callsite_order *o = order_of(t);
+  const callsite *callsites = t->stacks.callsites.items;
+  size_t count = t->stacks.callsites.count;
+  if (!o->positions) o->positions = mem_alloc(count, sizeof *o->positions);
+  uint32_t *positions = o->positions;
+  // An entry is first the number of callsites below, then the distance from the parent.
+  for (; o->swept_down < count; o->swept_down++) {
+    checkpoint_at(o->swept_down);
+    size_t id = count - 1 - o->swept_down;
+    uint32_t parent = callsites[id].parent, size = positions[id] + 1;
+    uint32_t *below_parent = parent == NO_ID ? &o->below_roots : &positions[parent];
+    positions[id] = *below_parent;
+    *below_parent += size;
+  }
+  for (; o->swept_up < count; o->swept_up++) {
+    checkpoint_at(o->swept_up);
+    uint32_t parent = callsites[o->swept_up].parent;
+    if (parent != NO_ID) positions[o->swept_up] += positions[parent] + 1;
+  }
+}
+
+void question_prepare(trace *t, const question *q) {
+  if (q->set.at) sample_set_check(q->set);
+  (q->inlined ? catalog_add_lines : catalog_add_functions)(t);
+  order_callsites(t);
+}
+
+// ---- Finding the events ----
+
+// Neighbouring rows of one cost source, or all entries of the set.
+typedef struct {
+  uint32_t source, first, end;
+} run;
+
+typedef struct {
+  const char *name, *unit;
+  size_t count;
+  VEC(run) runs;
+} event_rows;
+
+struct event_list {
+  trace *trace;
+  span set;
+  const uint32_t *positions;
+  VEC(event_rows) events;
+  pair_vec order;  // Of `events`.
+  size_t done;
+  event_costs current;
+  uint64_t magnitude;  // The greatest size that a sum of its costs can have.
+};
+
+static uint32_t add_event(event_list *list, const char *name, const char *unit) {
+  vec_push(&list->events, (event_rows){.name = name, .unit = unit});
+  uint32_t id = vec_last_id(&list->events);
+  vec_push(&list->order, (pair){(uintptr_t)(name ? name : ""), id});
+  return id;
+}
+
+static void group_source(event_list *list, uint32_t source_id, map *by_name) {
+  const cost_source *costs = list->trace->cost_sources.items[source_id];
+  event_rows *event = NULL;
+  for (uint32_t i = 0, count = (uint32_t)costs->count(list->trace); i < count; i++) {
+    checkpoint_at(i);
+    cost c;
+    if (!costs->read(list->trace, i, &c)) continue;
+    if (!event || event->name != c.event || vec_last(&event->runs).end != i) {
+      uint32_t *slot = map_slot(by_name, (uintptr_t)c.event, 0);
+      if (*slot == NO_ID) *slot = add_event(list, c.event, c.unit);
+      event = &list->events.items[*slot];
+      vec_push(&event->runs, (run){source_id, i, i});
+    }
+    vec_last(&event->runs).end++;
+    event->count++;
+  }
+}
+
+event_list *event_list_open(trace *t, const question *q) {
+  event_list *list = mem_alloc(1, sizeof *list);
+  *list = (event_list){.trace = t, .set = q->set, .positions = order_of(t)->positions};
+  if (!q->set.at) {
+    map by_name = {0};
+    for (uint32_t i = 0; i < t->cost_sources.count; i++) group_source(list, i, &by_name);
+    map_free(&by_name);
+    sort_pairs_by_text(&list->order, &(sorter){0});
+  } else if (sample_set_count(q->set)) {
+    add_event(list, NULL, NULL);
+    event_rows *all = list->events.items;
+    all->count = sample_set_count(q->set);
+    vec_push(&all->runs, (run){0, 0, (uint32_t)all->count});
+  }
+  return list;
+}
+
+// ---- Adding up one ----
+
+static cost read_cost(const event_list *list, uint32_t source_id, uint32_t index) {
+  if (list->set.at) return sample_set_entry(list->set, index, list->trace->stacks.callsites.count);
+  cost c;
+  list->trace->cost_sources.items[source_id]->read(list->trace, index, &c);
+  return c;
+}
+
+typedef struct {
+  const run *at, *end;
+  uint32_t taken;  // Of that run.
+  size_t steps;
+  cost cost;
+} row_reader;
+
+static row_reader rows_of(const event_rows *event) {
+  return (row_reader){.at = event->runs.items, .end = event->runs.items + event->runs.count};
+}
+
+static inline bool next_row(const event_list *list, row_reader *r) {
+  if (r->at->first + r->taken == r->at->end) {
+    if (++r->at == r->end) return false;
+    r->taken = 0;
+  }
+  checkpoint_at(r->steps++);
+  r->cost = read_cost(list, r->at->source, r->at->first + r->taken++);
+  return true;
+}
+
+static uint64_t magnitude(int64_t n) { return n < 0 ? -(uint64_t)n : (uint64_t)n; }
+
+static inline void add_cost(event_list *list, size_t index, const cost *c) {
+  event_costs *e = &list->current;
+  list->magnitude =
+      range_end(list->magnitude, max_u64(magnitude(c->samples), magnitude(c->weight)));
+  if (list->magnitude > INT64_MAX) {
+    fail(FAIL_USAGE, "the weights of %s overflow a 64-bit integer: give sample_set() smaller ones",
+         e->name ? e->name : "these samples");
+  }
+  e->callsites.items[index] = c->callsite;
+  tally_add(&e->selves.items[index], (tally){c->samples, c->weight});
+  tally_add(&e->total, (tally){c->samples, c->weight});
+}
+
+static void make_room(event_costs *e, size_t count) {
+  e->callsites.items = mem_alloc(count, sizeof *e->callsites.items);
+  e->selves.items = mem_alloc(count, sizeof *e->selves.items);
+  e->callsites.count = e->callsites.capacity = e->selves.count = e->selves.capacity = count;
+}
+
+// Marks the sampled positions in a bitmap. A callsite's index is then the number of marks before
+// its own.
+static void add_many(event_list *list, const event_rows *event) {
+  size_t word_count = list->trace->stacks.callsites.count / WORD_BITS + 1, marks = 0;
+  struct {
+    uint64_t bits, marks_before;
+  } *words = mem_alloc(word_count, sizeof *words);
+  for (row_reader r = rows_of(event); next_row(list, &r);) {
+    uint32_t position = list->positions[r.cost.callsite];
+    words[position / WORD_BITS].bits |= UINT64_C(1) << position % WORD_BITS;
+  }
+  for (size_t i = 0; i < word_count; i++) {
+    words[i].marks_before = marks;
+    marks += (size_t)__builtin_popcountll(words[i].bits);
+  }
+  make_room(&list->current, marks);
+  for (row_reader r = rows_of(event); next_row(list, &r);) {
+    uint32_t position = list->positions[r.cost.callsite], word = position / WORD_BITS;
+    uint64_t lower = words[word].bits & ((UINT64_C(1) << position % WORD_BITS) - 1);
+    add_cost(list, words[word].marks_before + (size_t)__builtin_popcountll(lower), &r.cost);
+  }
+  mem_free(words);
+}
+
+// For an event with fewer rows than that bitmap has words.
+static void add_few(event_list *list, const event_rows *event) {
+  pair_vec sorted = {0};
+  for (row_reader r = rows_of(event); next_row(list, &r);) {
+    uint64_t where = (uint64_t)r.at->source << 32 | (r.at->first + r.taken - 1);
+    vec_push(&sorted, (pair){list->positions[r.cost.callsite], where});
+  }
+  sort_pairs(&sorted, &(sorter){0});
+  make_room(&list->current, sorted.count);
+  size_t index = 0;
+  for (size_t i = 0; i < sorted.count; i++) {
+    checkpoint_at(i);
+    const pair *row = &sorted.items[i];
+    index += i > 0 && row->key != row[-1].key;
+    cost c = read_cost(list, (uint32_t)(row->value >> 32), (uint32_t)row->value);
+    add_cost(list, index, &c);
+  }
+  list->current.callsites.count = list->current.selves.count = index + 1;
+  vec_free(&sorted);
+}
+
+event_costs *event_list_next(event_list *list) {
+  vec_free(&list->current.callsites);
+  vec_free(&list->current.selves);
+  if (list->done == list->order.count) {
+    vec_free(&list->events);
+    vec_free(&list->order);
+    mem_free(list);
+    return NULL;
+  }
+  event_rows *event = &list->events.items[list->order.items[list->done++].value];
+  list->current = (event_costs){.name = event->name, .unit = event->unit};
+  list->magnitude = 0;
+  (event->count < list->trace->stacks.callsites.count / WORD_BITS ? add_few : add_many)(list,
+                                                                                        event);
+  vec_free(&event->runs);
+  return &list->current;
+}

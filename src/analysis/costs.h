@@ -1,0 +1,54 @@
+// What every analysis starts from: each event's sampled callsites with their costs, ordered so that
+// stacks with a common start are neighbours. Work and memory follow the callsites reached, so many
+// events or small sets stay cheap.
+//
+// Everything here but question_prepare() only reads the trace, allocates in the current heap, and
+// is interruptible without being resumable.
+#ifndef ANALYSIS_COSTS_H
+#define ANALYSIS_COSTS_H
+
+#include "analysis/functions.h"
+#include "analysis/pace.h"
+
+// The arguments of an analysis.
+typedef struct {
+  span set;      // A sample set, or NULL bytes for the whole trace.
+  bool inlined;  // Inlined functions get frames of their own.
+} question;
+
+// Checks the set, and pulls from the trace all that the question needs. It runs in the trace's
+// heap, and resumes after an interruption.
+void question_prepare(trace *t, const question *q);
+
+// No sum of one event's costs overflows: event_list_next() refuses an event for which one could.
+typedef struct {
+  int64_t samples, weight;
+} tally;
+
+static inline void tally_add(tally *sum, tally more) {
+  sum->samples += more.samples;
+  sum->weight += more.weight;
+}
+
+static inline void tally_subtract(tally *sum, tally less) {
+  sum->samples -= less.samples;
+  sum->weight -= less.weight;
+}
+
+typedef struct {
+  const char *name, *unit;  // Both NULL for a set.
+  tally total;
+  id_vec callsites;   // Each once. Those below any one callsite are side by side.
+  VEC(tally) selves;  // The cost of each.
+} event_costs;
+
+// The events of a question, in the order of their names. A set is one event, unless it is empty.
+typedef struct event_list event_list;
+
+event_list *event_list_open(trace *t, const question *q);
+
+// The next event, which the caller may change and the next call replaces. After the last it frees
+// `list` and returns NULL.
+event_costs *event_list_next(event_list *list);
+
+#endif

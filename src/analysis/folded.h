@@ -1,0 +1,29 @@
+// Folded stacks. Rows come by event and then heaviest first, in the current heap. They need
+// question_prepare().
+#ifndef ANALYSIS_FOLDED_H
+#define ANALYSIS_FOLDED_H
+
+#include "analysis/costs.h"
+
+// The text of stacks grows with the square of their depth, so it is written only on request.
+typedef struct folded_frame {
+  const struct folded_frame *caller;
+  const char *label;  // Pooled.
+  uint64_t end;       // The length of the stack's text up to and with this label.
+} folded_frame;
+
+typedef struct {
+  const char *event;
+  const folded_frame *leaf;
+  tally self;
+} folded_row;
+
+typedef VEC(folded_row) folded_rows;
+
+// In a name, a semicolon becomes a colon and a control character a space.
+folded_rows folded_stacks(trace *t, const question *q);
+
+// Replaces `stack` with "root;...;leaf". Interruptible.
+void folded_text(const folded_row *row, text *stack);
+
+#endif

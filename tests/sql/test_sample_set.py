@@ -1,0 +1,126 @@
+"""The sample_set() aggregate, and the arguments of the analyses."""
+
+import sqlite3
+
+import pytest
+
+from support.db import create_statement, shell
+from support.program import Program
+
+ANALYSES = ["function", "line", "call", "tree", "folded", "flamegraph", "pprof"]
+ALL = "(SELECT sample_set(callsite_id) FROM perf_sample)"
+
+
+@pytest.fixture
+def program(tmp_path):
+    program = Program(tmp_path).run("main a", period=10).run("main a", period=20)
+    return program.run("main b", period=40, pid=7).run("main", period=80, pid=7)
+
+
+@pytest.fixture
+def db(program, open_trace):
+    return open_trace(program)
+
+
+def leaves(db, selection):
+    return db.rows(
+        f"""SELECT event, name, self_samples, self_weight, self_percent
+            FROM profile_function((SELECT {selection})) WHERE self_samples"""
+    )
+
+
+def test_percentages_are_of_the_set(db):
+    assert leaves(db, "sample_set(callsite_id, period) FROM perf_sample WHERE id IN (0, 2)") == [
+        (None, "b", 1, 40, 80),
+        (None, "a", 1, 10, 20),
+    ]
+
+
+@pytest.mark.parametrize("weight", ["", ", NULL", ", 1.0", ", '1'"])
+def test_the_weight_defaults_to_1(db, weight):
+    selection = f"sample_set(callsite_id{weight}) FROM perf_sample WHERE id < 2"
+    assert leaves(db, selection) == [(None, "a", 2, 2, 100)]
+
+
+def test_weights_may_be_negative_and_cancel(db):
+    selection = "sample_set(callsite_id, iif(id = 2, -30, period)) FROM perf_sample WHERE id < 3"
+    assert leaves(db, selection) == [(None, "a", 2, 30, None), (None, "b", 1, -30, None)]
+
+
+def test_null_callsites_are_skipped(db):
+    selection = "sample_set(iif(id = 2, callsite_id, NULL), period) FROM perf_sample"
+    assert leaves(db, selection) == [(None, "b", 1, 40, 100)]
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_null_is_the_whole_trace_and_an_empty_set_is_nothing(db, analysis):
+    query = f"SELECT * FROM profile_{analysis}"
+    assert db.rows(f"{query}(NULL)") == db.rows(query) != []
+    assert db.rows(f"{query}((SELECT sample_set(callsite_id) FROM perf_sample WHERE 0))") == []
+
+
+def test_a_set_for_each_group(db):
+    assert db.rows(
+        """SELECT pid, f.name, f.total_weight
+           FROM (SELECT pid, sample_set(callsite_id, period) AS chosen
+                 FROM perf_sample JOIN thread USING (utid) JOIN process USING (upid) GROUP BY pid),
+             profile_function(chosen) f
+           ORDER BY 1, 2"""
+    ) == [(7, "b", 40), (7, "main", 120), (100, "a", 30), (100, "main", 30)]
+
+
+def test_a_set_does_not_depend_on_the_order_of_its_rows(db):
+    backwards = "SELECT callsite_id FROM perf_sample ORDER BY id DESC LIMIT 9"
+    assert db.value(f"SELECT {ALL}") == db.value(
+        f"SELECT sample_set(callsite_id) FROM ({backwards})"
+    )
+
+
+def test_a_stored_set_works_in_another_process(db, program, tmp_path):
+    stored = db.value(f"SELECT hex({ALL})")
+    (tmp_path / "copy").write_bytes(bytes(program))
+    query = f"SELECT stack, weight FROM profile_folded(x'{stored}') LIMIT 1"
+    assert shell(create_statement(tmp_path / "copy"), query).stdout == "main;a|2\n"
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("argument", ["1", "'text'", "''", "1.5", "x''", "zeroblob(40)"])
+def test_what_is_no_set_is_an_error(db, analysis, argument):
+    with pytest.raises(sqlite3.Error, match="malformed sample set"):
+        db.rows(f"SELECT * FROM profile_{analysis}({argument})")
+
+
+def test_every_cut_or_change_of_a_set_is_an_error(db):
+    good = db.value(f"SELECT {ALL}")
+    query = "SELECT sum(self_samples) FROM profile_function(?)"
+    assert db.value(query, good) == 4
+    for at in range(len(good)):
+        for bad in [
+            good[:at],
+            good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :],
+            good + good[at:],
+        ]:
+            with pytest.raises(sqlite3.Error, match="malformed sample set"):
+                db.rows(query, bad)
+    assert db.value(query, good) == 4
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("sample_set(-1)", "-1 is not a callsite id"),
+        ("sample_set(1 << 40)", "is not a callsite id"),
+        ("sample_set('main')", "callsite id is not an integer"),
+        ("sample_set(0, 0.25)", "weight is not an integer"),
+        ("sample_set(0, 1e30)", "weight is not an integer"),
+        ("sample_set(0, 1 << 62) FROM perf_sample", "overflow"),
+        ("* FROM profile_tree((SELECT sample_set(id, 1 << 62) FROM perf_sample))", "overflow"),
+        ("* FROM profile_tree((SELECT sample_set(999)))", "callsite 999, but this trace has only"),
+        ("* FROM profile_tree(NULL, 2)", "inlined must be 0 or 1"),
+        ("* FROM profile_tree(NULL, 'yes')", "inlined must be 0 or 1"),
+    ],
+)
+def test_a_bad_argument_is_named_and_the_trace_still_works(db, query, message):
+    with pytest.raises(sqlite3.Error, match=message):
+        db.rows(f"SELECT {query}")
+    assert db.value("SELECT sum(self_weight) FROM profile_tree") == 150
