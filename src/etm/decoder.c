@@ -9,6 +9,7 @@
 enum {
   FEED_SIZE = 128,      // Bytes at a time. Each can make 24 elements.
   MAX_LOOKAHEAD = 256,  // How many elements a range waits for its successor.
+  SYNC_SIZE = 12,
 };
 
 // Whose code runs.
@@ -41,7 +42,8 @@ struct etm_decoder {
   bool barrier_follows, ended;
 
   etm_guard guard;
-  int64_t bad_packet;  // Its index, or NO_VALUE.
+  int64_t bad_packet;      // Its index, or NO_VALUE.
+  uint64_t restart_index;  // Where the last search for a synchronisation packet began.
   context now;
   failure failure;  // Of a callback.
 
@@ -330,6 +332,7 @@ static void restart(etm_decoder *d, const char *reason, int64_t byte_index) {
   close_range(d, NO_VALUE);
   d->now = (context){d->session_utid, NO_ID, NO_EXCEPTION_LEVEL, NO_VALUE, .lookup_ts = NO_VALUE};
   d->bad_packet = NO_VALUE;
+  d->restart_index = d->block_index + d->block_at;
   if (d->guard.state == GUARD_DECODING || !d->element_count) {
     make_room(d);
     add_element(d, OCSD_GEN_TRC_ELEM_NO_SYNC, byte_index)->detail = reason;
@@ -341,12 +344,12 @@ static void feed(etm_decoder *d) {
   uint32_t used = 0;
   uint32_t size = (uint32_t)min_u64(FEED_SIZE, d->block_size - d->block_at);
   bool fatal = OCSD_DATA_RESP_IS_FATAL(run(d, OCSD_OP_DATA, size, &used));
-  size_t from = d->block_at;
   d->block_at += used ? used : 1;
   if (d->bad_packet != NO_VALUE) {
-    // The search begins inside the bad packet, which may have swallowed the start of a good one.
-    int64_t resume = d->bad_packet + 1 - (int64_t)d->block_index;
-    d->block_at = resume > (int64_t)from ? min_u64((uint64_t)resume, d->block_at) : from;
+    // The bad packet may be the rest of a synchronisation packet whose start a cut one swallowed.
+    uint64_t resume = max_u64((uint64_t)d->bad_packet + 1, SYNC_SIZE) - SYNC_SIZE;
+    resume = max_u64(resume, max_u64(d->restart_index + 1, d->block_index));
+    d->block_at = min_u64(resume - d->block_index, d->block_at);
     restart(d, "BAD_PACKET", d->bad_packet);
   } else if (fatal) {
     restart(d, "BAD_PACKET", (int64_t)(d->block_index + d->block_at - 1));

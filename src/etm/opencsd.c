@@ -33,8 +33,12 @@ static ocsd_err_t build(opencsd *decoder, const opencsd_callbacks *callbacks, vo
   if (error) return error;
   error = ocsd_dt_set_gen_elem_outfn(tree, callbacks->element, context);
   if (error) return error;
-  return ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, callbacks->memory,
-                                      context);
+  error = ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, callbacks->memory,
+                                       context);
+  if (error) return error;
+  // It looks at the configuration only when it is first used.
+  ocsd_datapath_resp_t response = ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+  return OCSD_DATA_RESP_IS_FATAL(response) ? OCSD_ERR_HW_CFG_UNSUPP : OCSD_OK;
 }
 
 opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks *callbacks,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "perf/callchain.h"
+#include "perf/state.h"
 #include "spe/data_source.h"
 
 enum { INFO_TYPE_SPE = 4, BUFFER_SIZE = 32768, WORK_PER_STEP = 2048 };
@@ -15,6 +16,7 @@ typedef struct {
   size_t at;
   spe_parser parser;
   uint64_t newest_timestamp, repeated_until;
+  uint32_t noted_utid;  // The last thread whose JIT files were looked for.
   spe_record next;
 } stream_reader;
 
@@ -106,8 +108,8 @@ static void begin(trace *t, spe *s, const aux_recording *r) {
     const aux_stream *stream = &r->streams.all.items[i];
     if (!stream->chunk_count) continue;
     const aux_chunk *first = &r->streams.chunks.items[stream->first_chunk];
-    s->readers[i] =
-        (stream_reader){first, first + stream->chunk_count - 1, .position = first->start};
+    s->readers[i] = (stream_reader){first, first + stream->chunk_count - 1,
+                                    .position = first->start, .noted_utid = NO_ID};
     vec_push(&s->queue, (pair){0, i});
   }
 }
@@ -148,6 +150,9 @@ static bool complete_record(trace *t, spe *s, const aux_recording *r, stream_rea
   }
   record->lookup_ts = record->ts == NO_VALUE ? chunk->ts : record->ts;
   record->utid = find_thread(t, s, r, chunk, record);
+  if (record->utid != in->noted_utid && record->utid != NO_ID)
+    side_files_note_sample(t, &perf_state_of(t)->side_files, record->utid);
+  in->noted_utid = record->utid;
   record->callsite = NO_ID;
   record->cpu = (uint16_t)min_u64((uint64_t)chunk->cpu, NO_CPU);
   if (record->fields.has & SPE_HAS_DATA_SOURCE) {

@@ -1,0 +1,197 @@
+"""Which code the decoder reads: that of the right thread, time and exception level."""
+
+import struct
+from collections import Counter
+
+import pytest
+
+from support import etm
+from support.elf import EM_AARCH64, EM_ARM, ET_REL, Elf
+from support.etm import SYNC, EtmData, atoms, context
+from support.hardware import RAW
+
+NOP, RET, UNRELOCATED_CALL = 0xD503201F, 0xD65F03C0, 0x94000000
+USER, KERNEL, MODULE = 0x400000, 0xFFFF800008000000, 0xFFFF800001000000
+LENGTHS = "SELECT function_name, instruction_count FROM etm_v4_element WHERE instruction_count"
+
+
+def words(*opcodes):
+    return struct.pack(f"<{len(opcodes)}I", *opcodes)
+
+
+@pytest.fixture
+def binary(tmp_path):
+    """binary(name, length): a file with one function of that length, at offset 0x1000."""
+
+    def binary(name, length, address=0x1000, **options):
+        elf = Elf(machine=EM_AARCH64, **options)
+        elf.text(address, offset=0x1000, code=words(*[NOP] * (length - 1), RET))
+        return (
+            elf.symbol(name, address, 4 * length)
+            .symbol("_text", address, 0, kind=0)
+            .write(tmp_path / name)
+        )
+
+    return binary
+
+
+def call(address=USER, **who):
+    return context(address, **who) + atoms(True)
+
+
+def test_each_context_has_its_own_process(open_trace, binary):
+    data = EtmData()
+    data.mmap(binary("first", 3), USER, 0x1000, 0x1000, pid=1)
+    data.mmap(binary("second", 5), USER, 0x1000, 0x1000, pid=2)
+    data.fork(2, tid=22, parent=2)
+    data.itrace_start(1)
+    data.chunk(SYNC + b"".join(call(tid=tid) for tid in (1, 22, 777, 0)), RAW)
+    db = open_trace(data)
+    # Thread 777 is unknown. A kernel that does not set the id leaves it 0.
+    assert db.rows(LENGTHS) == [("first", 3), ("second", 5), ("first", 3)]
+    assert db.column("SELECT context_id FROM etm_v4_element WHERE element_type = 'ADDR_NACC'") == [
+        777
+    ]
+
+
+def test_a_kernel_at_el2_traces_the_thread_as_the_vmid(open_trace, binary):
+    data = EtmData(config=etm.VMID | etm.VMID_IS_CONTEXT)
+    data.mmap(binary("second", 5), USER, 0x1000, 0x1000, pid=2)
+    data.itrace_start(1)
+    data.chunk(SYNC + call(tid=None, vmid=2), RAW)
+    assert open_trace(data).rows(LENGTHS) == [("second", 5)]
+
+
+def test_each_trace_sees_the_mappings_of_its_time(open_trace, binary):
+    data = EtmData()
+    data.itrace_start()
+    data.mmap(binary("first", 3), USER, 0x1000, 0x1000)
+    data.chunk(SYNC + call(), RAW)
+    data.mmap(binary("second", 5), USER, 0x1000, 0x1000)
+    data.chunk(SYNC + call(), RAW)
+    data.exit()
+    data.fork(100, parent=1)
+    data.mmap(binary("third", 7), USER, 0x1000, 0x1000)
+    data.chunk(SYNC + call(), RAW)
+    assert open_trace(data).rows(LENGTHS) == [("first", 3), ("second", 5), ("third", 7)]
+
+
+def test_code_from_before_an_exec_in_the_same_trace(open_trace, binary):
+    data = EtmData()
+    data.mmap(binary("first", 3), USER, 0x1000, 0x1000)
+    data.itrace_start()
+    data.comm("second", exec=True)
+    data.mmap(binary("second", 5), 2 * USER, 0x1000, 0x1000)
+    data.chunk(SYNC + call() + call(2 * USER), RAW)
+    assert open_trace(data).rows(LENGTHS) == [("first", 3), ("second", 5)]
+
+
+def test_timestamps_pick_the_mappings_within_a_trace(open_trace, binary):
+    data = EtmData(config=etm.CONTEXT_ID | etm.TIMESTAMPS, system_counter=True)
+    data.time_conv(shift=1, multiplier=20, zero=500)
+    data.itrace_start(time=100)
+    data.mmap(binary("first", 3), USER, 0x1000, 0x1000, time=1000)
+    data.mmap(binary("second", 5), USER, 0x1000, 0x1000, time=2000)
+    data.chunk(SYNC + etm.timestamp(100) + call() + etm.timestamp(200) + call(), RAW, time=3000)
+    assert open_trace(data).rows(LENGTHS.replace("SELECT", "SELECT ts,")) == [
+        (1500, "first", 3),
+        (2500, "second", 5),
+    ]
+
+
+def test_a_range_longer_than_a_page(open_trace, binary):
+    data = EtmData()
+    data.mmap(binary("long", 3000), USER, 0x3000, 0x1000)
+    data.chunk(SYNC + call(USER + 8), RAW)
+    db = open_trace(data)
+    assert db.rows(LENGTHS) == [("long", 2998)]
+    assert Counter(db.column("SELECT opcode FROM etm_v4_instruction")) == {NOP: 2997, RET: 1}
+
+
+def test_the_kernel_and_its_modules(open_trace, binary, tmp_path):
+    vmlinux = binary("vmlinux", 9, address=KERNEL - 0x200000, build_id="aa" * 20)
+    module = Elf(machine=EM_AARCH64, kind=ET_REL)
+    module.text(0, offset=0x1000, code=words(NOP, UNRELOCATED_CALL, NOP, RET))
+    module.symbol("probe", 0, 16).write(tmp_path / "driver.ko")
+    data = EtmData()
+    data.build_id("[kernel.kallsyms]", "aa" * 20, mode=1)
+    data.kernel_mmap("[kernel.kallsyms]_text", KERNEL, 0x1000, KERNEL)
+    data.kernel_mmap("/lib/modules/driver.ko", MODULE, 0x1000)
+    # The two later atoms are the callee's, whose address the module's file does not have.
+    in_module = call(MODULE, level=1) + atoms(True, True) + etm.address(MODULE + 8) + atoms(True)
+    data.chunk(SYNC + call(KERNEL, level=1) + in_module + call(KERNEL, level=0), RAW)
+    db = open_trace(data, symbols=vmlinux.parent)
+    assert db.rows(LENGTHS) == [("vmlinux", 9), ("probe", 2), ("probe", 2)]
+
+
+# A loop through both instruction sets, as llvm-objdump lists it: address, opcode, target, and
+# whether it has a condition. Thumb code begins at 0x1010.
+ARM_AND_THUMB = [
+    (0x1000, 0x13A00001, None, 1),  # movne
+    (0x1004, 0xEBFFFFFF, 0x1008, 0),  # bl
+    (0x1008, 0xFA000000, 0x1010, 0),  # blx
+    (0x1010, 0x2001, None, 0),  # movs
+    (0x1012, 0xF2412134, None, 0),  # movw
+    (0x1016, 0xB100, 0x101A, 1),  # cbz
+    (0x101A, 0xD000, 0x101E, 1),  # beq
+    (0x101E, 0xF0408002, 0x1026, 1),  # bne.w
+    (0x1026, 0xF7FFBFFC, 0x1022, 0),  # b.w
+    (0x1022, 0xF000F803, 0x102C, 0),  # bl
+    (0x102C, 0xE000, 0x1030, 0),  # b
+    (0x1030, 0xF7FFEFE6, 0x1000, 0),  # blx
+]
+
+
+def test_arm_and_thumb(open_trace, tmp_path):
+    code = bytearray(0x40)
+    for address, opcode, _, _ in ARM_AND_THUMB:
+        wide_thumb = address >= 0x1010 and opcode > 0xFFFF
+        halves = (opcode >> 16, opcode & 0xFFFF) if wide_thumb else (opcode & 0xFFFF, opcode >> 16)
+        struct.pack_into("<HH", code, address - 0x1000, *halves)
+    elf = Elf(machine=EM_ARM, bits=32).text(0x1000, code=bytes(code))
+    data = EtmData()
+    data.mmap(elf.write(tmp_path / "app"), 0x1000, 0x1000, 0x1000)
+    data.chunk(SYNC + context(0x1000, bits=32) + atoms(*[True] * 9), RAW)
+    db = open_trace(data)
+    query = "SELECT address, opcode, branch_address, is_conditional FROM etm_v4_instruction"
+    assert db.rows(query) == ARM_AND_THUMB
+    sets = db.column("SELECT isa FROM etm_v4_element WHERE instruction_count")
+    assert sets == ["ARM"] * 2 + ["THUMB2"] * 7
+
+
+def counts_of(corpus):
+    """simpleperf's counts of ranges and of taken branches, by file offset."""
+    ranges, branches = {}, {}
+    for line in (corpus / "etm/expected/perf_inject.data").read_text().splitlines():
+        if "-" in line:
+            pair, count = line.split(":")
+            offsets = tuple(int(offset, 16) for offset in pair.replace(">", "").split("-"))
+            (branches if ">" in line else ranges)[offsets] = int(count)
+    return ranges, branches
+
+
+@pytest.mark.parametrize("name", ["perf_etm", "perf_with_unformatted_trace"])
+def test_real_traces_give_the_counts_of_simpleperf(open_trace, corpus, binaries, name):
+    db = open_trace(corpus / "etm" / f"{name}.data", symbols=binaries)
+    rows = db.rows(
+        """SELECT start_address - base, end_address - 4 - base, last_taken AND last_type GLOB 'BR*',
+             coalesce(branch_address - base, 0)
+           FROM etm_v4_element e
+           JOIN (SELECT id, start - exact_offset AS base FROM stack_profile_mapping) m
+             ON m.id = mapping_id
+           JOIN etm_v4_instruction USING (trace_id, element_index)
+           WHERE instruction_index = instruction_count - 1"""
+    )
+    # simpleperf gives an indirect branch the target 0.
+    ranges = Counter((start, last) for start, last, _, _ in rows)
+    branches = Counter((last, target) for _, last, taken, target in rows if taken)
+    assert (ranges, branches) == counts_of(corpus)
+
+
+def test_a_real_kernel_module(open_trace, corpus, binaries):
+    db = open_trace(corpus / "etm/perf_kernel.data", symbols=binaries)
+    assert db.column(
+        """SELECT DISTINCT name FROM etm_v4_element
+           JOIN stack_profile_mapping m ON m.id = mapping_id
+           WHERE element_type = 'INSTR_RANGE' AND exception_level = 1 AND function_name NOTNULL"""
+    ) == ["/vendor/lib/modules/rq_stats.ko"]

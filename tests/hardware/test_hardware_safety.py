@@ -1,0 +1,104 @@
+"""Damaged traces, concurrent decoding and interruption."""
+
+import random
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import db, etm, hardware, spe
+from support.hardware import RAW
+
+TOTAL = "SELECT sum(instruction_count) FROM etm_v4_element"
+# Headers of the packets that change the decoder's state, and pieces of such packets
+SPICE = [
+    bytes([header]) for header in b"\x00\x01\x04\x06\x0a\x2d\x2e\x30\x34\x38\x81\x90\xac\xb0\xf7"
+]
+
+
+def damaged(content, chance):
+    content = bytearray(content)
+    for _ in range(len(content) // 30):
+        at = chance.randrange(len(content))
+        patch = chance.choice([chance.choice(SPICE), chance.randbytes(2), etm.SYNC, b""])
+        content[at : at + chance.randrange(3)] = patch
+    return bytes(content)
+
+
+def recording(contents, **options):
+    data = etm.EtmData(**options)
+    data.start_program()
+    data.itrace_start()
+    for content in contents:
+        data.chunk(content, RAW)
+    return data
+
+
+def instructions_in(blocks):
+    return sum(len(block.instructions) for block in blocks)
+
+
+@pytest.mark.parametrize("speculation", [0, 4])
+@pytest.mark.parametrize("config", [0, etm.RETURN_STACK | etm.CYCLE_COUNTS])
+@pytest.mark.parametrize("unit", [etm.ETM4, etm.ETE])
+def test_damaged_packets_decode_the_same_in_any_order(open_with_program, unit, config, speculation):
+    chance = random.Random(unit + config + speculation)
+    clean = etm.packets(hardware.run(40)) * 5
+    contents = [damaged(clean, chance) for _ in range(150)]
+    options = {"units": [unit], "config": etm.CONTEXT_ID | config, "speculation": speculation}
+    connection = open_with_program(recording(contents, **options))
+    query = "SELECT * FROM etm_v4_element WHERE trace_id = ?"
+    forwards = [connection.rows(query, id) for id in range(150)]
+    assert [connection.rows(query, id) for id in reversed(range(150))] == forwards[::-1]
+    assert {rows[-1][3] for rows in forwards} == {"EO_TRACE"}
+    assert connection.value("SELECT count(*) FROM etm_v4_instruction") == connection.value(
+        TOTAL + " WHERE element_type = 'INSTR_RANGE'"
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_costs_spe_only_the_records_beside_it(open_trace, seed):
+    chance = random.Random(seed)
+    sound = b"".join(spe.record(hardware.BASE, latency=n, timestamp=n + 1) for n in range(50))
+    data = spe.SpeData()
+    data.chunk(chance.randbytes(5000) + sound)
+    rows = open_trace(data).rows("SELECT total_latency, ts FROM spe_record")
+    assert rows[-48:] == [(n, n + 1) for n in range(2, 50)]
+
+
+def test_connections_decode_at_once_and_print_nothing(tmp_path, capfd):
+    blocks = hardware.run(2000)
+    content = (etm.packets(blocks) + etm.RESERVED) * 10
+    paths = [recording([content] * 3).write(tmp_path / f"{n}.data") for n in range(3)]
+
+    def decode(path):
+        connection = db.open_trace(path, symbols=hardware.FOLDER)
+        total = connection.value(TOTAL)
+        connection.close()
+        return total
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(decode, paths * 8)) == {30 * instructions_in(blocks)}
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "query", [TOTAL, "SELECT sum(count * instruction_count) FROM etm_v4_block"]
+)
+def test_decoding_is_interrupted_and_taken_up_again(open_with_program, query):
+    blocks = hardware.run(5000)
+    connection = open_with_program(recording([etm.packets(blocks) * 100] * 2))
+    assert connection.value("SELECT count(*) FROM etm_v4_trace") == 2
+    calls = iter(range(10**9))
+    connection.set_progress_handler(lambda: next(calls) > 2, 200)
+    with pytest.raises(sqlite3.OperationalError, match="interrupted"):
+        connection.value(query)
+    connection.set_progress_handler(None, 0)
+    assert connection.value(query) == 200 * instructions_in(blocks)
+
+
+def test_only_the_selected_trace_is_read(open_with_program):
+    content = etm.packets(hardware.run(5000)) * 100
+    connection = open_with_program(recording([content] * 10))
+    assert connection.value(TOTAL + " WHERE trace_id = 7") > 0
+    assert connection.value("SELECT 1.0 * bytes_read / size FROM trace") < 0.5
