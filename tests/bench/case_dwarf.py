@@ -1,6 +1,8 @@
 """Lines and unwinding on python.data, against perf and the symbolizers. For profile_function's
 speed on it, see case_perf.py."""
 
+import re
+import shutil
 from contextlib import closing
 
 from support import db, dwarf
@@ -34,6 +36,14 @@ def case_python_symbols(bench):
     with closing(db.open_trace(bench.trace("python.data"), demangle=0)) as connection:
         chains = dwarf.chains(connection)
     total = sum(map(len, chains.values()))
-    same = total - sum(len(dwarf.line_differences(*item)) for item in chains.items())
-    percent = 100 * same / total
-    bench.target(f"{same} of {total} addresses agree, {percent:.2f}%", percent, at_least=99.9)
+
+    def agreement(llvm):
+        same = total - sum(len(dwarf.line_differences(*item, llvm)) for item in chains.items())
+        version = re.search(r"version (\S+)", dwarf.run(llvm, "--version"))[1]
+        percent = 100 * same / total
+        return f"with LLVM {version}, {same} of {total} addresses agree, {percent:.2f}%", percent
+
+    bench.target(*agreement(bench.conda("llvm-tools").with_name("llvm-symbolizer")), at_least=99.9)
+    # Older releases, like addr2line, print the relative build folder of a DWARF 5 unit twice.
+    if shutil.which("llvm-symbolizer"):
+        bench.note(agreement("llvm-symbolizer")[0])

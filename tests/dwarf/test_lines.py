@@ -1,6 +1,7 @@
 """Source lines and inlined functions, at every address of small programs."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -150,6 +151,15 @@ def test_assembly_has_lines_and_takes_its_symbol(chains, tmp_path):
     assert chains(binary, [start]) == {start: [Link("spin", path, 3)]}
 
 
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_relative_build_folder(chains, tmp_path, compiler, version):
+    """As distributions build. With DWARF 5, addr2line 2.40 and LLVM 14 print that folder twice."""
+    flags = [f"-gdwarf-{version}", f"-fdebug-prefix-map={tmp_path}=./library"]
+    binary = build_nested(tmp_path, *flags, compiler=compiler)
+    assert nested_chain(Path("library")) in chains(binary, dwarf.symbols(binary)["outer"]).values()
+
+
 def test_a_unit_with_more_than_65536_strings(chains, tmp_path):
     names = ",".join(f"v{n}" for n in range(66000))
     binary = build_nested(tmp_path, compiler="clang", before=f"enum {{{names}}} many;")
@@ -176,7 +186,7 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def unchanged(original, check, chains, tmp_path):
-    """unchanged(**options): whether tmp_path/program, which starts as a copy, has the same lines."""
+    """unchanged(**options): whether tmp_path/program, at first a copy, has the same lines."""
     expected = check(original)
     shutil.copy(original, tmp_path)
     return lambda **options: chains(tmp_path / "program", expected, **options) == expected

@@ -310,19 +310,24 @@ def test_vector_static_gcc(open_trace, corpus, binaries, tmp_path, suffix):
 
 
 def test_a_recorded_lbr(open_trace, corpus, binaries):
-    """For the leaf, perf shows where the last call went, and not where the sample fell."""
+    """For the first user frame, perf shows where the last call went, not where the thread was."""
     trace = corpus / "linux-perf/vector_static_gcc.perf.lbr.data"
     db = open_trace(trace, symbols=binaries)
-    pairs = dwarf.stacks_beside_perf(db, trace)
-    assert [ours[1:] for ours, _ in pairs] == [theirs[1:] for _, theirs in pairs]
+    for ours, theirs in dwarf.stacks_beside_perf(db, trace):
+        user = sum(address >> 63 for _, address in ours)
+        assert ours[:user] + ours[user + 1 :] == theirs[:user] + theirs[user + 1 :]
     assert ["__cos_fma", "main", "__libc_start_main", "_start"] in db.stacks()
 
 
 def test_simpleperf_without_its_binaries(open_trace, corpus):
     """Frame pointers lead from each system call to the start of its thread."""
     db = open_trace(corpus / "simpleperf/perf_no_unwind.data")
-    for stack in db.stacks():
-        assert "el0_svc_naked" in stack and stack[-1] == "__start_thread"
+    stacks = db.stacks("m.name")
+    assert {stack[0] for stack in stacks} == {"[kernel.kallsyms]"}
+    assert all(any(name.endswith("/libgame.so") for name in stack) for stack in stacks)
+    assert {stack[-1] for stack in stacks} == {"/system/lib64/libc.so"}
+    assert len({stack[-1] for stack in db.stacks("rel_pc")}) == 1
+    assert db.column("SELECT unwind_error FROM perf_sample") == [None] * 8
 
 
 def test_a_32_bit_process(open_trace, corpus):

@@ -14,7 +14,9 @@ from support import perf, perfdata
 Machine = namedtuple("Machine", "mask registers")
 MACHINES = {
     "x86_64": Machine(
-        0xFF0FFF, ["ax", "bx", "cx", "dx", "si", "di", "fp", "sp", "pc", "flags", "cs", "ss"] + [f"r{n}" for n in range(8, 16)]
+        0xFF0FFF,
+        ["ax", "bx", "cx", "dx", "si", "di", "fp", "sp", "pc", "flags", "cs", "ss"]
+        + [f"r{n}" for n in range(8, 16)],
     ),
     "aarch64": Machine(2**33 - 1, [f"x{n}" for n in range(29)] + ["fp", "lr", "sp", "pc"]),
 }
@@ -47,6 +49,13 @@ def symbols(binary):
     """The addresses of each function, by its linker name."""
     rows = re.findall(r"^(\w+) (\w+) [tTW] (.*)", run("nm", "-S", binary), re.MULTILINE)
     return {name: range(int(at, 16), int(at, 16) + int(size, 16)) for at, size, name in rows}
+
+
+def debug_file(binary):
+    """The one that a debug package has installed, or else the binary."""
+    build_id = re.search(r"Build ID: (\w\w)(\w+)|$", run("readelf", "-n", binary))
+    path = "/usr/lib/debug/.build-id/{}/{}.debug".format(*build_id.groups())
+    return path if os.path.isfile(path) else binary
 
 
 def sections(binary):
@@ -146,28 +155,34 @@ def addr2line(binary, addresses):
     return _symbolize(addresses, "addr2line", "-a", "-f", "-i", "-e", binary)
 
 
-def llvm_symbolizer(binary, addresses):
+def llvm_symbolizer(binary, addresses, program="llvm-symbolizer"):
     options = ["-a", "-f", "-i", "--no-demangle", "--output-style=GNU"]
-    return _symbolize(addresses, "llvm-symbolizer", *options, f"--obj={binary}")
+    return _symbolize(addresses, program, *options, f"--obj={binary}")
 
 
-def comparable(chain):
+def comparable(chain, starts):
     """Without what is not DWARF's to say. Where there are no lines the symbolizers still print a
-    symbol, and they may name the outermost function by that of a clone, such as `f.cold`."""
+    symbol. They may also name the outermost function by any symbol at its address, which `starts`
+    gives, or by that of a clone, such as `f.cold`."""
     if not any(link.line for link in chain):
         return []
     function = chain[-1].function and re.sub(r"(\.(\d+|[a-z_]+))+$", "", chain[-1].function)
-    return [*chain[:-1], chain[-1]._replace(function=function)]
+    return [*chain[:-1], chain[-1]._replace(function=starts.get(function, function))]
 
 
-def line_differences(binary, ours):
+def line_differences(binary, ours, llvm="llvm-symbolizer"):
     """The addresses whose chain neither symbolizer confirms, with the three answers."""
-    first, second = llvm_symbolizer(binary, ours), addr2line(binary, ours)
-    return {
-        address: (chain, first[address], second[address])
-        for address, chain in ours.items()
-        if comparable(chain) not in (comparable(first[address]), comparable(second[address]))
-    }
+    starts = {name.split("@")[0]: code.start for name, code in symbols(debug_file(binary)).items()}
+
+    def differing(addresses, theirs):
+        return [
+            at for at in addresses if comparable(ours[at], starts) != comparable(theirs[at], starts)
+        ]
+
+    first = llvm_symbolizer(binary, ours, llvm)
+    doubtful = differing(ours, first)
+    second = addr2line(binary, doubtful)
+    return {at: (ours[at], first[at], second[at]) for at in differing(doubtful, second)}
 
 
 def stacks_beside_perf(db, trace, *options):
@@ -183,7 +198,10 @@ def stacks_beside_perf(db, trace, *options):
     ]
     theirs = [
         [
-            (None if frame.address >> 63 or frame.path == "[unknown]" else frame.path, frame.address)
+            (
+                None if frame.address >> 63 or frame.path == "[unknown]" else frame.path,
+                frame.address,
+            )
             for frame in sample.frames
             if frame.address != END_OF_DUMP
         ]
