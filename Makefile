@@ -9,7 +9,8 @@
 # BUILD=dir, CC=clang, SANITIZE=address,undefined and WERROR=1 choose a variant of the build.
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+# Copying small structs through vector registers stalls on the stores that have just filled them.
+CFLAGS ?= -O2 -g -fno-tree-slp-vectorize
 PROTOC_C ?= protoc-c
 DWARF_CFLAGS ?= -isystem /usr/include/libdwarf
 DWARF_LIBS ?= -ldwarf

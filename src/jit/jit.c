@@ -30,7 +30,11 @@ uint32_t jit_range_at(trace *t, uint32_t upid, uint64_t address) {
   return ranges_find(&t->jit.pool, t->jit.processes.items[upid].regions, address);
 }
 
-void jit_watch(trace *t, uint32_t upid, uint64_t address) {
+void jit_watch(trace *t, uint32_t upid, uint64_t address, uint32_t code) {
+  // Code that has a time only ends or moves as a whole, so one of its addresses stands for all.
+  if (code != NO_ID && t->jit.code.items[code].create_ts != NO_VALUE) {
+    address = t->jit.code.items[code].start;
+  }
   map_put(&jit_process_of(t, upid)->watched, address / WATCH_GRAIN, 0, 0);
 }
 

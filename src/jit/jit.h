@@ -75,8 +75,8 @@ void jit_forget(trace *t, uint32_t upid, int64_t ts);
 
 jit_process *jit_process_of(trace *t, uint32_t upid);
 
-// For a caller that keeps the answer for this address until the process's `epoch` changes.
-void jit_watch(trace *t, uint32_t upid, uint64_t address);
+// For a caller that keeps `code`, the answer for this address, until the process's `epoch` changes.
+void jit_watch(trace *t, uint32_t upid, uint64_t address, uint32_t code);
 
 // The live code at `address`, or NO_ID.
 uint32_t jit_code_at(trace *t, uint32_t upid, uint64_t address);

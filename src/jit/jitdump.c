@@ -172,7 +172,6 @@ static bool stop(trace *t, jitdump *dump, stat_id cause, const char *damage) {
   if (damage) stats_count(&t->stats, cause, dump->offset);
   dump->damage = damage;
   dump->ended = true;
-  dump->next_ts = INT64_MAX;
   return false;
 }
 
@@ -201,8 +200,10 @@ static bool step(trace *t, jitdump *dump, int64_t ts) {
   return true;
 }
 
+bool jitdump_is_due(const jitdump *dump, int64_t ts) { return !dump->ended && ts >= dump->next_ts; }
+
 void jitdump_advance(trace *t, jitdump *dump, int64_t ts) {
-  if (ts < dump->next_ts) return;
+  if (!jitdump_is_due(dump, ts)) return;
   while (step(t, dump, ts)) checkpoint();
 }
 

@@ -30,6 +30,9 @@ bool jitdump_attach(trace *t, jitdump *dump, uint32_t upid, uint32_t utid, uint3
 // Applies the records up to `ts`, or all of them if the clocks differ. Interruptible.
 void jitdump_advance(trace *t, jitdump *dump, int64_t ts);
 
+// Whether jitdump_advance() may have a record to apply.
+bool jitdump_is_due(const jitdump *dump, int64_t ts);
+
 // What was wrong with the file, or NULL.
 const char *jitdump_damage(const jitdump *dump);
 

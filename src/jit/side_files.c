@@ -270,13 +270,25 @@ static void replay(trace *t, side_files *all, size_t sample_index) {
   }
 }
 
-uint32_t side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid,
-                            int64_t ts) {
-  replay(t, all, sample_index);
-  if (upid >= all->processes.count || !all->processes.items[upid].changes) return 0;
+bool side_files_are_due(const side_files *all, size_t sample_index, uint32_t upid, int64_t ts) {
+  if (all->replayed < all->log.count &&
+      all->log.items[all->replayed].before_sample <= sample_index) {
+    return true;
+  }
+  if (upid >= all->processes.count) return false;
   const side_process *p = &all->processes.items[upid];
-  if (p->dump) read_tolerantly(t, p->dump, ts, advance_dump);
-  return p->changes + jit_process_of(t, upid)->epoch;
+  return p->waiting_map || (p->dump && p->dump->input && jitdump_is_due(p->dump->dump, ts));
+}
+
+void side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts) {
+  replay(t, all, sample_index);
+  side_file *dump = upid < all->processes.count ? all->processes.items[upid].dump : NULL;
+  if (dump) read_tolerantly(t, dump, ts, advance_dump);
+}
+
+uint32_t side_files_state(trace *t, const side_files *all, uint32_t upid) {
+  uint32_t changes = upid < all->processes.count ? all->processes.items[upid].changes : 0;
+  return changes ? changes + jit_process_of(t, upid)->epoch : 0;
 }
 
 static void load_map(trace *t, side_process *p, uint32_t upid) {
@@ -302,8 +314,8 @@ uint32_t side_files_frame(trace *t, side_files *all, uint32_t upid, uint64_t add
   bool anonymous = is_anonymous(t, mapping_id);
   if (p->waiting_map && perf_map_covers(&p->waiting_map->map, address)) load_map(t, p, upid);
   if (!p->has_code) return NO_ID;
-  if (p->dump) jit_watch(t, upid, address);
   uint32_t code = jit_code_at(t, upid, address);
+  if (p->dump) jit_watch(t, upid, address, code);
   if (code != NO_ID) return jit_code_frame(t, code, address);
   return anonymous ? jit_unknown_frame(t, mapping_id, address, NULL) : NO_ID;
 }

@@ -34,13 +34,19 @@ void side_files_note_sample(trace *t, side_files *all, uint32_t utid);
 
 void side_files_note_exec(trace *t, side_files *all, uint32_t upid, int64_t ts);
 
-// ---- The stack pass. All of these are interruptible.
+// ---- The stack pass.
 
-// Brings the process's code to the time of the sample with that index. Returns a number that
-// changes when an earlier answer of side_files_frame() may have, or 0 if the process has no JIT
-// file.
-uint32_t side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid,
-                            int64_t ts);
+// Whether the code of any process may change at the sample with that index.
+bool side_files_are_due(const side_files *all, size_t sample_index, uint32_t upid, int64_t ts);
+
+// A number that changes when an earlier answer of side_files_frame() may have, or 0 if the process
+// has no JIT file.
+uint32_t side_files_state(trace *t, const side_files *all, uint32_t upid);
+
+// The rest are interruptible.
+
+// Brings the process's code to the time of that sample.
+void side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts);
 
 // The JIT frame at an address, or NO_ID. `mapping_id` is what the address space has there.
 uint32_t side_files_frame(trace *t, side_files *all, uint32_t upid, uint64_t address,

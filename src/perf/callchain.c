@@ -1,107 +1,36 @@
-// Nearly all of the time of a first query goes here. Two caches spare most of the look-ups: a
-// thread's last stack, whose outer part the next one shares, and the frames of recent addresses.
 #include "perf/callchain.h"
 
 #include "auxtrace/auxtrace.h"
+#include "perf/stack_queue.h"
 #include "perf/state.h"
 #include "perf/user_stack.h"
 
-enum { SAMPLES_PER_STEP = 64, CACHED_FRAMES = 1 << 15, CACHED_STACKS = 256 };
-
-typedef enum { REALM_USER, REALM_KERNEL, REALM_OTHER } realm;
-
-// What addresses mean at one moment. Equal numbers give equal frames.
-typedef struct {
-  uint32_t number;
-  range_map space;
-  uint32_t upid, jit_state;
-} view;
-
-typedef struct {
-  uint64_t address;
-  uint32_t view, frame;
-} cached_frame;
-
-// The outermost segment of a stack, root first.
-typedef struct {
-  uint32_t view;
-  u64_vec addresses;
-  id_vec callsites;
-} cached_stack;
-
-// A run of addresses in one realm, which ends where the next begins.
-typedef struct {
-  size_t first;
-  realm realm;
-} segment;
+enum { SAMPLES_PER_STEP = 64 };
 
 typedef struct {
   perf_state *perf;
-  VEC(view) process_views;  // By upid.
-  view kernel_view, empty_view;
-  uint32_t last_number;
-  cached_frame frames[CACHED_FRAMES];
-  cached_stack stacks[CACHED_STACKS];
+  stack_queue *queue;
   bool hardware_done;
   // Of the current sample.
-  u64_vec addresses;  // Innermost first.
-  VEC(segment) segments;
-  const view *views[REALM_OTHER + 1];
+  moment now;
+  raw_stack stack;
 } stack_pass;
 
 static stack_pass *stack_pass_of(trace *t) {
   static const char KEY;
   stack_pass *pass = trace_part(t, &KEY, sizeof *pass);
-  if (!pass->perf) pass->perf = perf_state_of(t);
+  if (!pass->queue) {
+    pass->perf = perf_state_of(t);
+    pass->queue = stack_queue_create(t, &pass->perf->side_files);
+  }
   return pass;
-}
-
-static const view *update_view(stack_pass *pass, view *v, range_map mapped, uint32_t upid,
-                               uint32_t jit_state) {
-  if (!v->number || v->space != mapped || v->jit_state != jit_state) {
-    *v = (view){++pass->last_number, mapped, upid, jit_state};
-  }
-  return v;
-}
-
-static void set_views(stack_pass *pass, size_t sample_index, uint32_t upid, int64_t ts,
-                      range_map user, range_map kernel) {
-  perf_state *p = pass->perf;
-  uint32_t jit_state = side_files_advance(p->trace, &p->side_files, sample_index, upid, ts);
-  pass->views[REALM_KERNEL] = update_view(pass, &pass->kernel_view, kernel, NO_ID, 0);
-  pass->views[REALM_USER] = pass->views[REALM_OTHER] =
-      update_view(pass, &pass->empty_view, 0, NO_ID, 0);
-  if (upid == NO_ID) return;
-  vec_fill_to(&pass->process_views, (size_t)upid + 1, 0);
-  pass->views[REALM_USER] =
-      update_view(pass, &pass->process_views.items[upid], user, upid, jit_state);
-}
-
-static uint32_t find_frame(stack_pass *pass, const view *v, uint64_t address) {
-  trace *t = pass->perf->trace;
-  uint32_t id = spaces_find(&t->spaces, v->space, address);
-  uint32_t jitted =
-      v->jit_state ? side_files_frame(t, &pass->perf->side_files, v->upid, address, id) : NO_ID;
-  if (jitted != NO_ID) return jitted;
-  uint64_t rel_pc = id == NO_ID ? address : mapping_rel_pc(&t->stacks.mappings.items[id], address);
-  return stacks_frame(&t->stacks, id, rel_pc, NULL);
-}
-
-static inline uint32_t frame_at(stack_pass *pass, const view *v, uint64_t address) {
-  uint64_t hash = (address + v->number) * UINT64_C(0x9e3779b97f4a7c15);
-  cached_frame *cached = &pass->frames[(hash >> 40) % CACHED_FRAMES];
-  if (cached->address != address || cached->view != v->number) {
-    uint32_t found = find_frame(pass, v, address);
-    *cached = (cached_frame){address, v->number, found};
-  }
-  return cached->frame;
 }
 
 // For an address that comes with no word on whose it is.
 static realm guess_realm(stack_pass *pass, uint64_t address) {
   const spaces *all = &pass->perf->trace->spaces;
-  bool in_kernel = spaces_find(all, pass->views[REALM_USER]->space, address) == NO_ID &&
-                   spaces_find(all, pass->views[REALM_KERNEL]->space, address) != NO_ID;
+  bool in_kernel = spaces_find(all, pass->now.user, address) == NO_ID &&
+                   spaces_find(all, pass->now.kernel, address) != NO_ID;
   return in_kernel ? REALM_KERNEL : REALM_USER;
 }
 
@@ -111,15 +40,16 @@ static realm realm_of_mode(stack_pass *pass, unsigned mode, uint64_t address) {
 }
 
 static void begin_segment(stack_pass *pass, realm which) {
-  if (pass->segments.count && vec_last(&pass->segments).first == pass->addresses.count) {
-    pass->segments.count--;
+  if (pass->stack.segments.count &&
+      vec_last(&pass->stack.segments).first == pass->stack.addresses.count) {
+    pass->stack.segments.count--;
   }
-  vec_push(&pass->segments, (segment){pass->addresses.count, which});
+  vec_push(&pass->stack.segments, (segment){pass->stack.addresses.count, which});
 }
 
 // Appends a callchain. Returns true, with the cookie, if its user part comes in a later record.
 static bool add_callchain(stack_pass *pass, reader chain, uint64_t *cookie) {
-  u64_vec *addresses = &pass->addresses;
+  u64_vec *addresses = &pass->stack.addresses;
   size_t count = chain.left / 8;
   uint64_t caller_offset = !pass->perf->from_simpleperf;
   vec_reserve(addresses, addresses->count + count);
@@ -149,50 +79,11 @@ static bool add_deferred_stack(stack_pass *pass, int64_t tid, uint64_t cookie) {
   while ((found = map_get(&p->deferred_by_cookie, cookie, (uint64_t)tid)) == NO_ID) {
     if (!trace_step_records(p->trace)) return false;
   }
-  reader r = framer_record(&p->framer, p->deferred_stacks.items[found]).body;
+  reader r = framer_body(&p->framer, p->deferred_stacks.items[found]);
   read_u64(&r);
   begin_segment(pass, REALM_USER);
   add_callchain(pass, read_part(&r, read_u64(&r) * 8), &cookie);
   return true;
-}
-
-// The segment's callsite, by way of the last stack in the thread's slot.
-static uint32_t outermost_callsite(stack_pass *pass, uint32_t utid, const segment *s) {
-  stacks *all = &pass->perf->trace->stacks;
-  cached_stack *last = &pass->stacks[utid % CACHED_STACKS];
-  const view *v = pass->views[s->realm];
-  const uint64_t *root = &vec_last(&pass->addresses);
-  size_t count = pass->addresses.count - s->first, shared = 0;
-  size_t comparable = last->view == v->number ? min_u64(count, last->addresses.count) : 0;
-  while (shared < comparable && last->addresses.items[shared] == *(root - shared)) shared++;
-  vec_reserve(&last->addresses, count);
-  vec_reserve(&last->callsites, count);
-  last->view = v->number;
-  last->addresses.count = shared;
-  uint32_t id = shared ? last->callsites.items[shared - 1] : NO_ID;
-  for (size_t i = shared; i < count; i++) {
-    uint64_t address = *(root - i);
-    id = stacks_callsite(all, id, frame_at(pass, v, address));
-    last->addresses.items[i] = address;
-    last->callsites.items[i] = id;
-  }
-  last->addresses.count = count;
-  return id;
-}
-
-static uint32_t make_callsite(stack_pass *pass, uint32_t utid) {
-  size_t index = pass->segments.count - 1;
-  if (!pass->addresses.count) return NO_ID;
-  if (pass->segments.items[index].first == pass->addresses.count) index--;
-  uint32_t id = outermost_callsite(pass, utid, &pass->segments.items[index]);
-  while (index-- > 0) {
-    const segment *s = &pass->segments.items[index];
-    for (size_t i = s[1].first; i-- > s->first;) {
-      uint32_t frame_id = frame_at(pass, pass->views[s->realm], pass->addresses.items[i]);
-      id = stacks_callsite(&pass->perf->trace->stacks, id, frame_id);
-    }
-  }
-  return id;
 }
 
 // An entry's flags are a bit field: mispredicted, three more bits, then 16 of cycles.
@@ -208,8 +99,8 @@ static void add_branches(stack_pass *pass, uint32_t id, reader r) {
     *row = (perf_branch_row){id, .position = position,
                              .cycles = (uint16_t)(flags >> (big_endian ? 44 : 4)),
                              .mispredicted = flags >> (big_endian ? 63 : 0) & 1};
-    row->from_frame = frame_at(pass, pass->views[guess_realm(pass, from)], from);
-    row->to_frame = frame_at(pass, pass->views[guess_realm(pass, to)], to);
+    row->from_frame = stack_queue_frame(pass->queue, guess_realm(pass, from), from);
+    row->to_frame = stack_queue_frame(pass->queue, guess_realm(pass, to), to);
   }
   all->branches.count += position;  // All or none, since making a frame can be interrupted.
 }
@@ -217,9 +108,9 @@ static void add_branches(stack_pass *pass, uint32_t id, reader r) {
 // The index of the first segment with user frames, or the number of segments.
 static size_t first_user_segment(const stack_pass *pass) {
   size_t i = 0;
-  for (; i < pass->segments.count; i++) {
-    const segment *s = &pass->segments.items[i];
-    if (s->realm == REALM_USER && s->first < pass->addresses.count) break;
+  for (; i < pass->stack.segments.count; i++) {
+    const segment *s = &pass->stack.segments.items[i];
+    if (s->realm == REALM_USER && s->first < pass->stack.addresses.count) break;
   }
   return i;
 }
@@ -229,18 +120,18 @@ static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, cons
   bool is_lbr = s->branches.left && attr->branch_sample_type & BRANCH_CALL_STACK;
   if (!is_lbr && !(attr->sample_type & SAMPLE_STACK_USER)) return UNWIND_OK;
   size_t user = first_user_segment(pass);
-  if (user < pass->segments.count) {
+  if (user < pass->stack.segments.count) {
     if (!is_lbr) return UNWIND_OK;
     // The kernel has also followed the frame pointers, which such programs do not keep.
-    pass->addresses.count = pass->segments.items[user].first;
-    pass->segments.count = user;
+    pass->stack.addresses.count = pass->stack.segments.items[user].first;
+    pass->stack.segments.count = user;
   }
-  if (!pass->addresses.count && leaf != REALM_USER && attr->sample_type & SAMPLE_IP) {
+  if (!pass->stack.addresses.count && leaf != REALM_USER && attr->sample_type & SAMPLE_IP) {
     begin_segment(pass, leaf);
-    vec_push(&pass->addresses, s->ip);
+    vec_push(&pass->stack.addresses, s->ip);
   }
   begin_segment(pass, REALM_USER);
-  return perf_user_stack(pass->perf->trace, attr, s, memory, &pass->addresses);
+  return perf_user_stack(pass->perf->trace, attr, s, memory, &pass->stack.addresses);
 }
 
 static void stack_sample(stack_pass *pass, size_t index) {
@@ -251,29 +142,30 @@ static void stack_sample(stack_pass *pass, size_t index) {
   uint32_t event = t->samples.kinds.items[row.kind].perf_event;
   const perf_attr *attr = &p->events.all.items[event == NO_ID ? 0 : event]->attr;
   if (attr->sample_type & SAMPLE_STACK_USER) trace_settle_symbols(t);
-  set_views(pass, index, row.utid == NO_ID ? NO_ID : t->tasks.threads.items[row.utid].upid, row.ts,
-            place.user, place.kernel);
+  uint32_t upid = row.utid == NO_ID ? NO_ID : t->tasks.threads.items[row.utid].upid;
+  pass->now = (moment){index, upid, row.ts, place.user, place.kernel};
+  stack_queue_enter(pass->queue, &pass->now);
   perf_sample s;
-  perf_sample_parse(attr, framer_record(&p->framer, place.place).body, &s);
+  perf_sample_parse(attr, framer_body(&p->framer, place.place), &s);
   realm leaf = realm_of_mode(pass, row.cpu_mode, s.ip);
-  pass->addresses.count = pass->segments.count = 0;
+  pass->stack.addresses.count = pass->stack.segments.count = 0;
   begin_segment(pass, leaf);
   uint64_t cookie;
   bool is_missing = false;
   if (add_callchain(pass, s.callchain, &cookie)) {
     is_missing = !add_deferred_stack(pass, s.origin.tid, cookie);
-    perf_sample_parse(attr, framer_record(&p->framer, place.place).body, &s);
+    perf_sample_parse(attr, framer_body(&p->framer, place.place), &s);
   }
   unwind_error error = add_user_stack(pass, attr, &s, leaf, place.user);
-  if (!pass->addresses.count && attr->sample_type & SAMPLE_IP) {
+  if (!pass->stack.addresses.count && attr->sample_type & SAMPLE_IP) {
     begin_segment(pass, leaf);
-    vec_push(&pass->addresses, s.ip);
+    vec_push(&pass->stack.addresses, s.ip);
   }
-  uint32_t id = make_callsite(pass, row.utid);
   if (s.branches.left) add_branches(pass, (uint32_t)index, s.branches);
+  stack_queue_push(pass->queue, row.utid, &pass->stack);
   if (is_missing) perf_count(p, STAT_perf_deferred_stack_missing, place.place);
-  if (pass->addresses.count > MAX_STACK_DEPTH) perf_count(p, STAT_stack_too_deep, place.place);
-  t->samples.all.items[index].callsite = id;
+  if (pass->stack.addresses.count > MAX_STACK_DEPTH)
+    perf_count(p, STAT_stack_too_deep, place.place);
   if (!row.unwind_error) t->samples.all.items[index].unwind_error = (uint8_t)error;
 }
 
@@ -281,11 +173,9 @@ bool perf_read_stacks(trace *t) {
   stack_pass *pass = stack_pass_of(t);
   if (t->stacked == t->samples.all.count && trace_step_records(t)) return true;
   if (t->stacked < t->samples.all.count) {
-    for (size_t end = min_u64(t->stacked + SAMPLES_PER_STEP, t->samples.all.count);
-         t->stacked < end;) {
-      stack_sample(pass, t->stacked);
-      t->stacked++;
-    }
+    size_t end = min_u64(t->stacked + SAMPLES_PER_STEP, t->samples.all.count);
+    for (size_t i = stack_queue_next(pass->queue); i < end; i++) stack_sample(pass, i);
+    stack_queue_flush(pass->queue);
     return true;
   }
   if (!pass->hardware_done && auxtrace_finish_stacks(t)) return true;
@@ -295,8 +185,9 @@ bool perf_read_stacks(trace *t) {
 }
 
 uint32_t perf_frame_at(trace *t, uint32_t upid, int64_t ts, bool kernel, uint64_t address) {
-  stack_pass *pass = stack_pass_of(t);
+  stack_queue *queue = stack_pass_of(t)->queue;
   range_map user = upid == NO_ID ? 0 : spaces_at(&t->spaces, upid, ts);
-  set_views(pass, SIZE_MAX, upid, ts, user, spaces_at(&t->spaces, KERNEL_UPID, ts));
-  return frame_at(pass, pass->views[kernel ? REALM_KERNEL : REALM_USER], address);
+  stack_queue_enter(queue,
+                    &(moment){SIZE_MAX, upid, ts, user, spaces_at(&t->spaces, KERNEL_UPID, ts)});
+  return stack_queue_frame(queue, kernel ? REALM_KERNEL : REALM_USER, address);
 }

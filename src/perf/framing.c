@@ -85,20 +85,35 @@ static void count(framer *f, stat_id id, uint64_t offset) {
   stats_count(&f->trace->stats, id, offset);
 }
 
-static perf_record make_record(framer *f, record_place place, const record_header *h) {
+// Field by field: a struct that is built and then copied stalls the processor.
+static inline void make_record(framer *f, record_place place, const record_header *h,
+                               perf_record *record) {
   source *bytes = f->streams[place >> STREAM_SHIFT].bytes;
-  size_t size = h->size - RECORD_HEADER_SIZE;
-  const uint8_t *body = source_peek(bytes, record_offset(place) + RECORD_HEADER_SIZE, size);
-  return (perf_record){h->type, h->misc, reader_of(body, size, f->swap), place, {0}};
+  record->type = h->type;
+  record->misc = h->misc;
+  record->body.left = h->size - RECORD_HEADER_SIZE;
+  record->body.at =
+      source_peek(bytes, record_offset(place) + RECORD_HEADER_SIZE, record->body.left);
+  record->body.swap = f->swap;
+  record->body.overrun = false;
+  record->place = place;
+  record->payload = (extent){0};
 }
 
-perf_record framer_record(framer *f, record_place place) {
+void framer_record(framer *f, record_place place, perf_record *record) {
   source *bytes = f->streams[place >> STREAM_SHIFT].bytes;
   record_header h = decode(source_peek(bytes, record_offset(place), RECORD_HEADER_SIZE), f->swap);
   // The bytes can differ from those that were framed if the file has been written to since.
-  perf_record record = h.size >= RECORD_HEADER_SIZE ? make_record(f, place, &h) : (perf_record){0};
-  if (!record.body.at) fail(FAIL_IO, "the file was rewritten while it was being read");
-  return record;
+  if (h.size >= RECORD_HEADER_SIZE) make_record(f, place, &h, record);
+  if (h.size < RECORD_HEADER_SIZE || !record->body.at) {
+    fail(FAIL_IO, "the file was rewritten while it was being read");
+  }
+}
+
+reader framer_body(framer *f, record_place place) {
+  perf_record record;
+  framer_record(f, place, &record);
+  return reader_of(record.body.at, record.body.left, f->swap);
 }
 
 extent framer_extent(framer *f, const perf_record *record, reader part) {
@@ -169,7 +184,7 @@ static bool take(framer *f, int which, const record_header *h, perf_record *reco
   if (end > s->end) return false;
   if (h->size > UINT16_MAX && source_reach(s->bytes, end) < end) return false;
   record_place place = (uint64_t)which << STREAM_SHIFT | s->offset;
-  *record = make_record(f, place, h);
+  make_record(f, place, h, record);
   if (!record->body.at) return false;
   if (has_payload(h)) {
     uint64_t wanted = range_end(end, payload_size(record));
@@ -177,7 +192,7 @@ static bool take(framer *f, int which, const record_header *h, perf_record *reco
     if (reached < wanted && which == STREAM_EXPANDED && f->expanding) return false;
     if (reached < wanted && reached == s->end) count(f, STAT_perf_bad_record, s->offset);
     if (reached < wanted && !f->end_is_known) count(f, STAT_perf_truncated, s->offset);
-    *record = make_record(f, place, h);
+    make_record(f, place, h, record);
     record->payload = (extent){s->bytes, end, reached - end};
     end = reached;
   }

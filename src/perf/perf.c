@@ -243,7 +243,7 @@ static void read_data(perf_state *p) {
       p->has_new_formats = false;
     }
     if (order_pop(&p->order, &place)) {
-      record = framer_record(&p->framer, place);
+      framer_record(&p->framer, place, &record);
       perf_apply_record(p, &record);
       continue;
     }
@@ -278,7 +278,7 @@ static bool sample_fields(trace *t, uint32_t id, text *json) {
   const perf_attr *attr = &p->events.all.items[event]->attr;
   if (attr->type != EVENT_TRACEPOINT || !(attr->sample_type & SAMPLE_RAW)) return false;
   perf_sample s;
-  perf_sample_parse(attr, framer_record(&p->framer, p->places.items[id].place).body, &s);
+  perf_sample_parse(attr, framer_body(&p->framer, p->places.items[id].place), &s);
   // Reading the formats would move the record's bytes.
   arena_reset(&p->scratch);
   s.raw.at = arena_copy(&p->scratch, s.raw.at, s.raw.left);

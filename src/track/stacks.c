@@ -4,14 +4,6 @@
 
 enum { FIRST_CHILD_SLOTS = 1024 };
 
-// Callsites outnumber all else, and cache misses here are most of the cost of building them, so
-// they have a table of their own with a third of a map's entry size. The hash in the slot spares a
-// visit to the callsite on a mismatch, and when the table grows.
-typedef struct child_slot {
-  uint32_t hash;
-  uint32_t id_plus_one;
-} child_slot;
-
 uint32_t stacks_mapping(stacks *s, const mapping *m) {
   uint64_t hash = hash_bytes(m, sizeof *m);
   for (uint64_t collisions = 0;; collisions++) {
@@ -40,15 +32,17 @@ uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const cha
   return *slot;
 }
 
-static uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_id) {
+static inline uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash) {
   uint32_t depth = parent == NO_ID ? 0 : s->callsites.items[parent].depth + 1;
-  vec_push(&s->callsites, (callsite){.parent = parent, .frame = frame_id, .depth = depth});
+  if (depth >= MAX_STACK_DEPTH) return parent;
+  vec_push(&s->callsites, (callsite){parent, frame_id, depth, hash});
   return vec_last_id(&s->callsites);
 }
 
 static void grow_children(stacks *s) {
   size_t capacity = s->later_capacity ? s->later_capacity * 2 : FIRST_CHILD_SLOTS;
   child_slot *slots = mem_alloc(capacity, sizeof *slots);
+  s->hash_seed = (uint32_t)hash_pair(0, 0);
   for (size_t i = 0; i < s->later_capacity; i++) {
     child_slot moved = s->later_children[i];
     if (!moved.id_plus_one) continue;
@@ -61,33 +55,36 @@ static void grow_children(stacks *s) {
   s->later_capacity = capacity;
 }
 
-static uint32_t later_child(stacks *s, uint32_t parent, uint32_t frame_id) {
+void stacks_prepare(stacks *s) {
   if (s->later_count >= s->later_capacity / 4 * 3) grow_children(s);
-  uint32_t hash = (uint32_t)hash_pair(parent, frame_id);
-  size_t mask = s->later_capacity - 1;
-  for (size_t at = hash & mask;; at = (at + 1) & mask) {
-    child_slot *slot = &s->later_children[at];
-    if (!slot->id_plus_one) {
-      *slot = (child_slot){hash, add_callsite(s, parent, frame_id) + 1};
-      s->later_count++;
+}
+
+static inline bool is_child(const stacks *s, uint32_t id, uint32_t parent, uint32_t frame_id) {
+  return s->callsites.items[id].parent == parent && s->callsites.items[id].frame == frame_id;
+}
+
+uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash) {
+  uint32_t next = parent + 1;  // 0 for a root.
+  if (next == s->callsites.count) return add_callsite(s, parent, frame_id, hash);
+  if (is_child(s, next, parent, frame_id)) return next;
+  size_t mask = s->later_capacity - 1, at = hash & mask;
+  for (const child_slot *slot; (slot = &s->later_children[at])->id_plus_one; at = (at + 1) & mask) {
+    if (slot->hash == hash && is_child(s, slot->id_plus_one - 1, parent, frame_id)) {
       return slot->id_plus_one - 1;
     }
-    if (slot->hash != hash) continue;
-    const callsite *found = &s->callsites.items[slot->id_plus_one - 1];
-    if (found->parent == parent && found->frame == frame_id) return slot->id_plus_one - 1;
   }
+  uint32_t added = add_callsite(s, parent, frame_id, hash);
+  if (added == parent) return parent;
+  s->later_children[at] = (child_slot){hash, added + 1};
+  s->later_count++;
+  stacks_prepare(s);
+  return added;
 }
 
 uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id) {
-  if (parent == NO_ID) return later_child(s, parent, frame_id);
-  uint32_t child = s->callsites.items[parent].first_child;
-  if (child) {
-    return s->callsites.items[child].frame == frame_id ? child : later_child(s, parent, frame_id);
-  }
-  if (s->callsites.items[parent].depth + 1 >= MAX_STACK_DEPTH) return parent;
-  child = add_callsite(s, parent, frame_id);
-  s->callsites.items[parent].first_child = child;
-  return child;
+  stacks_prepare(s);
+  uint32_t hash = parent == NO_ID ? 0 : s->callsites.items[parent].hash;
+  return stacks_child(s, parent, frame_id, stacks_hash(s, hash, frame_id));
 }
 
 frame_notes *stacks_notes(stacks *s, uint32_t frame_id) {

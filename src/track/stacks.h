@@ -53,8 +53,16 @@ typedef struct {
 // A parent's id is less than its children's.
 typedef struct {
   uint32_t parent, frame, depth;
-  uint32_t first_child;  // 0 if none. The first child is not in `later_children`.
+  uint32_t hash;  // Of the stack's frames. It varies from process to process.
 } callsite;
+
+// Callsites outnumber all else, so they have a table of their own with a third of a map's entry
+// size. The hash spares a visit to the callsite on a mismatch, and when the table grows. Most
+// callsites come right after their parents, and need no slot.
+typedef struct {
+  uint32_t hash;
+  uint32_t id_plus_one;
+} child_slot;
 
 typedef struct {
   VEC(mapping) mappings;
@@ -62,8 +70,9 @@ typedef struct {
   VEC(callsite) callsites;
   VEC(frame_notes) notes;
   map mappings_by_hash, frames_by_place;
-  struct child_slot *later_children;
+  child_slot *later_children;
   size_t later_count, later_capacity;
+  uint32_t hash_seed;
   arena lines;
 } stacks;
 
@@ -78,6 +87,29 @@ uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const
 // The callsite for `frame_id` called from `parent`, which is NO_ID at the root. A parent at the
 // depth limit is returned itself: the caller counts that as STAT_stack_too_deep.
 uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id);
+
+// The same in stages, so that many look-ups can wait for memory together. The hash of a stack comes
+// from its frames alone, and that of an empty one is 0. Call stacks_prepare() before the others.
+void stacks_prepare(stacks *s);
+uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash);
+
+// For one frame it is a bijection, so that recursion does not soon cycle.
+static inline uint32_t stacks_hash(const stacks *s, uint32_t parent_hash, uint32_t frame_id) {
+  uint32_t hash = (parent_hash ^ s->hash_seed) * 0x9e3779b1U;
+  hash = ((hash ^ hash >> 15) + frame_id) * 0x85ebca6bU;
+  return hash ^ hash >> 13;
+}
+
+static inline void stacks_fetch_slot(const stacks *s, uint32_t hash) {
+  __builtin_prefetch(&s->later_children[hash & (s->later_capacity - 1)]);
+}
+
+static inline void stacks_fetch_callsite(const stacks *s, uint32_t hash) {
+  size_t mask = s->later_capacity - 1, at = hash & mask;
+  const child_slot *slots = s->later_children;
+  while (slots[at].id_plus_one && slots[at].hash != hash) at = (at + 1) & mask;
+  if (slots[at].id_plus_one) __builtin_prefetch(&s->callsites.items[slots[at].id_plus_one - 1]);
+}
 
 // The frame's notes, made if it has none. Valid until the next call.
 frame_notes *stacks_notes(stacks *s, uint32_t frame_id);
