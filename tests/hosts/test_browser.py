@@ -174,4 +174,11 @@ def test_a_waiting_page_loads_by_itself(browser, serve, large_trace, tmp_path):
     browser.screenshot("reading")
     assert browser.one("td.col-self_samples").text == "2000120"
     assert '"GET /shop/hottest_functions HTTP/1.1" 503' in server.log.read_text()
+
+    os.replace(shutil.copy(large_trace, tmp_path / "next"), trace)
+    browser.driver.get(f"{server.url}/shop")
+    browser.driver.execute_script("window.stayed = true")
+    browser.screenshot("overview-reading")
+    assert browser.one("td.function").text == "scan"
+    assert browser.driver.execute_script("return window.stayed")
     trace.unlink()

@@ -1,10 +1,12 @@
 """The plugin in a real Datasette, over HTTP."""
 
+import html
 import json
 import os
 import re
 import shutil
 import xml.etree.ElementTree as xml
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -92,6 +94,56 @@ def test_the_owners_metadata_wins(serve, shop, tmp_path):
     assert "Our threads" in server.text("/shop/thread")
 
 
+def overview(server, path):
+    """The page once its trace has been read, and its words."""
+    page = hosts.wait_for(lambda: "Self %" in (text := server.text(path)) and text)
+    return page, " ".join(re.sub(r"<[^>]*>", " ", page).split())
+
+
+@pytest.mark.parametrize("path", ["/", "/shop"])
+def test_the_overview(server, path):
+    page, words = overview(server, path)
+    assert "200 samples of cycles in 4.00 s, the first of 2 events" in words
+    assert "60.00 60.00 scan shop 25.00 25.00 shop::draw shop 10.00 70.00 parse" in words
+    assert 'href="/shop/callers?function=shop%3A%3Adraw"' in page
+    assert "<img" not in page
+    assert "message-warning" not in page
+
+
+def test_the_overview_warns_of_missing_names_and_lost_records(serve, tmp_path):
+    trace = hosts.shop()
+    trace.lost(7)
+    _, words = overview(serve("profimport", trace.write(tmp_path / "shop.data")), "/")
+    assert "100% of the cost is in code that has no names" in words
+    assert re.search(r"Lost or skipped : perf_lost\w+ 7", words)
+
+
+@pytest.mark.parametrize(
+    "path", ["perfetto/android_heap.pftrace", "perfetto/chrome.pftrace", "hardware/spe.data"]
+)
+def test_a_filter_that_leaves_out_nothing_keeps_each_events_cost(serve, path):
+    server = serve("profimport", db.ROOT / "testdata" / path)
+    (name,) = server.json("/.json")
+    costs = "SELECT name, total_weight FROM profile_function WHERE event = '{}' AND total_weight"
+    events = server.rows(name, "SELECT DISTINCT event FROM profile_function")
+    assert events
+    for (event,) in events:
+        page = server.text(f"/{name}/-/flamegraph", event=event, start=0)
+        assert 'name="upid"' in page and 'name="start"' in page
+        link = html.unescape(re.search(r'href="([^"]*)">These functions', page)[1])
+        query = dict(parse_qsl(urlsplit(link).query))
+        query["sql"] = query["sql"].replace("SELECT ", "SELECT name, total_weight, ", 1)
+        rows = server.json(f"/{name}.json", **query)["rows"]
+        filtered = {(function, weight) for function, weight, *_ in rows if weight}
+        assert filtered == set(server.rows(name, costs.format(event)))
+
+
+def test_a_chosen_thread_without_samples_stays_chosen(server):
+    ((painter,),) = server.rows("shop", "SELECT utid FROM thread WHERE tid = 101")
+    page = server.text("/shop/-/flamegraph", event="faults", utid=painter)
+    assert " selected>painter 101 (0)" in page
+
+
 def test_flame_graph_filters(server):
     ((till,),) = server.rows("shop", "SELECT upid FROM process WHERE pid = 200")
     ((painter,),) = server.rows("shop", "SELECT utid FROM thread WHERE tid = 101")
@@ -155,6 +207,7 @@ def test_a_stored_database_whose_trace_is_gone(serve, connect, tmp_path):
     trace.unlink()
     server = serve("serve", path)
     assert "perf_sample" in server.text("/kept")
+    hosts.wait_for(lambda: re.search(r'message-error">.*shop\.data', server.text("/kept")))
     for page in ["/kept/perf_sample", "/kept/-/flamegraph"]:
         status, text = server.get(page)
         assert (status >= 400, "shop.data" in text) == (True, True)

@@ -12,22 +12,12 @@ from markupsafe import Markup
 
 import profimport
 
-from . import cells, command, flamegraph, progress
-from .database import TraceDatabase, adopt_stored_databases, trace_databases
+from . import cells, command, flamegraph, overview, progress
+from .database import adopt_stored_databases, trace_database, trace_databases
 
 if TYPE_CHECKING:
     # Datasette loads its plugins while this module of its own is still being imported.
     from datasette.app import Datasette
-
-# Left open, the descriptions of a wide table's columns fill the screen before its first row.
-FOLD_DESCRIPTIONS = """
-document.querySelectorAll("dl.column-descriptions").forEach((list) => {
-  const folded = document.createElement("details");
-  folded.appendChild(document.createElement("summary")).textContent = "What the columns mean";
-  list.replaceWith(folded);
-  folded.append(list);
-});
-"""
 
 
 @hookimpl
@@ -37,9 +27,11 @@ def register_commands(cli: click.Group) -> None:
 
 # Last, since this turns off the load_extension() that --load-extension leaves open to visitors.
 @hookimpl(trylast=True)
-def prepare_connection(conn: sqlite3.Connection) -> None:
+def prepare_connection(conn: sqlite3.Connection, database: str, datasette: Datasette) -> None:
+    if found := trace_database(datasette, database):
+        found.prepare(conn)
     # A Python that cannot load extensions can still serve other databases.
-    if hasattr(conn, "enable_load_extension"):
+    elif hasattr(conn, "enable_load_extension"):
         profimport.load(conn)
 
 
@@ -62,12 +54,12 @@ def get_metadata(datasette: Datasette) -> dict[str, Any]:
 @hookimpl
 def canned_queries(
     datasette: Datasette, database: str
-) -> Callable[[], Awaitable[dict[str, dict[str, str]]]] | None:
-    found = datasette.databases.get(database)
-    if not isinstance(found, TraceDatabase):
+) -> Callable[[], Awaitable[dict[str, dict[str, Any]]]] | None:
+    found = trace_database(datasette, database)
+    if found is None:
         return None
 
-    async def listed() -> dict[str, dict[str, str]]:
+    async def listed() -> dict[str, dict[str, Any]]:
         # Datasette lets a plugin's query replace the owner's of the same name.
         owned = datasette.metadata("queries", database=database, fallback=False) or {}
         empty = await found.empty_tables()
@@ -87,10 +79,8 @@ def canned_queries(
 def render_cell(
     row: Any, value: Any, column: str, table: str | None, database: str, datasette: Datasette
 ) -> Markup | None:
-    found = datasette.databases.get(database)
-    if not isinstance(found, TraceDatabase):
-        return None
-    return cells.render(found, table, row, column, value)
+    found = trace_database(datasette, database)
+    return cells.render(found, table, row, column, value) if found else None
 
 
 @hookimpl
@@ -116,7 +106,7 @@ def menu_links(datasette: Datasette, actor: Any) -> Callable[[], Awaitable[list[
         return [
             {"href": flamegraph.url(each), "label": f"Flame graph of {each.name}"}
             for each in trace_databases(datasette)
-            if await flamegraph.is_visible(each, actor)
+            if await each.shows(actor, *flamegraph.TABLES)
         ]
 
     return links
@@ -126,33 +116,30 @@ def menu_links(datasette: Datasette, actor: Any) -> Callable[[], Awaitable[list[
 def extra_template_vars(
     datasette: Datasette, template: str, database: str | None, request: Request | None
 ) -> Callable[[], Awaitable[dict[str, Any]]] | None:
-    """Adds links and progress to the description on the index page and on a trace's own."""
+    """Adds an overview to the description on the index page and on a trace's own."""
     if request is None or template not in ("index.html", "database.html"):
         return None
 
     async def described() -> dict[str, Any]:
-        shown = [
-            {
-                "name": each.name,
-                "flamegraph": flamegraph.url(each),
-                "functions": datasette.urls.table(each.name, "profile_function"),
-                "progress": await progress.state(each),
-            }
-            for each in trace_databases(datasette)
-            if database in (None, each.name) and await flamegraph.is_visible(each, request.actor)
-        ]
-        if not shown:
-            return {}
-        metadata = datasette.metadata(database=database, fallback=False)
-        datasette.update_with_inherited_metadata(metadata)
-        overview = datasette.jinja_env.get_template("profimport_overview.html")
-        html = await overview.render_async(traces=shown, metadata=metadata, named=database is None)
-        return {"metadata": {**metadata, "description_html": html}}
+        traces = [each for each in trace_databases(datasette) if database in (None, each.name)]
+        metadata = await overview.render(traces, request, database)
+        return {"metadata": metadata} if metadata else {}
 
     return described
 
 
 @hookimpl
-def extra_body_script(datasette: Datasette, template: str, database: str | None) -> str:
-    is_trace = isinstance(datasette.databases.get(database), TraceDatabase)
-    return FOLD_DESCRIPTIONS if is_trace and template == "table.html" else ""
+def extra_css_urls(datasette: Datasette, database: str | None) -> list[str]:
+    return _static(datasette, database, "profimport.css")
+
+
+@hookimpl
+def extra_js_urls(datasette: Datasette, database: str | None) -> list[dict[str, Any]]:
+    # A module runs once the page is parsed.
+    return [{"url": url, "module": True} for url in _static(datasette, database, "profimport.js")]
+
+
+def _static(datasette: Datasette, database: str | None, name: str) -> list[str]:
+    """The file's address, on the index page and on those of a trace."""
+    is_needed = any(database in (None, each.name) for each in trace_databases(datasette))
+    return [datasette.urls.static_plugins("profimport", name)] if is_needed else []

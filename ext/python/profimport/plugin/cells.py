@@ -15,6 +15,10 @@ from .database import TraceDatabase
 LINK = Markup('<a href="{}">{}</a>')
 # In a query's result these are more likely the author's own names than a mapping's addresses.
 COMMON_WORDS = {"start", "end", "id", "parent_id"}
+# The ready query that a function's name leads to, so that a click goes on in the same direction.
+FUNCTION_COLUMNS = {"caller": "callers", "callee": "callees", "hottest_function": "callers"}
+# Longer names and paths may break anywhere.
+LONG_TEXT, NAME_ENDINGS = 40, ("name", "path", "file", "function")
 
 
 def render(
@@ -28,14 +32,11 @@ def render(
         value = value["value"]
     if isinstance(value, float) and name.endswith("percent"):
         return Markup("{:.2f}").format(value)
-    if isinstance(value, str) and "callers" in database.queries and _is_function(row, name):
-        callers = database.ds.urls.query(database.name, "callers")
-        return LINK.format(f"{callers}?{urlencode({'function': value})}", value)
-    if column is None:
-        return None
     if table == "profile_flamegraph" and name == "svg" and "event" in row.keys():  # noqa: SIM118
         return LINK.format(flamegraph.url(database, event=row["event"]), "Show the flame graph")
-    if not isinstance(value, int):
+    if isinstance(value, str):
+        return _text(database, row, name, value)
+    if column is None or not isinstance(value, int):
         return None
     if column.is_address:
         return Markup("<code>{:#x}</code>").format(value % 2**64)
@@ -44,11 +45,17 @@ def render(
     return None
 
 
-def _is_function(row: Any, name: str) -> bool:
-    """Whether the cell is a name from profile_function, in a table or in a query's result."""
-    if name == "name":
-        return {"self_percent", "total_percent"} <= set(row.keys())
-    return name in ("caller", "callee", "hottest_function")
+def _text(database: TraceDatabase, row: Any, name: str, value: str) -> Markup | None:
+    is_function = name == "name" and {"self_percent", "total_percent"} <= set(row.keys())
+    query = "callers" if is_function else FUNCTION_COLUMNS.get(name)
+    url = query and database.query_url(query, function=value)
+    is_long = len(value) > LONG_TEXT and (url or name.endswith(NAME_ENDINGS))
+    shown = LINK.format(url, value) if url else None
+    return (
+        Markup('<span class="profimport-long">{}</span>').format(shown or value)
+        if is_long
+        else shown
+    )
 
 
 def _column(database: TraceDatabase, table: str | None, name: str) -> Column | None:

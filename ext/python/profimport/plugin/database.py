@@ -16,8 +16,9 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
-from datasette import NotFound, Request
+from datasette import Forbidden, NotFound, Request
 from datasette.database import Database, QueryInterrupted, Results
 from datasette.utils import escape_sqlite, tilde_decode
 from datasette.views.base import DatasetteError
@@ -77,19 +78,23 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self._paths: list[str] = []
         self._stamps: list[tuple[int, ...]] | None = None
         self.tables: dict[str, Table] = {}  # By their names here, which need not be the modules'.
-        self.queries: dict[str, dict[str, str]] = {}
+        self.queries: dict[str, dict[str, Any]] = {}
         self.metadata: dict[str, Any] = {}
+        # A page and the image in it need the same graph. By its filters.
+        self.last_graph: dict[Any, str | None] = {}
 
     def connect(self, write: bool = False) -> sqlite3.Connection:
-        conn: sqlite3.Connection
         if self._create_tables is None:
-            conn = super().connect(write)
-            profimport.load(conn)
-        else:
-            conn = sqlite3.connect(":memory:", check_same_thread=False)
+            conn: sqlite3.Connection = super().connect(write)
+            return conn
+        return sqlite3.connect(":memory:", check_same_thread=False)
+
+    def prepare(self, conn: sqlite3.Connection) -> None:
+        """Runs after --load-extension, which may have brought another copy of the extension."""
+        profimport.load(conn)
+        if self._create_tables:
             self._create_tables(conn)
             conn.execute("PRAGMA query_only = 1")
-        return conn
 
     def close(self) -> None:
         if self._reader:
@@ -104,7 +109,9 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self._first_tables = [name for name in modules if modules[name] in READ_AT_START]
         self.queries = await self.execute_fn(usable_queries)
         self.metadata = {"tables": {name: _describe(table) for name, table in self.tables.items()}}
-        self._reader = Reader(self.connect, self.tables)
+        conn = self.connect()
+        self.ds._prepare_connection(conn, self.name)
+        self._reader = Reader(conn, self.tables)
         await self._notice_changes()
 
     @property
@@ -127,6 +134,7 @@ class TraceDatabase(Database):  # type: ignore[misc]
         stamps = [_stamp(path) for path in self._paths]
         if self._reader and stamps != self._stamps:
             self._stamps = stamps
+            self.last_graph = {}
             self._reader.restart(self._first_tables)
 
     async def fraction_parsed(self) -> float | None:
@@ -249,6 +257,31 @@ class TraceDatabase(Database):  # type: ignore[misc]
 
     def has_target(self, column: Column) -> bool:
         return column.references_table is not None and self.has(column.references_table)
+
+    async def shows(self, actor: Any, *tables: str) -> bool:
+        """Whether these tables are here, and open to the visitor."""
+        if not self.has(*tables):
+            return False
+        fallbacks = [("view-database", self.name), "view-instance"]
+        try:
+            for table in tables:
+                permissions = [("view-table", (self.name, table)), *fallbacks]
+                await self.ds.ensure_permissions(actor, permissions)
+        except Forbidden:
+            return False
+        return True
+
+    def query_url(self, query: str, **parameters: str) -> str | None:
+        """None if this database lacks the ready query's tables."""
+        if query not in self.queries:
+            return None
+        page: str = self.ds.urls.query(self.name, query)
+        return f"{page}?{urlencode(parameters)}" if parameters else page
+
+
+def trace_database(datasette: Datasette, name: str) -> TraceDatabase | None:
+    found = datasette.databases.get(name)
+    return found if isinstance(found, TraceDatabase) else None
 
 
 def trace_databases(datasette: Datasette) -> list[TraceDatabase]:

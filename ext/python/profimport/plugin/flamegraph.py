@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 import sqlite3
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
@@ -23,6 +24,8 @@ TABLES = (
     "profile_flamegraph",
     "profile_function",
     "stack_sample",
+    "heap_profile_allocation",
+    "spe_record",
     "process",
     "thread",
     "trace_bounds",
@@ -34,7 +37,18 @@ IMAGE_POLICY = (
 )
 MOST_CHOICES = 200
 
-SAMPLES = "SELECT event, upid, utid, ts, callsite_id, weight FROM stack_sample"
+# The rows that the analyses sum for an event, by the pattern of its name. The first match counts.
+HEAP = """SELECT heap_name || ' {}' AS event, upid, NULL AS utid, ts, callsite_id, size AS weight
+        FROM heap_profile_allocation"""
+SPE = """SELECT '{}' AS event, upid, utid, ts, callsite_id, {} AS weight
+        FROM spe_record LEFT JOIN thread USING (utid)"""
+SAMPLES = {
+    ".* allocated": HEAP.format("allocated") + " WHERE size > 0",
+    ".* unreleased": HEAP.format("unreleased"),
+    "arm_spe": SPE.format("arm_spe", 1),
+    "arm_spe_latency": SPE.format("arm_spe_latency", "total_latency") + " WHERE weight NOT NULL",
+    ".*": "SELECT event, upid, utid, ts, callsite_id, weight FROM stack_sample",
+}
 CONDITIONS = {
     "event": "event = :event",
     "upid": "upid = :upid",
@@ -81,16 +95,19 @@ class Filters:
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
-    def sql(self) -> str:
+    def samples(self) -> str:
+        return next(SAMPLES[key] for key in SAMPLES if re.fullmatch(key, self.event or "", re.S))
+
+    def sql(self, columns: str, analysis: str) -> str:
         names = [name for name in CONDITIONS if name in self.given()]
         where = " AND ".join(CONDITIONS[name] for name in names) or "true"
         inlined = self.inlined or 0
         if set(names) <= {"event"}:
-            return f"SELECT svg FROM profile_flamegraph(NULL, {inlined}) WHERE {where}"
+            return f"SELECT {columns} FROM {analysis}(NULL, {inlined}) WHERE {where}"
         return (
-            "SELECT svg FROM profile_flamegraph((\n"
+            f"SELECT {columns} FROM {analysis}((\n"
             "  SELECT sample_set(callsite_id, weight)\n"
-            f"  FROM ({SAMPLES})\n"
+            f"  FROM ({self.samples()})\n"
             f"  WHERE {where}), {inlined})"
         )
 
@@ -102,56 +119,37 @@ def url(database: TraceDatabase, suffix: str = "", **filters: Any) -> str:
     )
 
 
-async def is_visible(database: TraceDatabase, actor: Any) -> bool:
-    if not database.has(*TABLES):
-        return False
-    try:
-        for table in TABLES:
-            await database.ds.ensure_permissions(
-                actor,
-                [
-                    ("view-table", (database.name, table)),
-                    ("view-database", database.name),
-                    "view-instance",
-                ],
-            )
-    except Forbidden:
-        return False
-    return True
-
-
 async def page(datasette: Datasette, request: Request) -> Response:
     database, filters, events = await _prepare(datasette, request)
-    processes = await _rows(
-        database,
-        f"""SELECT upid AS id, name, pid AS number, samples FROM (
-              SELECT upid, count(*) AS samples FROM ({SAMPLES}) WHERE event = :event GROUP BY upid)
-            JOIN process USING (upid) ORDER BY upid = :upid DESC, samples DESC
-            LIMIT {MOST_CHOICES}""",
-        filters,
-    )
-    threads = await _rows(
-        database,
-        f"""SELECT utid AS id, name, tid AS number, samples FROM (
-              SELECT utid, count(*) AS samples FROM ({SAMPLES})
-              WHERE event = :event AND (:upid IS NULL OR upid = :upid) GROUP BY utid)
-            JOIN thread USING (utid) ORDER BY utid = :utid DESC, samples DESC
-            LIMIT {MOST_CHOICES}""",
-        filters,
-    )
-    bounds = await _rows(database, "SELECT (end_ts - start_ts) / 1e9 FROM trace_bounds", filters)
-    query = urlencode({"sql": filters.sql(), **filters.given()})
+    svg = await _svg(database, filters)
+    height = svg and re.search(r'height="(\d+)"', svg)
+    timed = f"""SELECT (end_ts - start_ts) / 1e9 FROM trace_bounds WHERE EXISTS (
+                  SELECT 1 FROM ({filters.samples()}) WHERE event = :event AND ts NOT NULL)"""
+    bounds = await _rows(database, timed, filters)
+
+    def sql_url(columns: str, analysis: str) -> str:
+        query = urlencode({"sql": filters.sql(columns, analysis), **filters.given()})
+        return f"{datasette.urls.database(database.name)}?{query}"
+
     context = {
         "database": database.name,
         "filters": filters,
         "events": events,
-        "processes": processes,
-        "threads": threads,
+        "processes": await _tasks(database, filters, "process", "upid", "pid", "true"),
+        "threads": await _tasks(
+            database, filters, "thread", "utid", "tid", ":upid IS NULL OR upid = :upid"
+        ),
         "seconds": bounds[0][0] if bounds else None,
-        "has_samples": await _svg(database, filters) is not None,
+        "height": height and height[1],
+        "may_run_sql": await datasette.permission_allowed(
+            request.actor, "execute-sql", database.name, default=True
+        ),
         "page_url": url(database),
         "image_url": url(database, ".svg", **filters.given()),
-        "sql_url": f"{datasette.urls.database(database.name)}?{query}",
+        "sql_url": sql_url("svg", "profile_flamegraph"),
+        "functions_url": sql_url(
+            "self_percent, total_percent, name, mapping_name", "profile_function"
+        ),
     }
     html = await datasette.render_template("profimport_flamegraph.html", context, request)
     return Response.html(html)
@@ -173,7 +171,7 @@ async def _prepare(
     database = requested_database(datasette, request)
     if not database.has(*TABLES):
         raise NotFound("A flame graph needs all the tables of a trace")
-    if not await is_visible(database, request.actor):
+    if not await database.shows(request.actor, *TABLES):
         raise Forbidden("view-table")
     filters = Filters.of(request)
     # Inlined frames need the debug information that profile_line reads.
@@ -185,9 +183,26 @@ async def _prepare(
     return database, filters, events
 
 
+async def _tasks(
+    database: TraceDatabase, filters: Filters, table: str, key: str, number: str, where: str
+) -> list[sqlite3.Row]:
+    """The busiest processes or threads, after the chosen one, which may have no samples."""
+    sql = f"""WITH busy AS (SELECT {key}, count(*) AS samples FROM ({filters.samples()})
+                            WHERE event = :event AND ({where}) GROUP BY {key})
+              SELECT {key} AS id, name, {number} AS number, coalesce(samples, 0) AS samples
+              FROM {table} LEFT JOIN busy USING ({key}) WHERE samples OR {key} = :{key}
+              ORDER BY {key} = :{key} DESC, samples DESC LIMIT {MOST_CHOICES}"""
+    return await _rows(database, sql, filters)
+
+
 async def _svg(database: TraceDatabase, filters: Filters) -> str | None:
-    rows = await _rows(database, filters.sql(), filters)
-    return str(rows[0][0]) if rows else None
+    key, known = astuple(filters), database.last_graph
+    if key in known:
+        return known[key]
+    rows = await _rows(database, filters.sql("svg", "profile_flamegraph"), filters)
+    known.clear()
+    known[key] = str(rows[0][0]) if rows else None
+    return known[key]
 
 
 async def _rows(database: TraceDatabase, sql: str, filters: Filters) -> list[sqlite3.Row]:

@@ -10,7 +10,7 @@ import atexit
 import contextlib
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from datasette.utils import escape_sqlite, sqlite_timelimit
 
@@ -21,7 +21,7 @@ COUNT_LIMIT_MS = 100
 
 
 class Reader:
-    def __init__(self, connect: Callable[[], sqlite3.Connection], tables: Iterable[str]) -> None:
+    def __init__(self, conn: sqlite3.Connection, tables: Iterable[str]) -> None:
         self.counts: dict[str, int] = {}
         self._tables = list(tables)
         self._uncounted: list[str] = []
@@ -30,7 +30,7 @@ class Reader:
         self._round = 0
         self._stopped = False
         self._changed = threading.Condition()
-        self._conn = connect()
+        self._conn = conn
         self._thread = threading.Thread(target=self._run, name="profimport", daemon=True)
         self._thread.start()
         atexit.register(self.stop)

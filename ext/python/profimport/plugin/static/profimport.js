@@ -1,0 +1,40 @@
+// What the pages of a trace do in the browser.
+
+// Left open, the descriptions of a wide table's columns fill the screen before its first row.
+for (const list of document.querySelectorAll("dl.column-descriptions")) {
+  const folded = document.createElement("details");
+  folded.appendChild(document.createElement("summary")).textContent = "What the columns mean";
+  list.replaceWith(folded);
+  folded.append(list);
+}
+
+// The choices on offer depend on those before them, so later ones start afresh.
+const selects = [...document.querySelectorAll("form.flamegraph select")];
+selects.forEach((select, position) => select.addEventListener("change", () => {
+  for (const later of selects.slice(position + 1)) later.value = "";
+  select.form.submit();
+}));
+
+// Datasette suggests the first table of the alphabet.
+const editor = document.querySelector("#sql-editor");
+if (editor && document.querySelector(".profimport-overview")) {
+  editor.defaultValue = "select name, self_percent, total_percent from profile_function limit 20";
+}
+
+// An overview is updated in place, since reloading would lose SQL that is being typed.
+document.querySelectorAll(".profimport-overview").forEach(async (overview, position) => {
+  for (let line; (line = overview.querySelector(".profimport-progress")); ) {
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    const { busy, percent } = await (await fetch(line.dataset.url)).json();
+    if (busy) {
+      const bar = line.querySelector("progress");
+      if (percent === null) bar.removeAttribute("value");
+      else bar.value = percent;
+      line.querySelector("span").textContent = percent === null ? "" : `${percent}%`;
+    } else {
+      const html = await (await fetch(location.href, { cache: "no-store" })).text();
+      const page = new DOMParser().parseFromString(html, "text/html");
+      overview.replaceChildren(...page.querySelectorAll(".profimport-overview")[position].children);
+    }
+  }
+});
