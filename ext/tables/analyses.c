@@ -155,7 +155,8 @@ static const table TREE = {
     COLUMNS(TREE_COLUMNS), .file_bytes_per_row = 1 << 9, COMPUTED_BY(call_tree)};
 
 static value folded_stack(const row *r) {
-  folded_text(r->data, r->scratch);
+  span stack = folded_text(r->data);
+  text_append(r->scratch, stack.at, stack.size);
   return text_value(r->scratch->items);
 }
 

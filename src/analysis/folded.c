@@ -32,7 +32,7 @@ static uint32_t same_label(labels *known, uint32_t function_id) {
 }
 
 static void add_folded_rows(folded_rows *rows, merged_tree *tree, arena *frames,
-                            const labels *known) {
+                            const labels *known, folded_writer *writer) {
   folded_row *found = mem_resize(NULL, tree->event->selves.count, sizeof *found);
   size_t count = 0;
   const folded_frame *current = NULL;
@@ -44,9 +44,11 @@ static void add_folded_rows(folded_rows *rows, merged_tree *tree, arena *frames,
     const char *label = known->by_function[tree->node->key];
     folded_frame entered = {current, label, (current ? current->end + 1 : 0) + string_size(label)};
     current = arena_copy(frames, &entered, sizeof entered);
-    if (tree->node->self)
-      found[count++] = (folded_row){tree->event->name, current, tree_self(tree)};
+    if (!tree->node->self) continue;
+    found[count++] = (folded_row){tree->event->name, current, writer, tree_self(tree)};
   }
+  vec_free(&tree->nodes);
+  vec_reserve(rows, rows->count + count);
   pair_vec order = {0};
   order_reset(&order, count);
   HEAVIEST_FIRST(&order, found, self.weight);
@@ -64,7 +66,10 @@ folded_rows folded_stacks(trace *t, const question *q) {
   labels known = {.functions = c->functions.items,
                   .by_function = mem_alloc(c->functions.count, sizeof *known.by_function)};
   known.first_function = mem_alloc(c->functions.count, sizeof *known.first_function);
-  arena frames = {0};  // Stays, for the rows.
+  // These two stay, for the rows. Text that starts in their heap also grows there.
+  arena frames = {0};
+  folded_writer *writer = mem_alloc(1, sizeof *writer);
+  vec_reserve(&writer->stack, 1);
   merged_tree tree = {0};
   event_list *list = event_list_open(t, q);
   for (event_costs *event; (event = event_list_next(list));) {
@@ -73,7 +78,7 @@ folded_rows folded_stacks(trace *t, const question *q) {
       checkpoint_at(i);
       tree.nodes.items[i].key = same_label(&known, tree.nodes.items[i].key);
     }
-    add_folded_rows(&rows, &tree, &frames, &known);
+    add_folded_rows(&rows, &tree, &frames, &known, writer);
   }
   tree_free(&tree);
   mem_free(known.first_function);
@@ -81,18 +86,27 @@ folded_rows folded_stacks(trace *t, const question *q) {
   return rows;
 }
 
-void folded_text(const folded_row *row, text *stack) {
+span folded_text(const folded_row *row) {
   if (row->leaf->end > MAX_STACK_TEXT) {
     fail(FAIL_USAGE, "a folded stack is over the limit of %d bytes", MAX_STACK_TEXT);
   }
-  vec_reserve(stack, row->leaf->end + 1);
-  stack->count = row->leaf->end;
+  folded_writer *w = row->writer;
+  const folded_frame *written = w->leaf;
+  w->leaf = NULL;  // In case of an interruption.
+  vec_reserve(&w->stack, row->leaf->end + 1);
   size_t steps = 0;
-  for (const folded_frame *f = row->leaf; f; f = f->caller) {
+  // Both stacks are followed up to the first frame that they share.
+  for (const folded_frame *f = row->leaf; f && f != written;) {
     checkpoint_at(++steps);
+    if (written && written->end > f->end) {
+      written = written->caller;
+      continue;
+    }
     size_t start = f->caller ? f->caller->end + 1 : 0;
-    memcpy(stack->items + start, f->label, f->end - start);
-    stack->items[f->end] = ';';
+    memcpy(w->stack.items + start, f->label, f->end - start);
+    if (start) w->stack.items[start - 1] = ';';
+    f = f->caller;
   }
-  stack->items[stack->count] = '\0';
+  w->leaf = row->leaf;
+  return (span){w->stack.items, row->leaf->end};
 }

@@ -12,9 +12,17 @@ typedef struct folded_frame {
   uint64_t end;       // The length of the stack's text up to and with this label.
 } folded_frame;
 
+// The stack that was written last. Rows of equal weight come in the tree's order, so most of the
+// next one is already there.
+typedef struct {
+  const folded_frame *leaf;
+  text stack;
+} folded_writer;
+
 typedef struct {
   const char *event;
   const folded_frame *leaf;
+  folded_writer *writer;
   tally self;
 } folded_row;
 
@@ -23,7 +31,7 @@ typedef VEC(folded_row) folded_rows;
 // In a name, a semicolon becomes a colon and a control character a space.
 folded_rows folded_stacks(trace *t, const question *q);
 
-// Replaces `stack` with "root;...;leaf". Interruptible.
-void folded_text(const folded_row *row, text *stack);
+// "root;...;leaf", valid until the next call for any of these rows. Interruptible.
+span folded_text(const folded_row *row);
 
 #endif
