@@ -1,0 +1,207 @@
+"""profile_flamegraph, as XML and in Chromium."""
+
+import random
+import shutil
+from collections import namedtuple
+from xml.etree import ElementTree
+
+import pytest
+
+from support.perfdata import CONTEXT_KERNEL, KERNEL, PID
+from support.program import Program
+
+SVG = "{http://www.w3.org/2000/svg}"
+Box = namedtuple("Box", "name depth x width colour tooltip")
+BACKSPACE, END = "\ue003", "\ue010"  # WebDriver's codes
+MARKUP = ['<script>alert("x")</script>', "]]></title>&amp;", "operator<<", '\'" onclick="x']
+
+
+def boxes(svg):
+    found, nodes = [], ElementTree.fromstring(svg).find(f"{SVG}g[@class='boxes']")
+    for node in nodes:
+        tooltip = node.find(f"{SVG}title").text
+        x, y, width = (float(node.get(name).rstrip("%")) for name in ["x", "y", "width"])
+        depth = (y - float(nodes[0].get("y"))) / (float(node.get("height")) + 1)
+        colour = node.get("class").split()[0]
+        found.append(Box(tooltip.split("\n")[0], depth, x, width, colour, tooltip))
+    return found
+
+
+def graph(db, arguments=""):
+    return db.value(f"SELECT svg FROM profile_flamegraph{arguments}")
+
+
+@pytest.fixture
+def program(tmp_path):
+    return Program(tmp_path)
+
+
+def test_boxes_lie_under_their_callers_widest_first(program, open_trace):
+    program.run("main small", period=1000).run("main big leaf", period=2000)
+    drawn = boxes(graph(open_trace(program.run("main big", period=4000).run("idle", period=3000))))
+    assert sorted(box[:4] for box in drawn) == [
+        ("all", 0, 0, 100),
+        ("big", 2, 0, 60),
+        ("idle", 1, 70, 30),
+        ("leaf", 3, 0, 20),
+        ("main", 1, 0, 70),
+        ("small", 2, 60, 10),
+    ]
+    assert "big\napp\n60.00%: 2 samples, 6,000 nanoseconds" in [box.tooltip for box in drawn]
+
+
+def test_colours_tell_kernel_native_and_jit_code_apart(program, open_trace, tmp_path):
+    (tmp_path / f"perf-{PID}.map").write_text("5000 100 compiled\n")
+    kernel = 0xFFFF_FFFF_8100_0000
+    program.data.kernel_mmap("[kernel.kallsyms]_text", kernel, 0x1000, kernel)
+    program.data.mmap("//anon", 0x5000, 0x1000)
+    program.data.sample(kernel + 8, mode=KERNEL, callchain=[CONTEXT_KERNEL, kernel + 8])
+    program.data.sample(0x5008)
+    assert {box.name: box.colour for box in boxes(graph(open_trace(program.run("main"))))} == {
+        "all": "all",
+        "main": "native",
+        "compiled": "jit",
+        "[[kernel.kallsyms]_text]": "kernel",
+    }
+
+
+def test_a_negative_weight_takes_room_in_its_own_colour(program, open_trace):
+    db = open_trace(program.run("main grew", period=3).run("main shrank", period=1))
+    chosen = "((SELECT sample_set(callsite_id, iif(id, -period, period)) FROM perf_sample))"
+    assert sorted(box[:5] for box in boxes(graph(db, chosen)))[1:] == [
+        ("grew", 2, 0, 75, "native"),
+        ("main", 1, 0, 100, "native"),
+        ("shrank", 2, 75, 25, "negative"),
+    ]
+
+
+def test_no_weight_draws_only_the_root(program, open_trace):
+    chosen = "((SELECT sample_set(callsite_id, 0) FROM perf_sample))"
+    assert [box.name for box in boxes(graph(open_trace(program.run("main")), chosen))] == ["all"]
+
+
+def test_names_stay_text(program, open_trace):
+    program.data.event("<b>&")
+    program.run([*MARKUP, ("a\x01\nb\uffffc", "<i>&.so"), "é" * 5000])
+    svg = graph(open_trace(program))
+    names = [box.name for box in boxes(svg)]
+    assert names == ["all", *MARKUP, "a\ufffd\ufffdb\ufffdc", "é" * 1000 + "…"]
+    assert len(ElementTree.fromstring(svg).findall(f".//{SVG}script")) == 1
+
+
+def test_what_is_too_narrow_is_merged(program, open_trace):
+    program.run("main wide", period=99_000)
+    for number in range(1000):
+        program.run(f"main narrow{number} leaf")
+    drawn = boxes(graph(open_trace(program)))
+    assert sorted(box[:5] for box in drawn if box.depth >= 2) == [
+        ("1000 more", 2, 99, 1, "merged"),
+        ("wide", 2, 0, 99, "native"),
+    ]
+
+
+@pytest.mark.parametrize(("stacks", "depth"), [(3000, 12), (3, 8000)])
+def test_a_large_graph_keeps_its_widest_boxes_within_2_mb(program, open_trace, stacks, depth):
+    chance, names = random.Random(1), [f"f{number}" + "<>" * 40 for number in range(50)]
+    for _ in range(stacks):
+        program.run(chance.choices(names, k=depth))
+    svg = graph(open_trace(program.run("hot", period=stacks)))
+    assert 1_500_000 < len(svg.encode()) < 2_000_000
+    outermost = [box for box in boxes(svg) if box.depth == 1]
+    assert ("hot", 1, 0, 50) in [box[:4] for box in outermost]
+    assert sum(box.width for box in outermost) == pytest.approx(100, abs=0.01)
+
+
+def test_boxes_match_the_tree_of_a_real_trace(corpus, open_trace):
+    db = open_trace(corpus / "simpleperf/perf_display_bitmaps.data", symbols="none")
+    tree = db.rows(
+        """SELECT name, depth + 1,
+             100.0 * total_weight / (SELECT sum(self_weight) FROM profile_function)
+           FROM profile_tree"""
+    )
+    drawn = sorted((box.name, box.depth, box.width) for box in boxes(graph(db))[1:])
+    assert drawn == [(name, depth, pytest.approx(x, abs=1e-5)) for name, depth, x in sorted(tree)]
+
+
+@pytest.fixture
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if not shutil.which("chromedriver"):
+        pytest.skip("chromedriver is not installed")
+    options = webdriver.ChromeOptions()
+    for option in ["headless=new", "no-sandbox", "disable-background-networking"]:
+        options.add_argument(f"--{option}")
+    options.add_argument("--window-size=1000,600")
+    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield driver
+
+
+def test_zoom_and_search_in_chromium(program, open_trace, browser, tmp_path):
+    program.run("main parse parse", period=900).run(["main", "print", "get[]"], period=10)
+    program.run(["main", "print", MARKUP[0]], period=90)
+    svg = graph(open_trace(program))
+    (tmp_path / "alone.svg").write_text(svg)
+    (tmp_path / "two.html").write_text(f"<!doctype html><body style='margin:0'>{svg}{svg}")
+
+    def part(selector):
+        return browser.find_element("css selector", selector)
+
+    def shown():
+        """The first graph's labels, with their boxes' share of its width on the screen."""
+        return browser.execute_script(
+            """const graph = document.querySelector('.flamegraph');
+               const width = node => node.querySelector('rect').getBoundingClientRect().width;
+               return [...graph.querySelectorAll('.boxes text')]
+                 .filter(label => width(label.parentNode))
+                 .map(label => label.textContent + ' ' +
+                               Math.round(100 * width(label.parentNode) / width(graph))).sort()"""
+        )
+
+    def search(term):
+        # An element's own send_keys() does nothing in an SVG document.
+        keys = pytest.importorskip("selenium.webdriver").ActionChains(browser)
+        erase = BACKSPACE * len(part("input").get_property("value"))
+        keys.click(part("input")).send_keys(END + erase + term).perform()
+        return part(".matched").text, len(browser.find_elements("css selector", ".match"))
+
+    for page in ["alone.svg", "two.html"]:
+        browser.get((tmp_path / page).as_uri())
+        whole = [f"{MARKUP[0]} 9", "all 100", "main 100", "parse 90", "parse 90", "print 10"]
+        assert shown() == whole
+        browser.find_element("xpath", "//*[.='print']/../*[local-name()='rect']").click()
+        assert shown() == [f"{MARKUP[0]} 90", "all 100", "get[] 10", "main 100", "print 100"]
+        part(".reset").click()
+        assert shown() == whole
+        assert search("PARSE") == ("Matched: 90.0%", 2)
+        assert search("^p.*t$") == ("Matched: 10.0%", 1)
+        assert search("get[") == ("Matched: 1.0%", 1)
+        assert [line for line in browser.get_log("browser") if line["level"] == "SEVERE"] == []
+
+
+def test_narrow_boxes_in_chromium(program, open_trace, browser, tmp_path):
+    names = {
+        "very::long::(anonymous namespace)::Parser::run": "…run",
+        "com.example.application.Main.go": "…Main.go",
+        "github.com/someone/project/store.Open": "…Open",
+        "a_function_with_a_long_name.isra.0": "a_function_with_a_long_name.isra.0",
+    }
+    for name in names:
+        program.run([name], period=50_000)
+    for number in range(1000):
+        program.run(f"narrow{number}")
+    (tmp_path / "graph.svg").write_text(graph(open_trace(program.run(["a::b"], period=799_000))))
+    browser.get((tmp_path / "graph.svg").as_uri())
+    labels = browser.find_elements("css selector", ".boxes text")
+    assert {label.get_property("textContent") for label in labels} == {
+        "all",
+        "a::b",
+        *names.values(),
+    }
+    matched = browser.execute_script(
+        """const input = document.querySelector('input');
+           input.value = 'example|narrow';
+           input.dispatchEvent(new Event('input'));
+           return document.querySelector('.matched').textContent"""
+    )
+    assert matched == "Matched: at least 5.0%"

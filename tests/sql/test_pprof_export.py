@@ -1,0 +1,118 @@
+"""profile_pprof, read back by this extension and by Go's pprof."""
+
+import gzip
+import os
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from support.db import ROOT
+from support.program import Program
+
+TRACES = [
+    "linux-perf/perf.data.callgraph-3.8",
+    "simpleperf/perf_display_bitmaps.data",
+    "perfetto/chrome_stack_traces_symbolized_trace.pftrace",
+    "perfetto/unity.heapprofd",
+    "pprof/profile-with-labels.pb.gz",
+]
+
+
+@pytest.fixture(scope="session")
+def go_pprof(tmp_path_factory):
+    """go_pprof(profile, *options): what it prints."""
+    found = subprocess.run(
+        [ROOT / ".ci/packages", "--conda", "go", "go-nocgo"], stdout=-1, text=True
+    )
+    if found.returncode:
+        pytest.skip("Go could not be installed from conda-forge")
+    go = found.stdout.strip()
+    # Go builds its pprof at the first use. The cache beside it keeps that for later runs.
+    environment = {**os.environ, "GOCACHE": f"{go}/cache", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
+    path = tmp_path_factory.mktemp("pprof") / "profile.pb.gz"
+
+    def go_pprof(profile, *options):
+        path.write_bytes(profile)
+        words = [f"{go}/bin/go", "tool", "pprof", "-symbolize=none", *options, path]
+        return subprocess.check_output(words, env=environment, stdin=subprocess.DEVNULL, text=True)
+
+    return go_pprof
+
+
+def top(go_pprof, profile, *options):
+    """Each function's flat and cumulative value."""
+    printed = go_pprof(profile, "-top", "-nodefraction=0", *options)
+    rows = re.findall(r"^ *(-?\d+)\w* +\S+% +\S+% +(-?\d+)\w* +\S+% +(.*)$", printed, re.M)
+    return {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows}
+
+
+def assert_reads_back(db, open_trace):
+    """Returns how many profiles there were."""
+    profiles = db.rows("SELECT event, data FROM profile_pprof")
+    totals = """SELECT name, coalesce(mapping_name, ''), self_{0}, total_{0} FROM profile_function
+                WHERE event = ?"""
+    for event, data in profiles:
+        again = open_trace(data, symbols="none")
+        count, weight = again.column("SELECT sample_type_type FROM aggregate_profile ORDER BY id")
+        assert weight == event
+        for written, kind in [(count, "samples"), (weight, "weight")]:
+            theirs, ours = (
+                Counter(row for row in rows if row[3])
+                for rows in [
+                    again.rows(totals.format("weight"), written),
+                    db.rows(totals.format(kind), event),
+                ]
+            )
+            assert theirs == ours
+    return len(profiles)
+
+
+@pytest.fixture
+def db(tmp_path, open_trace):
+    program = Program(tmp_path).run("main walk walk", period=50).run("main walk leaf", period=30)
+    program.run("main leaf", period=7).run("main leaf", period=8).run([(None, "lib.so")], period=2)
+    return open_trace(program)
+
+
+def test_it_reads_back(db, open_trace):
+    assert assert_reads_back(db, open_trace) == 1
+    assert b"walk" in gzip.decompress(db.value("SELECT data FROM profile_pprof"))
+
+
+def test_go_shows_weights_by_default_and_samples_on_request(db, go_pprof):
+    profile = db.value("SELECT data FROM profile_pprof")
+    assert "Type: cpu-clock" in go_pprof(profile, "-top")
+    assert "cpu-clock/nanoseconds" in go_pprof(profile, "-raw")
+    weights = {"walk": (50, 80), "leaf": (45, 45), "main": (0, 95), "[lib.so]": (2, 2)}
+    assert top(go_pprof, profile, "-unit=ns") == weights
+    samples = {"walk": (1, 2), "leaf": (3, 3), "main": (0, 4), "[lib.so]": (1, 1)}
+    assert top(go_pprof, profile, "-sample_index=samples") == samples
+
+
+def test_go_reads_a_set_with_negative_weights(db, go_pprof):
+    chosen = "SELECT sample_set(callsite_id, 40 - period) FROM perf_sample WHERE id IN (0, 2)"
+    profile = db.value(f"SELECT data FROM profile_pprof(({chosen}))")
+    assert top(go_pprof, profile) == {"walk": (-10, -10), "leaf": (33, 33), "main": (0, 23)}
+
+
+@pytest.mark.parametrize("path", TRACES)
+def test_corpus_reads_back(corpus, open_trace, path):
+    assert assert_reads_back(open_trace(corpus / path, symbols="none"), open_trace) > 0
+
+
+@pytest.mark.parametrize("inlined", [0, 1])
+@pytest.mark.parametrize("path", TRACES)
+def test_go_counts_the_same_samples_in_the_corpus(corpus, open_trace, go_pprof, path, inlined):
+    db = open_trace(corpus / path, symbols="none")
+    event, profile = db.row("SELECT event, data FROM profile_pprof(NULL, ?) LIMIT 1", inlined)
+    table = "profile_line" if inlined else "profile_function"
+    ours = db.rows(
+        f"SELECT name, sum(self_samples) FROM {table} WHERE event = ? AND self_samples GROUP BY 1",
+        event,
+    )
+    theirs = Counter()
+    for name, (flat, _) in top(go_pprof, profile, "-sample_index=0").items():
+        theirs[re.sub(r" \((partial-)?inline\)$", "", name)] += flat
+    assert +theirs == dict(ours)
