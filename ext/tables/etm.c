@@ -5,6 +5,10 @@
 
 #define NAME_OF(names, index) text_value((index) < COUNT_OF(names) ? (names)[index] : "UNKNOWN")
 
+// A column that is worked out from its row's struct alone.
+static bool always(const trace *t) { return (void)t, true; }
+#define OF_ROW(type, reader) READ_BY(type, reader), .is_final = always
+
 // ---- etm_v4_configuration ----
 
 static const ocsd_etmv4_cfg *registers_of(const row *r) {
@@ -106,38 +110,36 @@ static const table TRACE = {
 
 // ---- etm_v4_element ----
 
-typedef struct {
-  etm_decoder *decoder;
-  const etm_element *range;  // Whose instructions are being read, or NULL.
-  etm_instruction instruction;
-} decoding;
-
+// Both streams have a walker for their state, of which this one needs only the decoder.
 static void close_decoding(void *state) {
-  decoding *d = state;
-  if (d->decoder) etm_decoder_return(d->decoder);
+  etm_walker *w = state;
+  if (w->decoder) etm_decoder_return(w->decoder);
 }
 
 static void *open_decoding(trace *t) {
   // Borrowed twice, so that the decoder is older than its holder and outlives it in the heap.
   etm_decoder_return(etm_decoder_borrow(t));
-  decoding *d = mem_alloc_owner(sizeof *d, close_decoding);
-  d->decoder = etm_decoder_borrow(t);
-  return d;
+  etm_walker *w = mem_alloc_owner(sizeof *w, close_decoding);
+  w->decoder = etm_decoder_borrow(t);
+  return w;
 }
 
 static void seek_element(trace *t, void *state, uint32_t parent, int64_t from) {
   trace_finish_records(t);
-  decoding *d = state;
-  d->range = NULL;
-  etm_decoder_seek(d->decoder, parent, from);
+  etm_decoder_seek(((etm_walker *)state)->decoder, parent, from);
+}
+
+static const void *place_element(const etm_element *e, uint64_t *position) {
+  if (e) *position = (uint64_t)e->index;
+  return e;
 }
 
 static const void *next_element(trace *t, void *state, uint64_t *position) {
-  (void)t;
-  decoding *d = state;
-  const etm_element *e = etm_decoder_next(d->decoder);
-  if (e) *position = (uint64_t)e->index;
-  return e;
+  return (void)t, place_element(etm_decoder_next(((etm_walker *)state)->decoder), position);
+}
+
+static const void *element_at_hand(void *state, uint64_t *position) {
+  return place_element(etm_decoder_next_at_hand(((etm_walker *)state)->decoder), position);
 }
 
 static const etm_element *element_of(const row *r) { return r->data; }
@@ -202,14 +204,14 @@ static const column ELEMENT_COLUMNS[] = {
     {"element_type",
      "OpenCSD's name: INSTR_RANGE, PE_CONTEXT, ADDR_NACC (code that could not be read), EXCEPTION, "
      "EXCEPTION_RET, TIMESTAMP, CYCLE_COUNT, TRACE_ON, NO_SYNC, EO_TRACE and a few more.",
-     READ_BY(TYPE_TEXT, element_type)},
+     OF_ROW(TYPE_TEXT, element_type)},
     {"timestamp", "The hardware's counter, in a TIMESTAMP element.", FIELD(etm_element, timestamp)},
     {"cycle_count", "Cycles since the last count, if the element carries one.",
      FIELD(etm_element, cycle_count)},
     {"exception_level", "0 for user space, 1 or 2 for the kernel.",
      FIELD(etm_element, exception_level)},
     {"context_id", "The thread id that the hardware traced.", FIELD(etm_element, context_id)},
-    {"isa", "AARCH64, ARM or THUMB2, in ranges and contexts.", READ_BY(TYPE_TEXT, isa)},
+    {"isa", "AARCH64, ARM or THUMB2, in ranges and contexts.", OF_ROW(TYPE_TEXT, isa)},
     {"start_address", "A range's first instruction, or the address that could not be read.",
      FIELD(etm_element, start), .flags = COLUMN_ADDRESS},
     {"end_address", "The address after a range, or the one that an exception returns to.",
@@ -219,11 +221,11 @@ static const column ELEMENT_COLUMNS[] = {
     {"instruction_count", "How many instructions a range has.",
      FIELD(etm_element, instruction_count)},
     {"last_taken", "0 if a range ends in a branch that was not taken, else 1.",
-     READ_BY(TYPE_INTEGER, last_taken)},
+     OF_ROW(TYPE_INTEGER, last_taken)},
     {"function_name", "The function at start_address.", READ_BY(TYPE_TEXT, function_name)},
     {"last_type", "The type of a range's last instruction, as in etm_v4_instruction.",
-     READ_BY(TYPE_TEXT, last_type)},
-    {"last_sub_type", "Its sub_type.", READ_BY(TYPE_TEXT, last_sub_type)},
+     OF_ROW(TYPE_TEXT, last_type)},
+    {"last_sub_type", "Its sub_type.", OF_ROW(TYPE_TEXT, last_sub_type)},
     {"next_address", "Where execution went on after a range, if the trace shows it.",
      FIELD(etm_element, next), .flags = COLUMN_ADDRESS},
     {"utid", "The thread that was running.", FIELD(etm_element, utid), .references = "thread"},
@@ -237,7 +239,7 @@ static const column ELEMENT_COLUMNS[] = {
      FIELD(etm_element, detail)},
 };
 
-static const stream ELEMENTS = {&TRACE, open_decoding, seek_element, .next = next_element};
+static const stream ELEMENTS = {&TRACE, open_decoding, seek_element, next_element, element_at_hand};
 
 static const table ELEMENT = {
     "etm_v4_element", "What the CPUs did, decoded from the traces that a query selects.",
@@ -245,20 +247,22 @@ static const table ELEMENT = {
 
 // ---- etm_v4_instruction ----
 
-static const void *next_instruction(trace *t, void *state, uint64_t *position) {
-  decoding *d = state;
-  etm_instruction *i = &d->instruction;
-  if (d->range && i->index + 1 < d->range->instruction_count) {
-    etm_instruction_read(d->decoder, d->range, i->index + 1, i->address + i->size, i);
-  } else {
-    do {
-      d->range = next_element(t, state, position);
-      if (!d->range) return NULL;
-    } while (d->range->type != OCSD_GEN_TRC_ELEM_INSTR_RANGE || !d->range->instruction_count);
-    etm_instruction_read(d->decoder, d->range, 0, (uint64_t)d->range->start, i);
-  }
-  *position = d->range->instructions_before + i->index;
+static void seek_instruction(trace *t, void *state, uint32_t parent, int64_t from) {
+  trace_finish_records(t);
+  etm_walker_seek(state, parent, from);
+}
+
+static const void *place_instruction(const etm_instruction *i, uint64_t *position) {
+  if (i) *position = i->position;
   return i;
+}
+
+static const void *next_instruction(trace *t, void *state, uint64_t *position) {
+  return (void)t, place_instruction(etm_walker_next(state), position);
+}
+
+static const void *instruction_at_hand(void *state, uint64_t *position) {
+  return place_instruction(etm_walker_next_at_hand(state), position);
 }
 
 static const etm_instruction *instruction_of(const row *r) { return r->data; }
@@ -278,15 +282,16 @@ static const column INSTRUCTION_COLUMNS[] = {
     {"address", "Where it lay.", FIELD(etm_instruction, address), .flags = COLUMN_ADDRESS},
     {"opcode", "Its encoding. A 32-bit Thumb instruction has its first halfword on top.",
      FIELD(etm_instruction, opcode), .flags = COLUMN_ADDRESS},
-    {"type", "OTHER, BR, BR_INDIRECT, ISB, DSB_DMB, WFI_WFE or TSTART.", READ_BY(TYPE_TEXT, type)},
+    {"type", "OTHER, BR, BR_INDIRECT, ISB, DSB_DMB, WFI_WFE or TSTART.", OF_ROW(TYPE_TEXT, type)},
     {"branch_address", "The target of a BR, taken or not.", FIELD(etm_instruction, branch_address),
      .flags = COLUMN_ADDRESS},
     {"is_conditional", "1 if it has a condition.", FIELD(etm_instruction, is_conditional)},
-    {"is_link", "1 if it is a call.", READ_BY(TYPE_INTEGER, is_link)},
-    {"sub_type", "NONE, BR_LINK, V8_RET, V8_ERET or V7_IMPLIED_RET.", READ_BY(TYPE_TEXT, sub_type)},
+    {"is_link", "1 if it is a call.", OF_ROW(TYPE_INTEGER, is_link)},
+    {"sub_type", "NONE, BR_LINK, V8_RET, V8_ERET or V7_IMPLIED_RET.", OF_ROW(TYPE_TEXT, sub_type)},
 };
 
-static const stream INSTRUCTIONS = {&TRACE, open_decoding, seek_element, .next = next_instruction};
+static const stream INSTRUCTIONS = {&TRACE, open_decoding, seek_instruction, next_instruction,
+                                    instruction_at_hand};
 
 static const table INSTRUCTION = {
     "etm_v4_instruction", "Each instruction of each range in etm_v4_element.",
@@ -307,10 +312,10 @@ static const column BLOCK_COLUMNS[] = {
     {"instruction_count", "How many instructions it has.",
      FIELD(etm_block, range.instruction_count)},
     {"last_taken", "0 if it ended in a branch that was not taken, else 1.",
-     READ_BY(TYPE_INTEGER, last_taken)},
+     OF_ROW(TYPE_INTEGER, last_taken)},
     {"last_type", "The type of its last instruction, as in etm_v4_instruction.",
-     READ_BY(TYPE_TEXT, last_type)},
-    {"last_sub_type", "That instruction's sub_type.", READ_BY(TYPE_TEXT, last_sub_type)},
+     OF_ROW(TYPE_TEXT, last_type)},
+    {"last_sub_type", "That instruction's sub_type.", OF_ROW(TYPE_TEXT, last_sub_type)},
     {"next_address", "Where execution went on, if the trace shows it.",
      FIELD(etm_block, range.next), .flags = COLUMN_ADDRESS},
     {"next_mapping_id", "The mapping at next_address.", FIELD(etm_block, range.next_mapping),

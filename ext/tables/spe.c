@@ -45,6 +45,8 @@ static value data_source(const row *r) {
   return text_value(spe_source_name(record_of(r)->source_encoding, fields_of(r)->data_source));
 }
 
+#define DECODED(type, reader) READ_BY(type, reader), .is_final = trace_records_are_final
+
 #define EVENTS(EVENT)                                                                  \
   EVENT(exception_gen, 0, "the operation raised an exception")                         \
   EVENT(retired, 1, "the operation retired, and was not only speculated")              \
@@ -72,52 +74,53 @@ static value data_source(const row *r) {
 #define EVENT_READER(name, bit, meaning) \
   static value event_##name(const row *r) { return integer_value(fields_of(r)->events >> (bit)&1); }
 #define EVENT_COLUMN(name, bit, meaning) \
-  {#name, "1 if " meaning " (event bit " #bit ").", READ_BY(TYPE_INTEGER, event_##name)},
+  {#name, "1 if " meaning " (event bit " #bit ").", DECODED(TYPE_INTEGER, event_##name)},
 
 EVENTS(EVENT_READER)
 
-#define ADDRESS(reader) READ_BY(TYPE_INTEGER, reader), .flags = COLUMN_ADDRESS
+#define ADDRESS(reader) DECODED(TYPE_INTEGER, reader), .flags = COLUMN_ADDRESS
 
 static const column RECORD_COLUMNS[] = {
     {"id", "Identifies the record. Records are in time order.", ROW_ID},
     {"ts", "When the operation was sampled, if timestamps were recorded.", FIELD(spe_record, ts)},
     {"utid", "The thread that ran it.", FIELD(spe_record, utid), .references = "thread"},
     {"exception_level", "EL0 for user space, EL1 or EL2 for the kernel, or EL3.",
-     READ_BY(TYPE_TEXT, exception_level)},
+     DECODED(TYPE_TEXT, exception_level)},
     {"instruction_frame_id", "The instruction's frame.", READ_BY(TYPE_INTEGER, instruction_frame),
-     .settle = trace_finish_stacks, .references = "stack_profile_frame"},
+     .is_final = trace_stacks_are_final, .settle = trace_finish_stacks,
+     .references = "stack_profile_frame"},
     {"operation", "LOAD, STORE, BRANCH, SVE_VEC_OP, OTHER or UNKNOWN.",
-     READ_BY(TYPE_TEXT, operation)},
+     DECODED(TYPE_TEXT, operation)},
     {"data_virtual_address", "The address that it accessed, without its tag.",
      ADDRESS(data_virtual)},
     {"data_physical_address", "The physical address, if recorded with pa_enable=1.",
      ADDRESS(data_physical)},
     {"total_latency", "Cycles from dispatch until the operation was complete.",
-     READ_BY(TYPE_INTEGER, total_latency)},
+     DECODED(TYPE_INTEGER, total_latency)},
     {"issue_latency", "Cycles from dispatch until it was issued.",
-     READ_BY(TYPE_INTEGER, issue_latency)},
+     DECODED(TYPE_INTEGER, issue_latency)},
     {"translation_latency", "Cycles spent translating its address.",
-     READ_BY(TYPE_INTEGER, translation_latency)},
+     DECODED(TYPE_INTEGER, translation_latency)},
     {"events_bitmask", "Every event that it caused. The known bits have columns of their own.",
      FIELD(spe_record, fields.events)},
     {"data_source",
      "Where a load's data came from: L1D, L2, PEER_CORE, LOCAL_CLUSTER, SYS_CACHE, PEER_CLUSTER, "
      "REMOTE, DRAM, REMOTE_DRAM, DEVICE or UNKNOWN. NULL if the CPU model's encoding is not known.",
-     READ_BY(TYPE_TEXT, data_source)},
+     DECODED(TYPE_TEXT, data_source)},
     {"callsite_id", "A stack of that one frame, for sample_set().", FIELD(spe_record, callsite),
      .settle = trace_finish_stacks, .references = "stack_profile_callsite"},
     {"cpu", "The CPU that ran it.", FIELD(spe_record, cpu)},
     EVENTS(EVENT_COLUMN)  // A column for each.
     {"data_source_raw", "The data source as the CPU numbers it.",
-     READ_BY(TYPE_INTEGER, raw_source)},
+     DECODED(TYPE_INTEGER, raw_source)},
     {"operation_subclass", "The payload of the operation packet: conditional, atomic and so on.",
-     READ_BY(TYPE_INTEGER, subclass)},
+     DECODED(TYPE_INTEGER, subclass)},
     {"instruction_address", "The instruction's address.", ADDRESS(instruction_address)},
     {"branch_target_address", "Where a branch went.", ADDRESS(branch_target)},
     {"previous_branch_target_address", "Where the last taken branch before it went.",
      ADDRESS(previous_target)},
     {"timestamp", "The system counter's value, from which ts is made.",
-     READ_BY(TYPE_INTEGER, timestamp)},
+     DECODED(TYPE_INTEGER, timestamp)},
 };
 
 static rows records(trace *t) { return ROWS_OF(spe_records_of(t)); }

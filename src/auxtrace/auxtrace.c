@@ -162,7 +162,7 @@ static void link_holders(const tasks *all, id_vec *earlier_holder) {
 bool auxtrace_finish_records(trace *t) {
   aux_recording *r = aux_recording_of(t);
   if (r->stage == AUX_COLLECTING) {
-    r->stage = AUX_PAIRING;
+    r->stage = AUX_EXPANDING;
     if (r->decoder) {
       link_holders(&t->tasks, &r->earlier_holder);
     } else {
@@ -171,7 +171,10 @@ bool auxtrace_finish_records(trace *t) {
   }
   if (!r->decoder) return false;
   if (r->stage == AUX_DECODING) return r->decoder->read_chunks(t);
-  if (!aux_pair(&r->streams, &t->stats, r->decoder->offsets_wrap)) r->stage = AUX_DECODING;
+  bool more = r->stage == AUX_EXPANDING
+                  ? aux_expand(&r->expander, &r->streams, &t->stats)
+                  : aux_pair(&r->streams, &t->stats, r->decoder->offsets_wrap);
+  if (!more) r->stage++;
   return true;
 }
 

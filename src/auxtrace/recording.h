@@ -2,7 +2,7 @@
 #ifndef AUXTRACE_RECORDING_H
 #define AUXTRACE_RECORDING_H
 
-#include "auxtrace/streams.h"
+#include "auxtrace/expand.h"
 
 // Reads one type of AUXTRACE_INFO. The two steps are called until they return false.
 typedef struct {
@@ -31,10 +31,11 @@ typedef struct {
   const aux_decoder *decoder;
   bool described;  // An AUXTRACE_INFO record has come.
   aux_streams streams;
+  aux_expander expander;
   VEC(aux_start) starts;
   aux_clock clock;
   id_vec earlier_holder;  // By utid: the thread that had its tid before.
-  enum { AUX_COLLECTING, AUX_PAIRING, AUX_DECODING } stage;
+  enum { AUX_COLLECTING, AUX_EXPANDING, AUX_PAIRING, AUX_DECODING } stage;
 } aux_recording;
 
 aux_recording *aux_recording_of(trace *t);

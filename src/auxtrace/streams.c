@@ -51,6 +51,7 @@ static void separate_payloads(aux_stream *stream, stats *counts) {
   aux_stream apart = {0};
   for (size_t i = 0; i < order.count; i++) {
     aux_payload next = stream->payloads.items[order.items[i].value];
+    if (!next.bytes.size) continue;
     aux_payload *last = apart.payloads.count ? &vec_last(&apart.payloads) : NULL;
     if (last && next.start < payload_end(last)) {
       uint64_t overlap = min_u64(payload_end(last) - next.start, next.bytes.size);

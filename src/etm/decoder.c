@@ -10,6 +10,10 @@ enum {
   FEED_SIZE = 128,      // Bytes at a time. Each can make 24 elements.
   MAX_LOOKAHEAD = 256,  // How many elements a range waits for its successor.
   SYNC_SIZE = 12,
+  // A join reads past the element that it wants, and may then ask for that one again.
+  ELEMENTS_BEHIND = 32,
+  DROP_AT = 256,  // Elements that have been read are dropped when there are so many.
+  READS_PER_CHECKPOINT = 256,
 };
 
 // Whose code runs.
@@ -45,6 +49,7 @@ struct etm_decoder {
   int64_t bad_packet;      // Its index, or NO_VALUE.
   uint64_t restart_index;  // Where the last search for a synchronisation packet began.
   context now;
+  unsigned reads;
   failure failure;  // Of a callback.
 
   VEC(etm_element) elements;
@@ -130,11 +135,14 @@ static void load_page(void *argument) {
   r->page = code_load(r->decoder->trace, r->decoder->code, r->mapping, r->address);
 }
 
-// Until a module is loaded, its calls to other sections are branches to themselves, which the
-// decoder would follow. Shown indirect ones, it waits for the next address instead.
+// Until a module is loaded, its calls and jumps to other sections are branches to themselves, which
+// the decoder would follow. Shown indirect ones, it waits for the next address instead.
 static void hide_unrelocated_branches(uint8_t *code, size_t size) {
+  static const uint8_t BL[] = {0, 0, 0, 0x94}, BLR[] = {0, 0, 0x3f, 0xd6};
+  static const uint8_t B[] = {0, 0, 0, 0x14}, BR[] = {0, 0, 0x1f, 0xd6};
   for (uint8_t *word = code; word + 4 <= code + size; word += 4) {
-    if (memcmp(word, "\0\0\0\x94", 4) == 0) memcpy(word, (uint8_t[]){0, 0, 0x3f, 0xd6}, 4);  // BL
+    if (memcmp(word, BL, 4) == 0) memcpy(word, BLR, 4);
+    if (memcmp(word, B, 4) == 0) memcpy(word, BR, 4);
   }
 }
 
@@ -147,7 +155,8 @@ static uint32_t on_memory(const void *self, const ocsd_vaddr_t address,
   while (done < sizeof(uint32_t) && !d->failure.code) {
     page_request r = {d, find_mapping(d, address + done), address + done, NULL};
     if (r.mapping == NO_ID) break;
-    r.page = code_find(d->code, r.mapping, r.address);
+    // Code without a branch can be long, so a page that is at hand is loaded now and then too.
+    if (++d->reads % READS_PER_CHECKPOINT) r.page = code_find(d->code, r.mapping, r.address);
     if (!r.page && !attempt(NULL, load_page, &r, &d->failure)) break;
     size_t wanted = min_u64(size - done, d->now.found.end - r.address);
     size_t copied = code_copy(r.page, r.address, into + done, wanted);
@@ -449,19 +458,29 @@ void etm_decoder_seek(etm_decoder *d, uint32_t trace_id, int64_t from) {
   d->next = min_u64((uint64_t)(d->from - first_kept(d)), settled(d));
 }
 
+static void drop_read_elements(etm_decoder *d) {
+  size_t dropped = d->next - ELEMENTS_BEHIND;
+  d->elements.count -= dropped;
+  memmove(d->elements.items, d->elements.items + dropped,
+          d->elements.count * sizeof *d->elements.items);
+  if (d->open != SIZE_MAX) d->open -= dropped;
+  d->next = ELEMENTS_BEHIND;
+}
+
 const etm_element *etm_decoder_next(etm_decoder *d) {
   while (d->next == settled(d)) {
     if (d->ended) return NULL;
     checkpoint();
-    d->elements.count -= d->next;
-    memmove(d->elements.items, d->elements.items + d->next,
-            d->elements.count * sizeof *d->elements.items);
-    if (d->open != SIZE_MAX) d->open -= d->next;
-    d->next = 0;
+    if (d->next >= DROP_AT) drop_read_elements(d);
     step(d);
-    if (d->from > first_kept(d)) d->next = min_u64((uint64_t)(d->from - first_kept(d)), settled(d));
+    if (d->from > first_kept(d) + (int64_t)d->next)
+      d->next = min_u64((uint64_t)(d->from - first_kept(d)), settled(d));
   }
   return &d->elements.items[d->next++];
+}
+
+const etm_element *etm_decoder_next_at_hand(etm_decoder *d) {
+  return d->next < settled(d) ? &d->elements.items[d->next++] : NULL;
 }
 
 size_t etm_decoder_read_code(etm_decoder *d, const etm_element *element, uint64_t address,

@@ -38,6 +38,9 @@ void etm_decoder_seek(etm_decoder *d, uint32_t trace_id, int64_t from);
 // Valid until the next call. NULL at the end. Interruptible; seek again after any failure.
 const etm_element *etm_decoder_next(etm_decoder *d);
 
+// The same if it is decoded already, else NULL. Needs neither the trace's lock nor an attempt.
+const etm_element *etm_decoder_next_at_hand(etm_decoder *d);
+
 // Reads the code that an element ran, and returns how many bytes there were.
 size_t etm_decoder_read_code(etm_decoder *d, const etm_element *element, uint64_t address,
                              uint8_t *into, size_t size);

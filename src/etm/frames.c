@@ -52,7 +52,12 @@ void frames_count(const uint8_t *frames, size_t count, uint8_t *source,
 }
 
 size_t frame_unpack(const uint8_t *frame, uint8_t *source, uint8_t wanted, uint8_t *out) {
-  if (*source != wanted && names_no_source(frame)) return 0;
+  if (names_no_source(frame)) {
+    if (*source != wanted) return 0;
+    memcpy(out, frame, DATA_BYTES);
+    for (unsigned at = 0; at < FRAME_SIZE; at += 2) out[at] |= frame[DATA_BYTES] >> at / 2 & 1;
+    return DATA_BYTES;
+  }
   uint8_t bytes[DATA_BYTES], sources[DATA_BYTES];
   size_t kept = 0;
   for (size_t i = 0, count = split(frame, source, bytes, sources); i < count; i++) {

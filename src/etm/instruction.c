@@ -51,24 +51,78 @@ static uint64_t branch_target(unsigned isa, const etm_instruction *i) {
                                         : i->address + 4 + 2 * narrow_thumb_offset(opcode));
 }
 
-void etm_instruction_read(etm_decoder *d, const etm_element *element, uint32_t index,
-                          uint64_t address, etm_instruction *out) {
+// `bytes` is NULL if the code can no longer be read.
+static void describe(const etm_element *e, const uint8_t *bytes, etm_instruction *out) {
   enum { FIRST_WIDE_THUMB = 0xe800, ALWAYS = 0xe };
-  *out = (etm_instruction){element->index,    address, NO_VALUE, NO_VALUE,
-                           element->trace,    index,   4,        OCSD_INSTR_OTHER,
-                           OCSD_S_INSTR_NONE, false};
-  uint8_t bytes[4];
-  if (etm_decoder_read_code(d, element, address, bytes, sizeof bytes) < sizeof bytes) return;
+  if (!bytes) return;
   uint32_t opcode = load_u32(bytes, HOST_IS_BIG_ENDIAN);
-  if (element->isa == ocsd_isa_thumb2) {
+  if (e->isa == ocsd_isa_thumb2) {
     out->size = (uint16_t)opcode >= FIRST_WIDE_THUMB ? 4 : 2;
     opcode = out->size == 4 ? opcode << 16 | opcode >> 16 : (uint16_t)opcode;
   }
   out->opcode = opcode;
-  out->is_conditional = element->isa == ocsd_isa_arm && opcode >> 28 < ALWAYS;
-  if (index + 1 < element->instruction_count) return;
-  out->type = element->last_type;
-  out->sub_type = element->last_sub_type;
-  out->is_conditional = element->last_conditional;
-  if (out->type == OCSD_INSTR_BR) out->branch_address = (int64_t)branch_target(element->isa, out);
+  out->is_conditional = e->isa == ocsd_isa_arm && opcode >> 28 < ALWAYS;
+  if (out->index + 1 < e->instruction_count) return;
+  out->type = e->last_type;
+  out->sub_type = e->last_sub_type;
+  out->is_conditional = e->last_conditional;
+  if (out->type == OCSD_INSTR_BR) out->branch_address = (int64_t)branch_target(e->isa, out);
+}
+
+// Adds as many of the range's instructions as fit.
+static void add_instructions(etm_walker *w) {
+  const etm_element *e = &w->range;
+  size_t count = min_u64(e->instruction_count - w->done, ETM_BATCH_SIZE - w->count);
+  uint8_t code[4 * ETM_BATCH_SIZE];
+  size_t size = etm_decoder_read_code(w->decoder, e, w->address, code, 4 * count);
+  for (size_t at = 0; count; count--, w->done++) {
+    etm_instruction *i = &w->batch[w->count++];
+    *i = (etm_instruction){.element_index = e->index,
+                           .position = e->instructions_before + w->done,
+                           .address = w->address,
+                           .opcode = NO_VALUE,
+                           .branch_address = NO_VALUE,
+                           .trace = e->trace,
+                           .index = w->done,
+                           .size = 4};
+    describe(e, at + 4 <= size ? code + at : NULL, i);
+    at += i->size;
+    w->address += i->size;
+  }
+}
+
+// Takes only elements at hand once the batch has rows, which a reader may never get past.
+static bool next_range(etm_walker *w) {
+  for (;;) {
+    const etm_element *e =
+        w->count ? etm_decoder_next_at_hand(w->decoder) : etm_decoder_next(w->decoder);
+    if (!e) return false;
+    if (e->type == OCSD_GEN_TRC_ELEM_INSTR_RANGE && e->instruction_count) {
+      w->range = *e;
+      w->done = 0;
+      w->address = (uint64_t)e->start;
+      return true;
+    }
+    if (w->count) continue;
+    if (e->trace != w->gap.trace || e->index != w->gap.end) w->gap.first = e->index;
+    w->gap.trace = e->trace;
+    w->gap.end = e->index + 1;
+  }
+}
+
+void etm_walker_seek(etm_walker *w, uint32_t trace_id, int64_t from) {
+  w->next = w->count = w->wanted = 0;
+  w->done = w->range.instruction_count;
+  bool in_gap = trace_id == w->gap.trace && from >= w->gap.first && from < w->gap.end;
+  etm_decoder_seek(w->decoder, trace_id, in_gap ? w->gap.end : from);
+}
+
+const etm_instruction *etm_walker_next(etm_walker *w) {
+  if (w->next == w->count) {
+    w->next = w->count = 0;
+    w->wanted = min_u64(w->wanted + 1, ETM_BATCH_SIZE);
+    while (w->count < w->wanted && (w->done < w->range.instruction_count || next_range(w)))
+      add_instructions(w);
+  }
+  return etm_walker_next_at_hand(w);
 }
