@@ -5,30 +5,36 @@
 #include "table.h"
 
 static const spe_record *record_of(const row *r) { return r->data; }
-static const spe_fields *fields_of(const row *r) { return &record_of(r)->fields; }
+static const spe_summary *summary_of(const row *r) { return &record_of(r)->summary; }
 
-#define PACKET_READER(name, packet, expression)                                     \
-  static value name(const row *r) {                                                 \
-    const spe_fields *f = fields_of(r);                                             \
-    return f->has & (packet) ? integer_value((int64_t)(expression)) : null_value(); \
+#define PACKET_READER(name, packet, expression)                                                 \
+  static value name(const row *r) {                                                             \
+    return summary_of(r)->has & (packet) ? integer_value((int64_t)(expression)) : null_value(); \
   }
+#define WORD_READER(name, word) \
+  PACKET_READER(name, SPE_HAS_WORD(word), spe_record_word(record_of(r), word))
+#define LATENCY_READER(name, latency) \
+  PACKET_READER(name, SPE_HAS_LATENCY(latency), summary_of(r)->latencies[latency])
 
-PACKET_READER(instruction_address, SPE_HAS_PC, f->addresses[SPE_PC])
-PACKET_READER(branch_target, SPE_HAS_BRANCH_TARGET, f->addresses[SPE_BRANCH_TARGET])
-PACKET_READER(previous_target, SPE_HAS_PREVIOUS_TARGET, f->addresses[SPE_PREVIOUS_TARGET])
-PACKET_READER(data_virtual, SPE_HAS_DATA_VIRTUAL, f->addresses[SPE_DATA_VIRTUAL])
-PACKET_READER(data_physical, SPE_HAS_DATA_PHYSICAL, f->addresses[SPE_DATA_PHYSICAL])
-PACKET_READER(total_latency, SPE_HAS_TOTAL_LATENCY, f->latencies[SPE_TOTAL_LATENCY])
-PACKET_READER(issue_latency, SPE_HAS_ISSUE_LATENCY, f->latencies[SPE_ISSUE_LATENCY])
-PACKET_READER(translation_latency, SPE_HAS_TRANSLATION_LATENCY,
-              f->latencies[SPE_TRANSLATION_LATENCY])
-PACKET_READER(raw_source, SPE_HAS_DATA_SOURCE, f->data_source)
-PACKET_READER(subclass, SPE_HAS_OPERATION, f->operation_subclass)
-PACKET_READER(timestamp, SPE_HAS_TIMESTAMP, f->timestamp)
+WORD_READER(instruction_address, SPE_PC)
+WORD_READER(branch_target, SPE_BRANCH_TARGET)
+WORD_READER(previous_target, SPE_PREVIOUS_TARGET)
+WORD_READER(data_virtual, SPE_DATA_VIRTUAL)
+WORD_READER(data_physical, SPE_DATA_PHYSICAL)
+WORD_READER(raw_source, SPE_DATA_SOURCE)
+WORD_READER(timestamp, SPE_TIMESTAMP)
+LATENCY_READER(total_latency, SPE_TOTAL_LATENCY)
+LATENCY_READER(issue_latency, SPE_ISSUE_LATENCY)
+LATENCY_READER(translation_latency, SPE_TRANSLATION_LATENCY)
+PACKET_READER(subclass, SPE_HAS_OPERATION, summary_of(r)->operation_subclass)
+
+static value ts(const row *r) {
+  return record_of(r)->is_timed ? integer_value(record_of(r)->time) : null_value();
+}
 
 static value exception_level(const row *r) {
   static const char *const NAMES[] = {"EL0", "EL1", "EL2", "EL3"};
-  return text_value(NAMES[fields_of(r)->exception_level]);
+  return text_value(NAMES[summary_of(r)->exception_level]);
 }
 
 static value instruction_frame(const row *r) {
@@ -36,13 +42,14 @@ static value instruction_frame(const row *r) {
 }
 
 static value operation(const row *r) {
-  const spe_fields *f = fields_of(r);
+  const spe_summary *f = summary_of(r);
   return text_value(f->has & SPE_HAS_OPERATION ? spe_operation_name(f) : NULL);
 }
 
 static value data_source(const row *r) {
-  if (!(fields_of(r)->has & SPE_HAS_DATA_SOURCE)) return null_value();
-  return text_value(spe_source_name(record_of(r)->source_encoding, fields_of(r)->data_source));
+  value raw = raw_source(r);
+  if (raw.type == TYPE_NULL) return raw;
+  return text_value(spe_source_name(record_of(r)->source_encoding, (uint64_t)raw.integer));
 }
 
 #define DECODED(type, reader) READ_BY(type, reader), .is_final = trace_records_are_final
@@ -72,7 +79,7 @@ static value data_source(const row *r) {
   EVENT(shared_resource, 25, "it ran on a shared unit, such as a streaming mode compute unit")
 
 #define EVENT_READER(name, bit, meaning) \
-  static value event_##name(const row *r) { return integer_value(fields_of(r)->events >> (bit)&1); }
+  static value event_##name(const row *r) { return integer_value(record_of(r)->events >> (bit)&1); }
 #define EVENT_COLUMN(name, bit, meaning) \
   {#name, "1 if " meaning " (event bit " #bit ").", DECODED(TYPE_INTEGER, event_##name)},
 
@@ -82,7 +89,8 @@ EVENTS(EVENT_READER)
 
 static const column RECORD_COLUMNS[] = {
     {"id", "Identifies the record. Records are in time order.", ROW_ID},
-    {"ts", "When the operation was sampled, if timestamps were recorded.", FIELD(spe_record, ts)},
+    {"ts", "When the operation was sampled, if timestamps were recorded.",
+     DECODED(TYPE_INTEGER, ts)},
     {"utid", "The thread that ran it.", FIELD(spe_record, utid), .references = "thread"},
     {"exception_level", "EL0 for user space, EL1 or EL2 for the kernel, or EL3.",
      DECODED(TYPE_TEXT, exception_level)},
@@ -102,7 +110,7 @@ static const column RECORD_COLUMNS[] = {
     {"translation_latency", "Cycles spent translating its address.",
      DECODED(TYPE_INTEGER, translation_latency)},
     {"events_bitmask", "Every event that it caused. The known bits have columns of their own.",
-     FIELD(spe_record, fields.events)},
+     FIELD(spe_record, events)},
     {"data_source",
      "Where a load's data came from: L1D, L2, PEER_CORE, LOCAL_CLUSTER, SYS_CACHE, PEER_CLUSTER, "
      "REMOTE, DRAM, REMOTE_DRAM, DEVICE or UNKNOWN. NULL if the CPU model's encoding is not known.",

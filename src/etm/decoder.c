@@ -201,29 +201,31 @@ static void make_room(void *self) {
   vec_reserve(&d->elements, d->elements.count + 1);
 }
 
+static const etm_element BLANK_ELEMENT = {.start = NO_VALUE,
+                                          .end = NO_VALUE,
+                                          .next = NO_VALUE,
+                                          .timestamp = NO_VALUE,
+                                          .mapping = NO_ID,
+                                          .next_mapping = NO_ID,
+                                          .cycle_count = NO_ID,
+                                          .instruction_count = NO_ID,
+                                          .exception_number = UINT16_MAX,
+                                          .isa = ocsd_isa_unknown};
+
 // There must be room.
 static etm_element *add_element(etm_decoder *d, unsigned type, int64_t byte_index) {
   if (d->elements.count - d->open > MAX_LOOKAHEAD) d->open = SIZE_MAX;
   etm_element *e = &d->elements.items[d->elements.count++];
-  *e = (etm_element){.index = d->element_count++,
-                     .byte_index = byte_index,
-                     .start = NO_VALUE,
-                     .end = NO_VALUE,
-                     .next = NO_VALUE,
-                     .timestamp = NO_VALUE,
-                     .ts = d->now.ts,
-                     .instructions_before = d->instruction_count,
-                     .trace = d->trace_id,
-                     .utid = d->now.utid,
-                     .context_id = d->now.context_id,
-                     .mapping = NO_ID,
-                     .next_mapping = NO_ID,
-                     .cycle_count = NO_ID,
-                     .instruction_count = NO_ID,
-                     .exception_level = d->now.exception_level,
-                     .exception_number = UINT16_MAX,
-                     .type = (uint8_t)type,
-                     .isa = ocsd_isa_unknown};
+  *e = BLANK_ELEMENT;
+  e->index = d->element_count++;
+  e->byte_index = byte_index;
+  e->ts = d->now.ts;
+  e->instructions_before = d->instruction_count;
+  e->trace = d->trace_id;
+  e->utid = d->now.utid;
+  e->context_id = d->now.context_id;
+  e->exception_level = d->now.exception_level;
+  e->type = (uint8_t)type;
   return e;
 }
 

@@ -4,35 +4,43 @@
 
 #include "base/types.h"
 
-// Which fields of a record had a packet.
+// A record's 64-bit values. The addresses are in the hardware's order, without tags and attributes.
+typedef enum {
+  SPE_PC,
+  SPE_BRANCH_TARGET,
+  SPE_DATA_VIRTUAL,
+  SPE_DATA_PHYSICAL,
+  SPE_PREVIOUS_TARGET,
+  SPE_DATA_SOURCE,
+  SPE_TIMESTAMP,
+  SPE_WORDS,
+  SPE_ADDRESSES = SPE_DATA_SOURCE
+} spe_word;
+
+enum { SPE_TOTAL_LATENCY, SPE_ISSUE_LATENCY, SPE_TRANSLATION_LATENCY, SPE_LATENCIES };
+
+// Which fields had a packet: a bit for each word, one for each latency, and the rest.
+#define SPE_HAS_WORD(word) (1U << (word))
+#define SPE_HAS_LATENCY(latency) (1U << SPE_WORDS << (latency))
 enum {
-  SPE_HAS_PC = 1 << 0,  // The five addresses and three latencies are in the hardware's order.
-  SPE_HAS_BRANCH_TARGET = 1 << 1,
-  SPE_HAS_DATA_VIRTUAL = 1 << 2,
-  SPE_HAS_DATA_PHYSICAL = 1 << 3,
-  SPE_HAS_PREVIOUS_TARGET = 1 << 4,
-  SPE_HAS_TOTAL_LATENCY = 1 << 5,
-  SPE_HAS_ISSUE_LATENCY = 1 << 6,
-  SPE_HAS_TRANSLATION_LATENCY = 1 << 7,
-  SPE_HAS_EVENTS = 1 << 8,
-  SPE_HAS_OPERATION = 1 << 9,
-  SPE_HAS_DATA_SOURCE = 1 << 10,
-  SPE_HAS_CONTEXT = 1 << 11,
-  SPE_HAS_TIMESTAMP = 1 << 12,
+  SPE_HAS_EVENTS = SPE_HAS_LATENCY(SPE_LATENCIES),
+  SPE_HAS_OPERATION = SPE_HAS_EVENTS << 1,
+  SPE_HAS_CONTEXT = SPE_HAS_EVENTS << 2,
 };
 
-enum { SPE_PC, SPE_BRANCH_TARGET, SPE_DATA_VIRTUAL, SPE_DATA_PHYSICAL, SPE_PREVIOUS_TARGET };
-enum { SPE_TOTAL_LATENCY, SPE_ISSUE_LATENCY, SPE_TRANSLATION_LATENCY };
-enum { SPE_ADDRESSES = 5, SPE_LATENCIES = 3 };
-
-// One sampled operation. Fields without a packet are 0.
+// The small fields of a record. Those without a packet are 0.
 typedef struct {
-  uint64_t addresses[SPE_ADDRESSES];  // Without tags and attributes.
-  uint64_t events, data_source, timestamp;
-  uint32_t context;
-  uint16_t latencies[SPE_LATENCIES];
   uint16_t has;
+  uint16_t latencies[SPE_LATENCIES];
   uint8_t exception_level, operation_class, operation_subclass;
+} spe_summary;
+
+// One sampled operation. Words and context are set only if `summary` has them.
+typedef struct {
+  uint64_t words[SPE_WORDS];
+  uint64_t events;
+  uint32_t context;
+  spe_summary summary;
 } spe_fields;
 
 // Keeps an unfinished record from one call to the next. A zeroed parser is at a record's start.
@@ -51,6 +59,6 @@ bool spe_parse(spe_parser *p, const uint8_t *bytes, size_t *at, size_t end, uint
 void spe_parser_break(spe_parser *p, bool left_over);
 
 // OTHER, SVE_VEC_OP, LOAD, STORE, BRANCH or UNKNOWN.
-const char *spe_operation_name(const spe_fields *record);
+const char *spe_operation_name(const spe_summary *record);
 
 #endif

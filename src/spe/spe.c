@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/arena.h"
 #include "perf/callchain.h"
 #include "perf/state.h"
 #include "spe/data_source.h"
@@ -16,13 +17,21 @@ typedef struct {
   size_t at;
   spe_parser parser;
   uint64_t newest_timestamp, repeated_until;
+  uint8_t encoding;     // Of the chunk's CPU.
   uint32_t noted_utid;  // The last thread whose JIT files were looked for.
   spe_record next;
 } stream_reader;
 
+// The records at one callsite.
+typedef struct {
+  int64_t samples, with_latency, cycles;
+} total;
+
 typedef struct {
   spe_records records;
-  map encodings;  // By CPU.
+  arena words;
+  VEC(total) totals;  // By callsite.
+  map encodings;      // By CPU.
   source_encoding usual_encoding;
   bool begun;
   map timeline_of_cpu;
@@ -38,17 +47,17 @@ static spe *spe_of(trace *t) { return trace_part(t, &SPE_DECODER, sizeof(spe)); 
 
 const spe_records *spe_records_of(trace *t) { return &spe_of(t)->records; }
 
-// Each record counts twice: as one sample, and by its latency.
-static size_t count_costs(trace *t) { return 2 * spe_of(t)->stacked; }
+// Records count twice: as samples, and by their latency.
+static size_t count_costs(trace *t) { return 2 * spe_of(t)->totals.count; }
 
 static bool read_cost(trace *t, size_t index, cost *out) {
   const spe *s = spe_of(t);
-  bool by_latency = index >= s->stacked;
-  const spe_record *r = &s->records.items[by_latency ? index - s->stacked : index];
-  int64_t cycles = r->fields.latencies[SPE_TOTAL_LATENCY];
-  *out = by_latency ? (cost){s->latency_event, r->callsite, 1, cycles, "cycles"}
-                    : (cost){s->sample_event, r->callsite, 1, 1, NULL};
-  return !by_latency || r->fields.has & SPE_HAS_TOTAL_LATENCY;
+  bool by_latency = index >= s->totals.count;
+  uint32_t id = (uint32_t)(by_latency ? index - s->totals.count : index);
+  const total *sum = &s->totals.items[id];
+  *out = by_latency ? (cost){s->latency_event, id, sum->with_latency, sum->cycles, "cycles"}
+                    : (cost){s->sample_event, id, sum->samples, sum->samples, NULL};
+  return out->samples;
 }
 
 static const cost_source COSTS = {count_costs, read_cost};
@@ -116,49 +125,63 @@ static void begin(trace *t, spe *s, const aux_recording *r) {
 
 // Whom the record says it belongs to, else whom its stream does, else who was running.
 static uint32_t find_thread(trace *t, const spe *s, const aux_recording *r, const aux_chunk *chunk,
-                            const spe_record *record) {
-  const spe_fields *f = &record->fields;
+                            const spe_fields *f, const spe_record *record) {
   int64_t tid = r->streams.all.items[chunk->stream].tid;
   // The idle task, 0, never runs in user space: there a 0 is a kernel that does not set the id.
-  if (f->has & SPE_HAS_CONTEXT && (f->context || f->exception_level)) tid = f->context;
+  if (f->summary.has & SPE_HAS_CONTEXT && (f->context || f->summary.exception_level))
+    tid = f->context;
   if (tid != NO_VALUE) {
-    uint32_t utid = aux_thread(t, r, tid, record->lookup_ts);
+    uint32_t utid = aux_thread(t, r, tid, record->time);
     return utid == NO_ID ? tasks_thread(&t->tasks, NO_VALUE, tid) : utid;
   }
   uint32_t id = map_get(&s->timeline_of_cpu, (uint64_t)chunk->cpu, 0);
-  if (id == NO_ID || (record->ts == NO_VALUE && chunk->utid != NO_ID)) return chunk->utid;
+  if (id == NO_ID || (!record->is_timed && chunk->utid != NO_ID)) return chunk->utid;
   const pair_vec *timeline = &s->timelines.items[id];
-  uint64_t key = record->ts == NO_VALUE ? UINT64_MAX : signed_key(record->ts);
+  uint64_t key = record->is_timed ? signed_key(record->time) : UINT64_MAX;
   size_t count = pairs_upper_bound(timeline->items, timeline->count, key);
   return count ? (uint32_t)timeline->items[count - 1].value : chunk->utid;
 }
 
-// Fills in what the packets do not say. Returns false for a record that a snapshot repeats.
-static bool complete_record(trace *t, spe *s, const aux_recording *r, stream_reader *in) {
-  spe_record *record = &in->next;
+static const uint64_t *keep_words(spe *s, const spe_fields *f) {
+  uint64_t words[SPE_WORDS];
+  size_t count = 0;
+  for (unsigned word = 0; word < SPE_WORDS; word++) {
+    words[count] = f->words[word];
+    count += f->summary.has >> word & 1;
+  }
+  return arena_copy(&s->words, words, count * sizeof *words);
+}
+
+// Makes the reader's next record, with what the packets do not say. Returns false for one that a
+// snapshot repeats.
+static bool complete_record(trace *t, spe *s, const aux_recording *r, stream_reader *in,
+                            const spe_fields *f) {
   const aux_chunk *chunk = in->chunk;
-  record->ts = NO_VALUE;
-  if (record->fields.has & SPE_HAS_TIMESTAMP) {
-    uint64_t timestamp = record->fields.timestamp;
+  int64_t ts = NO_VALUE;
+  if (f->summary.has & SPE_HAS_WORD(SPE_TIMESTAMP)) {
+    uint64_t timestamp = f->words[SPE_TIMESTAMP];
     if (in->repeated_until && timestamp <= in->repeated_until) {
       stats_count(&t->stats, STAT_spe_repeated_record, chunk->record_offset);
       return false;
     }
     in->newest_timestamp = timestamp;
-    record->ts = aux_time(&r->clock, timestamp);
+    ts = aux_time(&r->clock, timestamp);
     if (!r->clock.known) stats_count(&t->stats, STAT_spe_no_time_conversion, chunk->record_offset);
+    trace_cover_time(t, ts);
   }
-  record->lookup_ts = record->ts == NO_VALUE ? chunk->ts : record->ts;
-  record->utid = find_thread(t, s, r, chunk, record);
+  spe_record *record = &in->next;
+  *record = (spe_record){.words = keep_words(s, f),
+                         .events = f->events,
+                         .time = ts == NO_VALUE ? chunk->ts : ts,
+                         .callsite = NO_ID,
+                         .summary = f->summary,
+                         .cpu = (uint16_t)min_u64((uint64_t)chunk->cpu, NO_CPU),
+                         .source_encoding = in->encoding,
+                         .is_timed = ts != NO_VALUE};
+  record->utid = find_thread(t, s, r, chunk, f, record);
   if (record->utid != in->noted_utid && record->utid != NO_ID)
     side_files_note_sample(t, &perf_state_of(t)->side_files, record->utid);
   in->noted_utid = record->utid;
-  record->callsite = NO_ID;
-  record->cpu = (uint16_t)min_u64((uint64_t)chunk->cpu, NO_CPU);
-  if (record->fields.has & SPE_HAS_DATA_SOURCE) {
-    uint32_t listed = map_get(&s->encodings, (uint64_t)chunk->cpu, 0);
-    record->source_encoding = (uint8_t)(listed == NO_ID ? s->usual_encoding : listed);
-  }
   return true;
 }
 
@@ -186,8 +209,10 @@ static bool next_chunk(trace *t, stream_reader *in) {
 }
 
 // Keeps an unfinished packet, and reads more bytes after it. Returns false at the stream's end.
-static bool refill(trace *t, const aux_recording *r, stream_reader *in) {
+static bool refill(trace *t, const spe *s, const aux_recording *r, stream_reader *in) {
   if (in->position == in->chunk->start + in->chunk->size && !next_chunk(t, in)) return false;
+  uint32_t listed = map_get(&s->encodings, (uint64_t)in->chunk->cpu, 0);
+  in->encoding = (uint8_t)(listed == NO_ID ? s->usual_encoding : listed);
   size_t size = min_u64(BUFFER_SIZE, in->chunk->start + in->chunk->size - in->position);
   size_t used = min_u64(in->at, in->buffer.count), kept = in->buffer.count - used;
   vec_reserve(&in->buffer, kept + size);
@@ -216,7 +241,7 @@ static void replace_first(pair_vec *queue, pair changed) {
 }
 
 static uint64_t merge_key(const spe_record *record) {
-  return record->lookup_ts == NO_VALUE ? UINT64_MAX : signed_key(record->lookup_ts);
+  return record->time == NO_VALUE ? UINT64_MAX : signed_key(record->time);
 }
 
 static bool read_chunks(trace *t) {
@@ -228,15 +253,14 @@ static bool read_chunks(trace *t) {
     stream_reader *in = &s->readers[first.value];
     if (first.key) {
       vec_push(&s->records, in->next);
-      trace_cover_time(t, in->next.ts);
       s->queue.items[0].key = 0;
     }
     uint64_t position = in->position - in->buffer.count + in->at;
-    if (spe_parse(&in->parser, in->buffer.items, &in->at, in->buffer.count, position,
-                  &in->next.fields)) {
-      if (complete_record(t, s, r, in))
+    spe_fields fields;
+    if (spe_parse(&in->parser, in->buffer.items, &in->at, in->buffer.count, position, &fields)) {
+      if (complete_record(t, s, r, in, &fields))
         replace_first(&s->queue, (pair){merge_key(&in->next), first.value});
-    } else if (refill(t, r, in)) {
+    } else if (refill(t, s, r, in)) {
       work += WORK_PER_STEP / 8;
     } else {
       vec_free(&in->buffer);
@@ -252,10 +276,14 @@ static bool make_stacks(trace *t) {
        s->stacked++) {
     spe_record *r = &s->records.items[s->stacked];
     uint32_t upid = r->utid == NO_ID ? NO_ID : t->tasks.threads.items[r->utid].upid;
-    int64_t ts = r->lookup_ts == NO_VALUE ? INT64_MAX : r->lookup_ts;
-    uint32_t frame_id =
-        perf_frame_at(t, upid, ts, r->fields.exception_level, r->fields.addresses[SPE_PC]);
+    int64_t ts = r->time == NO_VALUE ? INT64_MAX : r->time;
+    uint32_t frame_id = perf_frame_at(t, upid, ts, r->summary.exception_level, r->words[SPE_PC]);
     r->callsite = stacks_callsite(&t->stacks, NO_ID, frame_id);
+    vec_fill_to(&s->totals, (size_t)r->callsite + 1, 0);
+    total *sum = &s->totals.items[r->callsite];
+    sum->samples++;
+    sum->with_latency += (r->summary.has & SPE_HAS_LATENCY(SPE_TOTAL_LATENCY)) != 0;
+    sum->cycles += r->summary.latencies[SPE_TOTAL_LATENCY];
   }
   return s->stacked < s->records.count;
 }

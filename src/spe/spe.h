@@ -6,14 +6,21 @@
 #include "spe/packets.h"
 
 typedef struct {
-  spe_fields fields;
-  int64_t ts;
-  int64_t lookup_ts;  // `ts`, or else when its chunk ended.
+  const uint64_t *words;  // Those that it has, in order. They never move.
+  uint64_t events;
+  int64_t time;  // Its own if `is_timed`, else when its chunk ended, or NO_VALUE.
   uint32_t utid;
   uint32_t callsite;  // From the stack pass.
+  spe_summary summary;
   uint16_t cpu;
   uint8_t source_encoding;
+  bool is_timed;
 } spe_record;
+
+// For a word that the record has.
+static inline uint64_t spe_record_word(const spe_record *r, spe_word word) {
+  return r->words[__builtin_popcount(r->summary.has & (SPE_HAS_WORD(word) - 1))];
+}
 
 typedef VEC(spe_record) spe_records;
 

@@ -1,13 +1,14 @@
 """Pairing AUX records with payloads. Raw CoreSight traces show the bytes as they were paired."""
 
+import gzip
 import itertools
 import random
 
 import pytest
 
-from support import etm
+from support import etm, zstd
 from support.hardware import COLLISION, OVERWRITE, PARTIAL, RAW, TRUNCATED
-from support.perfdata import RECORD_AUX, RECORD_AUXTRACE_INFO, PerfData
+from support.perfdata import RECORD_AUX, RECORD_AUXTRACE, RECORD_AUXTRACE_INFO, PerfData
 
 STREAM = bytes(range(1, 241))
 
@@ -80,6 +81,46 @@ def test_a_file_cut_inside_a_payload_keeps_its_start(open_trace):
     db = open_trace(content[:-60])
     assert traces(db) == [STREAM[:100]]
     assert db.stat("aux_missing_bytes") == 60
+
+
+def test_a_compressed_file_gives_the_same_bytes(open_trace):
+    data = recording([(0, 100), (100, 160)], [])
+    data.compress()
+    data.auxtrace(STREAM[:160])
+    for content in (bytes(data), gzip.compress(bytes(data))):
+        db = open_trace(content)
+        assert (traces(db), db.problems()) == ([STREAM[:100], STREAM[100:160]], {})
+
+
+def packed_by_simpleperf(pieces, change=lambda frame: frame):
+    """As `simpleperf record -z`: each payload is a zstd frame, whose size its record gives."""
+    data, starts = etm.EtmData(), [0, *itertools.accumulate(map(len, pieces))]
+    data.itrace_start()
+    for start, piece in zip(starts, pieces):
+        data.aux(start, len(piece), RAW)
+    data.compress()
+    for start, piece in zip(starts, pieces):
+        frame = zstd.compress(piece) if start else change(zstd.compress(piece))
+        body = data.words(len(frame), start, 0) + data.pack("Iii4x", 0, -1, 0)
+        data.record(RECORD_AUXTRACE, body, payload=frame)
+    return data
+
+
+def test_payloads_that_simpleperf_compressed(open_trace):
+    pieces = [STREAM * 2000, random.Random(1).randbytes(100_000), b"tiny"]
+    db = open_trace(packed_by_simpleperf(pieces))
+    assert (traces(db), db.problems()) == (pieces, {})
+
+
+@pytest.mark.parametrize("kept", [4, 200_000])
+def test_a_compressed_payload_cut_short_loses_only_its_end(open_trace, kept):
+    pieces = [random.Random(1).randbytes(400_000), STREAM]
+    db = open_trace(packed_by_simpleperf(pieces, lambda frame: frame[:kept]))
+    *start, last = traces(db)
+    size = len(b"".join(start))
+    assert (b"".join(start), last) == (pieces[0][:size], STREAM)
+    assert size > kept / 2 or kept == 4
+    assert db.problems() == {"aux_bad_compressed_data": 1, "aux_missing_bytes": 400_000 - size}
 
 
 def test_each_cpu_and_each_thread_has_its_stream(open_trace):

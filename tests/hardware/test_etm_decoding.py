@@ -1,8 +1,10 @@
 """etm_v4_element and etm_v4_instruction, against the path that a trace was written from."""
 
+import itertools
 import shutil
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -125,6 +127,22 @@ def test_joins_and_seeks_give_the_rows_of_a_scan(open_with_program):
             ) == [row for row in everything if row[:2] == key]
 
 
+def bytes_read_by_this_process():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+@pytest.mark.parametrize("tables", itertools.permutations(["etm_v4_element", "etm_v4_instruction"]))
+def test_a_join_decodes_once_for_each_table(open_with_program, tables):
+    blocks, unmapped = run(1000), (etm.address(0x1000) + atoms(True)) * 1000
+    content = (packets(blocks) + unmapped) * 5
+    db = open_with_program(raw(content))
+    query = "SELECT count(*) FROM {} CROSS JOIN {} USING (trace_id, element_index)"
+    assert db.value("SELECT count(*) FROM etm_v4_element WHERE element_type = 'ADDR_NACC'") == 5000
+    before = bytes_read_by_this_process()
+    assert db.value(query.format(*tables)) == 5 * sum(len(b.instructions) for b in blocks)
+    assert bytes_read_by_this_process() - before < 3 * len(content)
+
+
 def test_each_kind_of_element(open_with_program):
     start = address_of(SUM)
     content = (
@@ -216,6 +234,22 @@ def test_decoding_resumes_at_the_next_sync(open_with_program, damage, reason):
     assert db.rows(RANGES) == ranges_of(before + after)
     reasons = db.column("SELECT detail FROM etm_v4_element WHERE element_type = 'NO_SYNC'")
     assert reasons == ["START", reason]
+
+
+@pytest.mark.parametrize("framed", [False, True])
+def test_decoding_resumes_after_lost_and_truncated_data(open_with_program, framed):
+    paths = [run(30, seed) for seed in range(4)]
+    pieces = [frames((source_of(0), p)) if framed else p for p in map(packets, paths)]
+    first, lost, third, cut = (bytes(-len(piece) % 16) + piece for piece in pieces)
+    content, resumed = first + lost + third + cut, len(first) + 32
+    data = started()
+    data.aux(0, len(content), hardware.TRUNCATED | (0 if framed else RAW))
+    data.auxtrace(first)
+    data.auxtrace(content[resumed : len(first + lost + third) + 16], resumed)
+    db = open_with_program(data)
+    assert db.rows(RANGES) == ranges_of(paths[0] + paths[2])
+    assert db.stat("aux_truncated") == 1
+    assert db.stat("aux_missing_bytes") == 32 + len(cut) - 16
 
 
 def test_a_barrier_drops_the_packet_that_it_cuts(open_with_program):

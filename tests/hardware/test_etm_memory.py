@@ -1,5 +1,6 @@
 """Which code the decoder reads: that of the right thread, time and exception level."""
 
+import sqlite3
 import struct
 from collections import Counter
 
@@ -10,7 +11,7 @@ from support.elf import EM_AARCH64, EM_ARM, ET_REL, Elf
 from support.etm import SYNC, EtmData, atoms, context
 from support.hardware import RAW
 
-NOP, RET, UNRELOCATED_CALL = 0xD503201F, 0xD65F03C0, 0x94000000
+NOP, RET, UNRELOCATED_CALL, UNRELOCATED_JUMP = 0xD503201F, 0xD65F03C0, 0x94000000, 0x14000000
 USER, KERNEL, MODULE = 0x400000, 0xFFFF800008000000, 0xFFFF800001000000
 LENGTHS = "SELECT function_name, instruction_count FROM etm_v4_element WHERE instruction_count"
 
@@ -108,10 +109,29 @@ def test_a_range_longer_than_a_page(open_trace, binary):
     assert Counter(db.column("SELECT opcode FROM etm_v4_instruction")) == {NOP: 2997, RET: 1}
 
 
-def test_the_kernel_and_its_modules(open_trace, binary, tmp_path):
+def test_an_interrupt_while_opencsd_reads_code(open_trace, binary):
+    """A few packets keep the library busy here, so only its memory callback can notice."""
+    length = 1_000_000
+    data = EtmData()
+    data.mmap(binary("long", length), USER, 4 * length, 0x1000)
+    data.chunk(SYNC + call() * 7, RAW)
+    data.chunk(SYNC + call() * 7, RAW)
+    db = open_trace(data)
+    assert db.value("SELECT count(*) FROM etm_v4_trace") == 2
+    query = "SELECT instruction_count FROM etm_v4_element WHERE instruction_count AND trace_id = ?"
+    for id in range(2):  # The second time, the code is in the cache.
+        db.set_progress_handler(lambda: True, 500)
+        with pytest.raises(sqlite3.OperationalError, match="interrupted"):
+            db.rows(query, id)
+        db.set_progress_handler(None, 0)
+        assert db.column(query, id) == [length] * 7
+
+
+@pytest.mark.parametrize("branch", [UNRELOCATED_CALL, UNRELOCATED_JUMP])
+def test_the_kernel_and_its_modules(open_trace, binary, tmp_path, branch):
     vmlinux = binary("vmlinux", 9, address=KERNEL - 0x200000, build_id="aa" * 20)
     module = Elf(machine=EM_AARCH64, kind=ET_REL)
-    module.text(0, offset=0x1000, code=words(NOP, UNRELOCATED_CALL, NOP, RET))
+    module.text(0, offset=0x1000, code=words(NOP, branch, NOP, RET))
     module.symbol("probe", 0, 16).write(tmp_path / "driver.ko")
     data = EtmData()
     data.build_id("[kernel.kallsyms]", "aa" * 20, mode=1)
