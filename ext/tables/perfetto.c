@@ -4,18 +4,32 @@
 #include "perfetto/heap_profile.h"
 #include "table.h"
 
-static rows allocation_rows(trace *t) { return ROWS_OF(heap_allocations(t)); }
+static rows allocation_rows(trace *t) { return ROWS_OF(&heap_allocations(t)->rows); }
+
+static const allocation *allocation_of(const row *r) {
+  return &heap_allocations(r->trace)->all.items[*(const uint32_t *)r->data];
+}
+
+static value read_ts(const row *r) { return optional_value(allocation_of(r)->ts); }
+static value read_upid(const row *r) { return id_value(allocation_of(r)->upid); }
+static value read_heap_name(const row *r) { return text_value(allocation_of(r)->heap_name); }
+static value read_callsite(const row *r) { return id_value(allocation_of(r)->callsite); }
+static value read_count(const row *r) { return integer_value(allocation_of(r)->count); }
+static value read_size(const row *r) { return integer_value(allocation_of(r)->size); }
 
 static const column ALLOCATION_COLUMNS[] = {
     {"id", "Identifies the row.", ROW_ID},
-    {"ts", "When the heap was dumped.", FIELD(allocation, ts)},
-    {"upid", "The process that owns the heap.", FIELD(allocation, upid), .references = "process"},
+    {"ts", "When the heap was dumped.", READ_BY(TYPE_INTEGER, read_ts)},
+    {"upid", "The process that owns the heap.", READ_BY(TYPE_INTEGER, read_upid),
+     .references = "process"},
     {"heap_name", "Such as libc.malloc, or unknown if the trace does not say.",
-     FIELD(allocation, heap_name)},
-    {"callsite_id", "The stack that allocated.", FIELD(allocation, callsite),
+     READ_BY(TYPE_TEXT, read_heap_name)},
+    {"callsite_id", "The stack that allocated.", READ_BY(TYPE_INTEGER, read_callsite),
      .references = "stack_profile_callsite"},
-    {"count", "Allocations since the last dump; negative for frees.", FIELD(allocation, count)},
-    {"size", "Bytes allocated since the last dump; negative for frees.", FIELD(allocation, size)},
+    {"count", "Allocations since the last dump; negative for frees.",
+     READ_BY(TYPE_INTEGER, read_count)},
+    {"size", "Bytes allocated since the last dump; negative for frees.",
+     READ_BY(TYPE_INTEGER, read_size)},
 };
 
 static const table HEAP_PROFILE_ALLOCATION = {

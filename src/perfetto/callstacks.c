@@ -20,6 +20,8 @@ typedef struct {
   stacks draft;
   map places, frames_with_lines;
   text path;
+  id_vec demangled;    // By string id.
+  map chrome_modules;  // By build id: a mapping with a sound name.
 
   bool copying;
   id_vec frames;  // By draft frame.
@@ -35,6 +37,18 @@ static callstacks *state_of(trace *t) {
 }
 
 stacks *draft_stacks(trace *t) { return &state_of(t)->draft; }
+
+const char *shown_function(trace *t, const char *pooled) {
+  if (!pooled || pooled[0] != '_' || !t->options.demangle) return pooled;
+  // Each generation of each sequence brings the same names again.
+  id_vec *known = &state_of(t)->demangled;
+  uint32_t id = string_id(pooled);
+  vec_fill_to(known, (size_t)id + 1, 0xff);
+  if (known->items[id] == NO_ID) {
+    known->items[id] = string_id(demangle(&t->strings, pooled, trace_name_style(t)));
+  }
+  return t->strings.all.items[known->items[id]];
+}
 
 const char *build_id_text(trace *t, span bytes) {
   if (bytes.size == 0) return NULL;
@@ -69,14 +83,22 @@ static span string_bytes(const resolver *r, const catalog_entry *entry) {
 
 // NULL if it is empty or missing.
 static const char *resolve_string(const resolver *r, uint32_t kind, uint64_t id) {
-  strings *pool = &r->packet->trace->strings;
+  trace *t = r->packet->trace;
   catalog_entry *entry = find_string(r, kind, id);
-  if (entry && entry->resolved == UNRESOLVED) {
-    span bytes = string_bytes(r, entry);
-    entry->resolved = bytes.size ? string_id(intern_span(pool, bytes)) : NO_ID;
+  if (!entry) return NULL;
+  if (entry->resolved != UNRESOLVED) {
+    return entry->resolved == NO_ID ? NULL : t->strings.all.items[entry->resolved];
   }
-  return entry && entry->resolved != NO_ID ? pool->all.items[entry->resolved] : NULL;
+  span bytes = string_bytes(r, entry);
+  const char *pooled = bytes.size ? intern_span(&t->strings, bytes) : NULL;
+  if (kind == INTERNED_FUNCTION_NAME) pooled = shown_function(t, pooled);
+  entry->resolved = string_id(pooled);
+  return pooled;
 }
+
+// Chrome's child processes overwrite their arguments, and then take the end of their command line
+// for the name of their own binary.
+static bool is_command_line(const char *name) { return strstr(name, " --"); }
 
 // Android gives a path as its parts. Chrome gives one part, a base name or a whole path.
 static span join_path(const resolver *r, const Perfetto__Mapping *m) {
@@ -109,7 +131,11 @@ static uint32_t make_mapping(const resolver *r, reader message) {
                   .binary = binaries_add(t, has_file ? BINARY_USER : BINARY_NO_FILE, path,
                                          build_id_text(t, build_id)),
                   .pc_kind = from_chrome ? PC_IMAGE_OFFSET : PC_ELF_ADDRESS};
-  return stacks_mapping(&r->state->draft, &made);
+  uint32_t mapping_id = stacks_mapping(&r->state->draft, &made);
+  if (build_id.size == MODULE_ID_LENGTH && has_file && !is_command_line(made.name)) {
+    map_put(&r->state->chrome_modules, string_id(build_id_text(t, build_id)), 0, mapping_id);
+  }
+  return mapping_id;
 }
 
 static uint32_t nameless_mapping(const resolver *r) {
@@ -156,7 +182,7 @@ static uint32_t make_frame(const resolver *r, reader message) {
   return add_frame(r->state, resolve_mapping(r, fields[FRAME_MAPPING]), fields[FRAME_REL_PC], line);
 }
 
-static uint32_t resolve_frame(const resolver *r, uint64_t id) {
+static inline uint32_t resolve_frame(const resolver *r, uint64_t id) {
   catalog_entry *entry = catalog_find(r->interned, INTERNED_FRAME, id);
   if (!entry) return NO_ID;
   if (entry->resolved == UNRESOLVED) {
@@ -171,7 +197,7 @@ typedef struct {
   size_t depth;
 } growing;
 
-static bool extend(const resolver *r, growing *stack, uint32_t frame_id) {
+static inline bool extend(const resolver *r, growing *stack, uint32_t frame_id) {
   if (frame_id == NO_ID) return false;
   stack->callsite = stacks_callsite(&r->state->draft, stack->callsite, frame_id);
   stack->depth++;
@@ -187,10 +213,10 @@ static uint32_t grown(const resolver *r, growing stack) {
 static uint32_t make_callsite(const resolver *r, reader message) {
   growing stack = {NO_ID, 0};
   bool sound = true;
-  for (wire_field f; sound && wire_next(&message, &f);) {
+  for (wire_field f; sound && stack.depth <= MAX_STACK_DEPTH && wire_next(&message, &f);) {
     if (f.number != CALLSTACK_FRAME_IDS) continue;
     if (f.type == WIRE_VARINT) sound = extend(r, &stack, resolve_frame(r, f.value));
-    for (reader packed = wire_body(&f); sound && packed.left;) {
+    for (reader packed = wire_body(&f); sound && stack.depth <= MAX_STACK_DEPTH && packed.left;) {
       sound = extend(r, &stack, resolve_frame(r, read_varint(&packed)));
     }
   }
@@ -216,9 +242,9 @@ uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *calls
   resolver r = {p, NULL, state_of(p->trace)};
   uint32_t mapping_id = nameless_mapping(&r);
   growing stack = {NO_ID, 0};
-  for (size_t i = 0; i < callstack->n_frames; i++) {
+  for (size_t i = 0; i < callstack->n_frames && i <= MAX_STACK_DEPTH; i++) {
     const Perfetto__Line *given = callstack->frames[i];
-    source_line line = {.function = packet_text(p, given->function_name),
+    source_line line = {.function = shown_function(p->trace, packet_text(p, given->function_name)),
                         .line = given->line_number};
     line.file = packet_text(p, given->source_file);
     extend(&r, &stack, add_frame(r.state, mapping_id, 0, line));
@@ -228,9 +254,21 @@ uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *calls
 
 // ---- From the draft to the trace ----
 
+void mend_mapping_name(trace *t, uint32_t mapping_id) {
+  callstacks *s = state_of(t);
+  mapping *m = &s->draft.mappings.items[mapping_id];
+  if (m->binary == NO_ID || !is_command_line(m->name)) return;
+  const char *build_id = t->binaries.all.items[m->binary]->build_id;
+  uint32_t sound = map_get(&s->chrome_modules, string_id(build_id), 0);
+  if (sound == NO_ID) return;
+  m->name = s->draft.mappings.items[sound].name;
+  m->binary = s->draft.mappings.items[sound].binary;
+}
+
 void callstacks_finish_draft(trace *t, bool has_jit_code) {
   callstacks *s = state_of(t);
   map_free(&s->places);
+  vec_free(&s->demangled);
   map_free(&s->frames_with_lines);
   s->copying = has_jit_code;
   if (!s->copying) t->stacks = s->draft;
@@ -256,6 +294,9 @@ static uint32_t copy_frame(trace *t, callstacks *s, uint32_t id) {
 static uint32_t jit_frame_for(trace *t, const callstacks *s, uint32_t id, uint32_t upid) {
   const frame *draft = &s->draft.frames.items[id];
   const mapping *m = &s->draft.mappings.items[draft->mapping];
+  // Chrome does not say where a module lies, so an offset in one is no address.
+  bool in_module = m->binary != NO_ID && t->binaries.all.items[m->binary]->build_id;
+  if (in_module && m->start == 0) return NO_ID;
   uint64_t address = mapping_address(m, draft->rel_pc) - m->load_bias;
   uint32_t found = jit_frame_at(t, upid, address, draft->name);
   if (found == NO_ID) return NO_ID;

@@ -8,17 +8,20 @@
 
 #include "perfetto/packet.h"
 
-// The kind of every string in the catalog of an old ProfilePacket, which has one table for all.
-enum { INTERNED_ANY_STRING = 0 };
-
 // These return a callsite of the draft, or count the fault and return NO_ID.
 uint32_t interned_callsite(const packet *p, catalog *interned, uint64_t id);
 uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *callstack);
+
+// A pooled name as frames show it: demangled, unless the options say otherwise. NULL stays NULL.
+const char *shown_function(trace *t, const char *pooled);
 
 // Pooled hex, or NULL if there are no bytes.
 const char *build_id_text(trace *t, span bytes);
 
 stacks *draft_stacks(trace *t);
+
+// Gives a mapping of the draft its binary's name, if Chrome wrote a command line in place of that.
+void mend_mapping_name(trace *t, uint32_t mapping_id);
 
 // Ends the draft's growth.
 void callstacks_finish_draft(trace *t, bool has_jit_code);

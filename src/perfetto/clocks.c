@@ -1,21 +1,26 @@
 #include "perfetto/clocks.h"
 
+#include "base/fail.h"
+
 enum { MAX_HOPS = 16 };
 
 static bool is_scoped(uint32_t id) {
   return id >= CLOCK_ID_FIRST_SCOPED && id <= CLOCK_ID_LAST_SCOPED;
 }
 
-static uint32_t *clock_slot(clocks *c, clock_scope scope, uint32_t id) {
-  return map_slot(&c->by_id, id, is_scoped(id) ? scope.sequence : scope.machine);
+static uint32_t owner_of(clock_scope scope, uint32_t id) {
+  return is_scoped(id) ? scope.sequence : scope.machine;
 }
 
 static uint32_t find_clock(clocks *c, clock_scope scope, uint32_t id) {
-  uint32_t *slot = clock_slot(c, scope, id);
+  uint32_t owner = owner_of(scope, id);
+  if (c->recent.valid && c->recent.id == id && c->recent.owner == owner) return c->recent.index;
+  uint32_t *slot = map_slot(&c->by_id, id, owner);
   if (*slot == NO_ID) {
     vec_push(&c->all, (trace_clock){.id = id, .newest_reading = NO_ID, .unit = 1, .hops = NO_ID});
     *slot = vec_last_id(&c->all);
   }
+  c->recent = (recent_clock){id, owner, *slot, true};
   return *slot;
 }
 
@@ -27,7 +32,9 @@ static void add_reading(clocks *c, clock_scope scope, const Perfetto__ClockSnaps
   // A sequence may start its own clock afresh, and it is then another clock.
   if (is_scoped(read->clock_id) && older != NO_ID &&
       (read->is_incremental || value <= c->readings.items[older].value)) {
-    *clock_slot(c, scope, read->clock_id) = older = NO_ID;
+    map_put(&c->by_id, read->clock_id, scope.sequence, NO_ID);
+    c->recent.valid = false;
+    older = NO_ID;
     index = find_clock(c, scope, read->clock_id);
   }
   vec_push(&c->readings, (clock_reading){NO_VALUE, value, index, read->clock_id,
@@ -61,7 +68,7 @@ static size_t snapshot_end(const clocks *c, size_t snapshot) {
 }
 
 // Links the other clocks of a snapshot to the one that `known` read, unless they have a better way.
-static void link_snapshot(clocks *c, const clock_reading *known, id_vec *queue) {
+static void link_snapshot(clocks *c, const clock_reading *known) {
   uint32_t hops = c->all.items[known->clock].hops + 1;
   for (size_t i = c->snapshots.items[known->snapshot]; i < snapshot_end(c, known->snapshot); i++) {
     const clock_reading *reading = &c->readings.items[i];
@@ -69,7 +76,7 @@ static void link_snapshot(clocks *c, const clock_reading *known, id_vec *queue) 
     if (clock->hops == NO_ID) {
       clock->hops = hops;
       clock->toward = known->clock;
-      vec_push(queue, reading->clock);
+      vec_push(&c->queue, reading->clock);
     }
     if (clock->hops != hops || clock->toward != known->clock) continue;
     uint64_t offset = (uint64_t)known->value - (uint64_t)reading->value;
@@ -77,33 +84,51 @@ static void link_snapshot(clocks *c, const clock_reading *known, id_vec *queue) 
   }
 }
 
-// Breadth first from the trace's clock, through each snapshot once.
-static void link_clocks(clocks *c) {
-  id_vec queue = {0}, readings = {0};
+// Without a word from the trace it is BOOTTIME, unless the snapshots know only other clocks.
+static uint32_t choose_primary(const clocks *c) {
+  uint32_t chosen = CLOCK_ID_BOOTTIME;
+  for (size_t i = c->all.count; i-- > 0;) {
+    const trace_clock *clock = &c->all.items[i];
+    if (clock->newest_reading == NO_ID || clock->id >= CLOCK_ID_FIRST_SCOPED) continue;
+    if (clock->id == CLOCK_ID_BOOTTIME) return clock->id;
+    if (chosen != CLOCK_ID_MONOTONIC) chosen = clock->id;
+  }
+  return chosen;
+}
+
+static void start_linking(clocks *c) {
+  if (!c->primary) c->primary = choose_primary(c);
   for (uint32_t i = 0; i < c->all.count; i++) {
     trace_clock *clock = &c->all.items[i];
     if (clock->id != c->primary && clock->id != CLOCK_ID_TRACE) continue;
     clock->hops = 0;
-    vec_push(&queue, i);
+    vec_push(&c->queue, i);
   }
-  bool *used = mem_alloc(c->snapshots.count, sizeof *used);
-  for (size_t next = 0; next < queue.count; next++) {
-    trace_clock *clock = &c->all.items[queue.items[next]];
-    sort_pairs(&clock->offsets, NULL);
-    if (clock->hops == MAX_HOPS) continue;
-    // Oldest first, so that of two equal readings the later one counts.
-    for (uint32_t i = clock->newest_reading; i != NO_ID; i = c->readings.items[i].older_reading) {
-      vec_push(&readings, i);
-    }
-    while (readings.count) {
-      const clock_reading *reading = &c->readings.items[readings.items[--readings.count]];
-      if (!used[reading->snapshot]) link_snapshot(c, reading, &queue);
-      used[reading->snapshot] = true;
-    }
+  c->used_snapshots = mem_alloc(c->snapshots.count, sizeof(bool));
+}
+
+// Its readings are taken oldest first, so that of two equal ones the later counts.
+static void visit_clock(clocks *c, trace_clock *clock) {
+  sort_pairs(&clock->offsets, NULL);
+  if (clock->hops == MAX_HOPS) return;
+  for (uint32_t i = clock->newest_reading; i != NO_ID; i = c->readings.items[i].older_reading) {
+    vec_push(&c->unvisited_readings, i);
   }
-  mem_free(used);
-  vec_free(&queue);
-  vec_free(&readings);
+}
+
+// Breadth first from the trace's clock, through each snapshot once.
+static void link_clocks(clocks *c) {
+  id_vec *unvisited = &c->unvisited_readings;
+  while (unvisited->count || c->visited < c->queue.count) {
+    checkpoint();
+    if (unvisited->count == 0) {
+      visit_clock(c, &c->all.items[c->queue.items[c->visited++]]);
+      continue;
+    }
+    const clock_reading *reading = &c->readings.items[unvisited->items[--unvisited->count]];
+    if (!c->used_snapshots[reading->snapshot]) link_snapshot(c, reading);
+    c->used_snapshots[reading->snapshot] = true;
+  }
 }
 
 // A snapshot's time is that of its clock nearest to the trace's.
@@ -121,9 +146,12 @@ static void date_snapshot(clocks *c, size_t snapshot) {
 }
 
 void clocks_link(clocks *c) {
-  if (!c->primary) c->primary = CLOCK_ID_BOOTTIME;
+  if (!c->used_snapshots) start_linking(c);
   link_clocks(c);
-  for (size_t i = 0; i < c->snapshots.count; i++) date_snapshot(c, i);
+  for (; c->dated < c->snapshots.count; c->dated++) {
+    checkpoint();
+    date_snapshot(c, c->dated);
+  }
 }
 
 bool clocks_convert(const clocks *c, moment when, int64_t *ts) {

@@ -47,12 +47,24 @@ typedef struct {
   uint32_t older_reading;  // Of the same clock.
 } clock_reading;
 
+// The latest look-up, which the next packet mostly repeats.
+typedef struct {
+  uint32_t id, owner, index;
+  bool valid;
+} recent_clock;
+
 typedef struct clocks {
   VEC(trace_clock) all;
   map by_id;
   VEC(clock_reading) readings;
   id_vec snapshots;  // The first reading of each.
   uint32_t primary;
+  recent_clock recent;
+
+  // The progress of clocks_link().
+  id_vec queue, unvisited_readings;
+  bool *used_snapshots;
+  size_t visited, dated;
 } clocks;
 
 void clocks_add_snapshot(clocks *c, clock_scope scope, const Perfetto__ClockSnapshot *snapshot);
@@ -63,7 +75,7 @@ moment clocks_moment(clocks *c, clock_scope scope, uint32_t id, int64_t nanoseco
 // A packet's timestamp, in its clock's unit. It advances an incremental clock.
 moment clocks_stamp(clocks *c, clock_scope scope, uint32_t id, uint64_t timestamp);
 
-// Call once, after the last snapshot.
+// Call after the last snapshot. Interruptible.
 void clocks_link(clocks *c);
 
 // Returns false if no snapshot links the clock to the trace's. `ts` is then the time as it stands

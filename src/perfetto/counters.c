@@ -138,15 +138,15 @@ int64_t perf_fixed_period(const perf_event_row *event) {
   return event->sample_period;
 }
 
-void describe_counter(const packet *p, const Perfetto__CounterDescriptor *given,
-                      packet_defaults *into) {
+stack_counter describe_counter(const packet *p, const Perfetto__CounterDescriptor *given) {
   static const char *const UNITS[] = {
       NULL,          "ns",           "cycles",           "instructions",  "bytes",
       "page-faults", "cache-misses", "cache-references", "branch-misses", "count"};
-  into->counter = packet_text(p, given->name);
-  into->unit = packet_text(p, given->unit_str);
-  if (!into->unit && given->unit < COUNT_OF(UNITS)) {
-    into->unit = intern_string(&p->trace->strings, UNITS[given->unit]);
+  stack_counter counter = {.name = packet_text(p, given->name),
+                           .multiplier = given->unit_multiplier};
+  counter.unit = packet_text(p, given->unit_str);
+  if (!counter.unit && given->unit < COUNT_OF(UNITS)) {
+    counter.unit = intern_string(&p->trace->strings, UNITS[given->unit]);
   }
-  into->multiplier = given->unit_multiplier;
+  return counter;
 }

@@ -14,8 +14,6 @@ size_t perf_follower_count(trace *t, uint32_t session);
 // The cost of each sample of an event that has the same one throughout, or NO_VALUE.
 int64_t perf_fixed_period(const perf_event_row *event);
 
-// Sets the counter, unit and multiplier.
-void describe_counter(const packet *p, const Perfetto__CounterDescriptor *given,
-                      packet_defaults *into);
+stack_counter describe_counter(const packet *p, const Perfetto__CounterDescriptor *given);
 
 #endif

@@ -76,10 +76,9 @@ static void read_class(const packet *p, const char *package, reader message) {
 
 void read_deobfuscation(const packet *p, reader message) {
   const char *package = intern_span(&p->trace->strings, wire_find_span(message, MAPPING_PACKAGE));
-  for (wire_field f; wire_next(&message, &f); arena_reset(p->scratch)) {
+  for (wire_field f; packet_next_field(p, &p->progress->fields, &f); arena_reset(p->scratch)) {
     if (f.number == MAPPING_CLASSES) read_class(p, package, wire_body(&f));
   }
-  if (message.overrun) packet_count(p, STAT_perfetto_bad_packet);
 }
 
 // An app's files are under /data/app/PACKAGE-KEY, or /data/app/~~KEY/PACKAGE-KEY since Android 11.

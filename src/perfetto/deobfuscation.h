@@ -4,6 +4,7 @@
 
 #include "perfetto/packet.h"
 
+// Interruptible.
 void read_deobfuscation(const packet *p, reader message);
 
 // Gives a frame of the draft its original name, if a map has one. A frame with a line number also

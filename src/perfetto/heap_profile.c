@@ -15,6 +15,7 @@ enum {
   PROFILE_INDEX,
 };
 
+enum { DUMP_SAMPLES = 2 };
 enum { CLIENT_TIMED_OUT = 1 };
 
 // ART reports no frees: those of its heap are heapprofd's guesses from reused addresses.
@@ -28,35 +29,37 @@ typedef struct {
   amount allocated, freed;
 } totals;
 
-// A sample whose callstack may come in a later packet of its dump.
+// What the samples of one process's dump of one heap have in common.
 typedef struct {
   moment when;
   const char *heap_name;
-  uint32_t task;
-  bool at_peak;
+  uint32_t task, heap_number;
+  bool reports_frees, peak_is_counted;
+} heap_dump;
+
+// A sample whose callstack may come in a later packet of its dump.
+typedef struct {
   uint64_t callstack;
   totals so_far;
+  uint32_t dump;
+  bool at_peak;
 } heap_sample;
 
 typedef struct heap_sequence {
   catalog interned;
+  VEC(heap_dump) dumps;
   VEC(heap_sample) waiting;
+  size_t committed;  // How many of those.
   uint64_t next_index;
+  bool continued;  // The latest packet says that another follows.
   bool restarted;  // Its state was cleared or lost since its last packet.
   map heaps, totals_by_place;
   VEC(totals) totals;
 } heap_sequence;
 
-// A change that waits for its turn.
 typedef struct {
-  int64_t count, size;
-  const char *heap_name;
-  uint32_t task, callsite;
-} change;
-
-typedef struct {
-  VEC(change) changes;
-  allocations rows;
+  allocations changes;
+  byte_vec dump_head;
   VEC(cost) costs;
   map costs_by_callsite;  // To the allocated cost, which the unreleased one follows.
   map events_by_heap;     // Likewise, in `events`.
@@ -68,26 +71,26 @@ static heap_state *state_of(trace *t) {
   return trace_part(t, &KEY, sizeof(heap_state));
 }
 
-const allocations *heap_allocations(trace *t) { return &state_of(t)->rows; }
+const allocations *heap_allocations(trace *t) { return &state_of(t)->changes; }
 
 static bool is_java_heap(const char *name) { return strcmp(name, JAVA_HEAP) == 0; }
 
 // ---- From totals to changes ----
 
-static void add_change(const packet *p, const heap_sample *s, uint32_t callsite_id, amount from,
+static void add_change(const packet *p, const heap_dump *dump, uint32_t callsite_id, amount from,
                        amount to) {
   if (from.count == to.count && from.size == to.size) return;
-  heap_state *state = state_of(p->trace);
-  vec_push(&state->changes,
-           (change){(int64_t)(to.count - from.count), (int64_t)(to.size - from.size), s->heap_name,
-                    s->task, callsite_id});
-  timeline_add(p->timeline, s->when, EVENT_ALLOCATION, vec_last_id(&state->changes));
+  allocations *changes = &state_of(p->trace)->changes;
+  vec_push(&changes->all,
+           (allocation){NO_VALUE, (int64_t)(to.count - from.count), (int64_t)(to.size - from.size),
+                        dump->heap_name, dump->task, callsite_id});
+  timeline_add(p->timeline, dump->when, EVENT_ALLOCATION, vec_last_id(&changes->all));
 }
 
 // By the callstack's id as well as its callsite: heapprofd forgets a stack once all of it is freed,
 // and counts from zero under a new id if it comes back.
 static totals *last_totals(heap_sequence *h, const heap_sample *s, uint32_t callsite_id) {
-  uint32_t heap_number = number_pair(&h->heaps, s->task, string_id(s->heap_name));
+  uint32_t heap_number = h->dumps.items[s->dump].heap_number;
   uint32_t *slot =
       map_slot(&h->totals_by_place, s->callstack, (uint64_t)heap_number << 32 | callsite_id);
   if (*slot == NO_ID) {
@@ -111,14 +114,19 @@ static void commit_sample(const packet *p, heap_sequence *h, const heap_sample *
     packet_count(p, STAT_heapprofd_malformed_packet);
     return;
   }
-  add_change(p, s, callsite_id, last->allocated, s->so_far.allocated);
-  if (!is_java_heap(s->heap_name)) add_change(p, s, callsite_id, s->so_far.freed, last->freed);
+  const heap_dump *dump = &h->dumps.items[s->dump];
+  add_change(p, dump, callsite_id, last->allocated, s->so_far.allocated);
+  if (dump->reports_frees) add_change(p, dump, callsite_id, s->so_far.freed, last->freed);
   *last = s->so_far;
 }
 
+// Interruptible.
 static void commit(const packet *p, heap_sequence *h) {
-  for (size_t i = 0; i < h->waiting.count; i++) commit_sample(p, h, &h->waiting.items[i]);
-  vec_free(&h->waiting);
+  for (; h->committed < h->waiting.count; h->committed++) {
+    checkpoint();
+    commit_sample(p, h, &h->waiting.items[h->committed]);
+  }
+  h->committed = h->waiting.count = h->dumps.count = 0;
 }
 
 void heap_profile_flush(const packet *p) {
@@ -126,8 +134,21 @@ void heap_profile_flush(const packet *p) {
   if (!h) return;
   h->restarted = true;
   if (h->waiting.count == 0) return;
-  packet_count(p, STAT_heapprofd_missing_packet);
   commit(p, h);
+  packet_count(p, STAT_heapprofd_missing_packet);
+}
+
+void heap_profile_finish(const packet *p) {
+  heap_sequence *h = p->sequence->heap;
+  if (!h) return;
+  heap_profile_flush(p);
+  catalog_free(&h->interned);
+  vec_free(&h->dumps);
+  vec_free(&h->waiting);
+  map_free(&h->heaps);
+  map_free(&h->totals_by_place);
+  vec_free(&h->totals);
+  mem_free(h);
 }
 
 // ---- Reading ----
@@ -142,28 +163,55 @@ static void count_reports(const packet *p, const Perfetto__HeapDump *dump) {
   if (dump->hit_guardrail) packet_count(p, STAT_heapprofd_hit_guardrail);
 }
 
-static void read_dump(const packet *p, heap_sequence *h, reader message) {
-  const Perfetto__HeapDump *dump = packet_unpack(p, &perfetto__heap_dump__descriptor, message);
-  if (!dump) return;
-  count_reports(p, dump);
-  heap_sample s = {.when = p->time,
-                   .heap_name = packet_text(p, dump->heap_name),
-                   .task = task_mention(p->trace, (int64_t)dump->pid, NO_VALUE)};
-  if (!s.heap_name) s.heap_name = intern_string(&p->trace->strings, "unknown");
-  if (dump->has_timestamp) {
-    s.when = packet_moment(p, CLOCK_ID_MONOTONIC_COARSE, (int64_t)dump->timestamp);
+// All of a dump but its samples, which may be many and may come first.
+static const Perfetto__HeapDump *unpack_head(const packet *p, reader message) {
+  byte_vec *head = &state_of(p->trace)->dump_head;
+  head->count = 0;
+  wire_field f;
+  for (const uint8_t *at = message.at; wire_next(&message, &f); at = message.at) {
+    if (f.number != DUMP_SAMPLES) vec_append(head, at, (size_t)(message.at - at));
   }
+  if (!message.overrun) {
+    return packet_unpack(p, &perfetto__heap_dump__descriptor,
+                         reader_of(head->items, head->count, false));
+  }
+  packet_count(p, STAT_perfetto_bad_packet);
+  return NULL;
+}
+
+static void begin_dump(const packet *p, heap_sequence *h, reader message) {
+  const Perfetto__HeapDump *given = unpack_head(p, message);
+  if (!given) return;
+  count_reports(p, given);
+  heap_dump dump = {.when = p->time,
+                    .heap_name = packet_text(p, given->heap_name),
+                    .task = task_mention(p->trace, (int64_t)given->pid, NO_VALUE)};
+  if (!dump.heap_name) dump.heap_name = intern_string(&p->trace->strings, "unknown");
+  if (given->has_timestamp) {
+    dump.when = packet_moment(p, CLOCK_ID_MONOTONIC_COARSE, (int64_t)given->timestamp);
+  }
+  dump.heap_number = number_pair(&h->heaps, dump.task, string_id(dump.heap_name));
+  dump.reports_frees = !is_java_heap(dump.heap_name);
   // The versions of heapprofd that lack this field also count the peak's allocations wrongly.
-  bool peak_is_counted = dump->orig_sampling_interval_bytes > 0;
-  for (size_t i = 0; i < dump->n_samples; i++) {
-    const Perfetto__HeapDump__Sample *given = dump->samples[i];
-    totals peak = {{peak_is_counted ? given->self_max_count : 0, given->self_max}, {0, 0}};
+  dump.peak_is_counted = given->orig_sampling_interval_bytes > 0;
+  vec_push(&h->dumps, dump);
+  p->progress->inner_fields = message;
+}
+
+// Of the newest dump. Interruptible.
+static void read_samples(const packet *p, heap_sequence *h) {
+  for (wire_field f; packet_next_field(p, &p->progress->inner_fields, &f);) {
+    if (f.number != DUMP_SAMPLES) continue;
+    arena_reset(p->scratch);
+    const Perfetto__HeapDump__Sample *given =
+        packet_unpack(p, &perfetto__heap_dump__sample__descriptor, wire_body(&f));
+    if (!given) continue;
+    uint64_t peak_count = vec_last(&h->dumps).peak_is_counted ? given->self_max_count : 0;
+    totals peak = {{peak_count, given->self_max}, {0, 0}};
     totals running = {{given->alloc_count, given->self_allocated},
                       {given->free_count, given->self_freed}};
-    s.callstack = given->callstack_id;
-    s.at_peak = given->has_self_max;
-    s.so_far = s.at_peak ? peak : running;
-    vec_push(&h->waiting, s);
+    vec_push(&h->waiting, (heap_sample){given->callstack_id, given->has_self_max ? peak : running,
+                                        vec_last_id(&h->dumps), given->has_self_max});
   }
 }
 
@@ -185,23 +233,22 @@ void read_heap_profile(const packet *p, reader message) {
                                    [PROFILE_FRAMES] = INTERNED_FRAME,
                                    [PROFILE_CALLSTACKS] = INTERNED_CALLSTACK,
                                    [PROFILE_MAPPINGS] = INTERNED_MAPPING};
-  if (!wire_is_message(message)) {
-    packet_count(p, STAT_perfetto_bad_packet);
-    return;
-  }
   if (!p->sequence->heap) p->sequence->heap = mem_alloc(1, sizeof(heap_sequence));
   heap_sequence *h = p->sequence->heap;
-  check_index(p, h, message);
-  h->restarted = false;
-  bool continued = false;
-  for (wire_field f; wire_next(&message, &f);) {
-    if (f.number < COUNT_OF(KINDS)) catalog_add(&h->interned, KINDS[f.number], wire_body(&f));
-    if (f.number == PROFILE_DUMPS && f.type == WIRE_BYTES) read_dump(p, h, wire_body(&f));
-    if (f.number == PROFILE_CONTINUED) continued = f.value != 0;
+  if (!p->progress->begun) {
+    check_index(p, h, message);
+    h->restarted = h->continued = false;
+    p->progress->begun = true;
   }
-  if (continued) return;
+  read_samples(p, h);
+  for (wire_field f; packet_next_field(p, &p->progress->fields, &f); read_samples(p, h)) {
+    if (f.number < COUNT_OF(KINDS)) catalog_add(&h->interned, KINDS[f.number], wire_body(&f));
+    if (f.number == PROFILE_DUMPS && f.type == WIRE_BYTES) begin_dump(p, h, wire_body(&f));
+    if (f.number == PROFILE_CONTINUED) h->continued = f.value != 0;
+  }
+  if (h->continued) return;
   commit(p, h);
-  catalog_free(&h->interned);
+  catalog_clear(&h->interned);
 }
 
 // ---- Replaying ----
@@ -248,11 +295,11 @@ static void add_costs(trace *t, heap_state *s, const allocation *row) {
 
 void replay_allocation(trace *t, const timeline_event *event) {
   heap_state *s = state_of(t);
-  const change *due = &s->changes.items[event->index];
-  uint32_t upid = task_resolve(t, due->task).upid;
-  allocation row = {event->ts,      due->count, due->size,
-                    due->heap_name, upid,       final_callsite(t, due->callsite, upid)};
-  vec_push(&s->rows, row);
-  add_costs(t, s, &row);
+  allocation *due = &s->changes.all.items[event->index];
+  due->ts = event->ts;
+  due->upid = task_resolve(t, due->upid).upid;
+  due->callsite = final_callsite(t, due->callsite, due->upid);
+  vec_push(&s->changes.rows, event->index);
+  add_costs(t, s, due);
   trace_cover_time(t, event->ts);
 }

@@ -4,20 +4,29 @@
 
 #include "perfetto/packet.h"
 
-// A row of heap_profile_allocation.
+// A row of heap_profile_allocation. Until its turn comes it has no time, its `upid` is a
+// task_mention(), and its callsite is the draft's.
 typedef struct {
   int64_t ts, count, size;
   const char *heap_name;
   uint32_t upid, callsite;
 } allocation;
 
-typedef VEC(allocation) allocations;
+typedef struct {
+  VEC(allocation) all;  // In file order.
+  id_vec rows;          // In time order, as indexes of `all`.
+} allocations;
+
+// These three are interruptible.
 
 void read_heap_profile(const packet *p, reader message);
 
 // Takes what there is of a dump that is still waiting for packets. Call it before the sequence's
-// interned data goes, and at the end of the file.
+// interned data goes.
 void heap_profile_flush(const packet *p);
+
+// The same at the end of the file, and frees the sequence's totals.
+void heap_profile_finish(const packet *p);
 
 void replay_allocation(trace *t, const timeline_event *event);
 

@@ -8,14 +8,23 @@
 #include "protobuf/wire.h"
 #include "trace/trace.h"
 
+enum { MAX_UNPACKED_SIZE = 16 << 20 };
+
+// What StackSamples count.
+typedef struct {
+  const char *name, *unit;  // Pooled or NULL.
+  uint64_t multiplier;
+  const char *source;  // The latest that used it, or NULL,
+  uint32_t kind;       // and the sample_kind for that.
+} stack_counter;
+
 // What a sequence forgets when its state is cleared.
 typedef struct {
   uint32_t clock_id;
   int64_t v8_tid;
-  uint32_t perf_kind;          // The sample_kind of its PerfSamples, or NO_ID.
-  const char *source;          // Of its StackSamples,
-  const char *counter, *unit;  // and what they count,
-  uint64_t multiplier;         // in steps of this much.
+  uint32_t perf_kind;  // The sample_kind of its PerfSamples, or NO_ID.
+  const char *source;  // Of its StackSamples.
+  stack_counter counter;
 } packet_defaults;
 
 #define NO_DEFAULTS ((packet_defaults){.v8_tid = NO_VALUE, .perf_kind = NO_ID})
@@ -36,11 +45,22 @@ typedef struct {
   struct heap_sequence *heap;  // NULL until its first ProfilePacket.
 } sequence;
 
+// How far a payload has been read. One packet can hold the work of seconds, so the readers of long
+// payloads are interruptible, and are then called again with the same packet.
+typedef struct {
+  reader fields;         // What is left of the payload,
+  reader inner_fields;   // and of one of its fields.
+  const void *unpacked;  // The payload, in the scratch arena.
+  size_t done;           // How many of its entries.
+  bool begun;
+} payload_progress;
+
 typedef struct {
   trace *trace;
   timeline *timeline;
   packet_stream *stream;
   arena *scratch;  // Reset after each packet.
+  payload_progress *progress;
   sequence *sequence;
   moment time;  // Or NO_MOMENT.
 } packet;
@@ -49,12 +69,25 @@ static inline void packet_count(const packet *p, stat_id stat) {
   stats_count(&p->trace->stats, stat, p->stream->offset);
 }
 
-// Unpacks into the scratch arena. A malformed message is counted, and gives NULL.
+// Unpacks into the scratch arena. A malformed or oversized message is counted, and gives NULL.
 static inline void *packet_unpack(const packet *p, const ProtobufCMessageDescriptor *type,
                                   reader message) {
+  if (message.left > MAX_UNPACKED_SIZE) {
+    packet_count(p, STAT_perfetto_message_too_large);
+    return NULL;
+  }
   void *unpacked = arena_unpack(p->scratch, type, message.at, message.left);
   if (!unpacked) packet_count(p, STAT_perfetto_bad_packet);
   return unpacked;
+}
+
+// The next field of a long message. What remains of a malformed one is counted. Interruptible.
+static inline bool packet_next_field(const packet *p, reader *unread, wire_field *f) {
+  if (unread->left == 0) return false;
+  checkpoint();
+  if (wire_next(unread, f)) return true;
+  packet_count(p, STAT_perfetto_bad_packet);
+  return false;
 }
 
 // Pooled. NULL if empty.

@@ -12,7 +12,10 @@
 
 enum { PREFIX_SIZE = 64 << 10, ITEMS_PER_STEP = 64 };
 
-typedef enum { READING, NAMING, SORTING, REPLAYING } phase;
+typedef enum { READING, CLOSING, NAMING_FRAMES, NAMING_MAPPINGS, SORTING, REPLAYING } phase;
+
+// Where the work on a packet resumes after an interruption.
+typedef enum { BETWEEN_PACKETS, ENTERING, ENTERED } packet_stage;
 
 typedef struct {
   phase phase;
@@ -20,7 +23,11 @@ typedef struct {
   sequences sequences;
   timeline timeline;
   arena scratch;
-  uint32_t named_frames;
+  packet packet;
+  packet_parts parts;
+  packet_stage stage;
+  payload_progress progress;
+  uint32_t named_frames, named_mappings;
 } perfetto_reader;
 
 static perfetto_reader *state_of(trace *t) {
@@ -31,7 +38,7 @@ bool perfetto_step(trace *t) { return t->format == &PERFETTO_FORMAT && trace_ste
 
 const clocks *perfetto_clocks(trace *t) {
   const perfetto_reader *r = state_of(t);
-  return r->phase > READING ? &r->timeline.clocks : NULL;
+  return r->phase > CLOSING ? &r->timeline.clocks : NULL;
 }
 
 static bool recognize(source *input) {
@@ -85,32 +92,51 @@ static void (*const REPLAYERS[])(trace *t, const timeline_event *event) = {
 // Each of these does one item of its phase, and returns false once the phase is over.
 
 static bool read_packet(trace *t, perfetto_reader *r) {
-  packet p = {t, &r->timeline, &r->stream, &r->scratch, NULL, NO_MOMENT};
-  packet_parts parts;
-  packet_result result = packets_next(&r->stream, &parts);
-  if (result == PACKET_READ) {
-    arena_reset(&r->scratch);
-    bool usable = sequences_enter(&r->sequences, &p, &parts);
-    if (parts.machine) packet_count(&p, STAT_perfetto_remote_packet);
-    if (usable && READERS[parts.payload_field]) READERS[parts.payload_field](&p, parts.payload);
+  (void)t;
+  packet *p = &r->packet;
+  packet_parts *parts = &r->parts;
+  if (r->stage == BETWEEN_PACKETS) {
+    packet_result result = packets_next(&r->stream, parts);
+    if (result != PACKET_READ) return result == PACKET_NOT_YET;
+    if (r->scratch.used) arena_reset(&r->scratch);
+    r->progress = (payload_progress){.fields = parts->payload};
+    if (parts->machine) packet_count(p, STAT_perfetto_remote_packet);
+    r->stage = ENTERING;
   }
-  if (result != PACKET_NO_MORE) return true;
-  sequences_finish(&r->sequences, &p);
+  if (r->stage == ENTERED || sequences_enter(&r->sequences, p, parts)) {
+    r->stage = ENTERED;
+    if (parts->interned.left) sequences_intern(p, &parts->interned);
+    if (READERS[parts->payload_field]) READERS[parts->payload_field](p, parts->payload);
+  }
+  r->stage = BETWEEN_PACKETS;
+  return true;
+}
+
+static bool close_file(trace *t, perfetto_reader *r) {
+  (void)t;
+  sequences_finish(&r->sequences, &r->packet);
+  clocks_link(&r->timeline.clocks);
   packets_finish(&r->stream);
   arena_free(&r->scratch);
-  clocks_link(&r->timeline.clocks);
   return false;
 }
 
 static bool name_frame(trace *t, perfetto_reader *r) {
   stacks *draft = draft_stacks(t);
-  if (r->named_frames == draft->frames.count) {
-    callstacks_finish_draft(t, v8_has_events(t));
-    return false;
-  }
+  if (r->named_frames == draft->frames.count) return false;
   apply_module_symbols(t, draft, r->named_frames);
   apply_deobfuscation(t, draft, r->named_frames);
   r->named_frames++;
+  return true;
+}
+
+// After the frames, since ModuleSymbols go by the names that the trace gave.
+static bool name_mapping(trace *t, perfetto_reader *r) {
+  if (r->named_mappings == draft_stacks(t)->mappings.count) {
+    callstacks_finish_draft(t, v8_has_events(t));
+    return false;
+  }
+  mend_mapping_name(t, r->named_mappings++);
   return true;
 }
 
@@ -127,22 +153,22 @@ static bool replay_event(trace *t, perfetto_reader *r) {
   }
   samples_finish_replay(t);
   v8_finish_replay(t);
+  tasks_finish_replay(t);
   return false;
 }
 
 static bool read_records(trace *t) {
-  static bool (*const PHASES[])(trace * t, perfetto_reader * r) = {[READING] = read_packet,
-                                                                   [NAMING] = name_frame,
-                                                                   [SORTING] = sort_events,
-                                                                   [REPLAYING] = replay_event};
+  static bool (*const PHASES[])(trace * t, perfetto_reader * r) = {
+      [READING] = read_packet,          [CLOSING] = close_file,  [NAMING_FRAMES] = name_frame,
+      [NAMING_MAPPINGS] = name_mapping, [SORTING] = sort_events, [REPLAYING] = replay_event};
   perfetto_reader *r = state_of(t);
   if (!r->stream.stats) {
     r->stream = (packet_stream){.file.input = t->input, .stats = &t->stats};
+    r->packet = (packet){t, &r->timeline, &r->stream, &r->scratch, &r->progress, NULL, NO_MOMENT};
     trace_set_text(t, "recorder", (span){"perfetto", strlen("perfetto")});
   }
   for (int i = 0; i < ITEMS_PER_STEP; i++) {
-    // A checkpoint among the replayed samples would keep them from trace_step_records().
-    if (r->phase < REPLAYING) checkpoint();
+    checkpoint();
     if (PHASES[r->phase](t, r)) continue;
     if (r->phase == REPLAYING) return false;
     r->phase++;

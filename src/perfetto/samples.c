@@ -1,5 +1,7 @@
 #include "perfetto/samples.h"
 
+#include <limits.h>
+
 #include "perfetto/callstacks.h"
 #include "perfetto/counters.h"
 #include "perfetto/fields.h"
@@ -9,30 +11,28 @@ enum { SKIPPED_READ = 1, SKIPPED_UNWIND, SKIPPED_ENQUEUE };  // PerfSample.Sampl
 enum { STOPPED_AT_GUARDRAIL = 1 };
 enum { TRACK_EVENT_DELTA_US = 1 };
 
-// A sample that waits for its turn.
+// A sample goes into the store as it is read, and into the tables when its turn comes. Until then
+// it has no time, its `utid` is a task_mention(), its callsite is the draft's, and the `period` of
+// a PerfSample is its timebase's count.
 typedef struct {
-  int64_t amount;  // A PerfSample's timebase count, or another's weight. May be NO_VALUE.
-  uint32_t task, callsite, kind;
-  uint32_t followers;  // Where their number and then their counts are, or NO_ID.
-  uint16_t cpu;
-  uint8_t cpu_mode, unwind_error, tables;
-} pending_sample;
-
-typedef struct {
-  VEC(pending_sample) pending;
-  u64_vec followers;
+  id_vec follower_places;  // By sample, and may be shorter: a place in `followers`, or NO_ID.
+  u64_vec followers;       // Their number, and then their counts.
+  VEC(stack_counter) counters;
   map last_counts;  // By event and CPU: the latest perf_counter row.
 } sample_state;
+
+#define BLANK_SAMPLE \
+  { .ts = NO_VALUE, .utid = NO_ID, .callsite = NO_ID, .cpu = NO_CPU }
 
 static sample_state *state_of(trace *t) {
   static const char KEY;
   return trace_part(t, &KEY, sizeof(sample_state));
 }
 
-static void add(const packet *p, moment when, const pending_sample *added) {
-  sample_state *s = state_of(p->trace);
-  vec_push(&s->pending, *added);
-  timeline_add(p->timeline, when, EVENT_SAMPLE, vec_last_id(&s->pending));
+static void add(const packet *p, moment when, const sample *added) {
+  samples *store = &p->trace->samples;
+  vec_push(&store->all, *added);
+  timeline_add(p->timeline, when, EVENT_SAMPLE, vec_last_id(&store->all));
 }
 
 static uint16_t cpu_number(bool given, uint32_t cpu) {
@@ -61,15 +61,15 @@ static bool count_reports(const packet *p, const Perfetto__PerfSample *given) {
   return true;
 }
 
-static uint32_t keep_followers(trace *t, uint32_t kind, const Perfetto__PerfSample *given) {
-  if (given->n_follower_counts == 0) return NO_ID;
+// Of the newest sample.
+static void keep_followers(trace *t, uint32_t kind, const Perfetto__PerfSample *given) {
   size_t declared = perf_follower_count(t, t->samples.kinds.items[kind].perf_session);
   size_t count = min_u64(given->n_follower_counts, declared);
-  u64_vec *kept = &state_of(t)->followers;
-  vec_push(kept, count);
-  uint32_t first = vec_last_id(kept);
-  vec_append(kept, given->follower_counts, count);
-  return first;
+  sample_state *s = state_of(t);
+  vec_push(&s->followers, count);
+  vec_fill_to(&s->follower_places, t->samples.all.count, 0xff);
+  vec_last(&s->follower_places) = vec_last_id(&s->followers);
+  vec_append(&s->followers, given->follower_counts, count);
 }
 
 void read_perf_sample(const packet *p, reader message) {
@@ -78,14 +78,12 @@ void read_perf_sample(const packet *p, reader message) {
   packet_defaults *defaults = &p->sequence->defaults;
   if (defaults->perf_kind == NO_ID) defaults->perf_kind = perf_sample_kind(p, (reader){0});
 
-  pending_sample s = {.amount = OPTIONAL(given, timebase_count),
-                      .task = task_mention(p->trace, OPTIONAL(given, pid), OPTIONAL(given, tid)),
-                      .callsite = NO_ID,
-                      .kind = defaults->perf_kind,
-                      .followers = keep_followers(p->trace, defaults->perf_kind, given),
-                      .cpu = cpu_number(given->has_cpu, given->cpu),
-                      .cpu_mode = given->cpu_mode <= MODE_GUEST_USER ? given->cpu_mode : 0,
-                      .tables = IN_PERF_SAMPLE};
+  sample s = BLANK_SAMPLE;
+  s.period = OPTIONAL(given, timebase_count);
+  s.utid = task_mention(p->trace, OPTIONAL(given, pid), OPTIONAL(given, tid));
+  s.kind = defaults->perf_kind;
+  s.cpu = cpu_number(given->has_cpu, given->cpu);
+  s.cpu_mode = given->cpu_mode <= MODE_GUEST_USER ? given->cpu_mode : MODE_UNKNOWN;
   if (given->has_unwind_error) {
     bool known = given->unwind_error < UNWIND_PTRACE_CALL;
     s.unwind_error = known ? given->unwind_error + 1 : UNWIND_UNKNOWN;
@@ -93,32 +91,60 @@ void read_perf_sample(const packet *p, reader message) {
   if (given->has_callstack_iid) {
     s.callsite = interned_callsite(p, &p->sequence->interned, given->callstack_iid);
   }
-  if (s.callsite != NO_ID) s.tables |= IN_STACK_SAMPLE;
   add(p, p->time, &s);
+  if (given->n_follower_counts) keep_followers(p->trace, s.kind, given);
 }
 
 // ---- StackSample ----
 
-// The message that the sample holds, else the interned one that it names, else NULL.
-static const void *given_or_interned(const packet *p, const void *given, uint32_t kind, uint64_t id,
-                                     const ProtobufCMessageDescriptor *type) {
-  enum { MAX_SIZE = 4096 };  // It is unpacked again for each sample.
-  if (given || id == 0) return given;
-  const catalog *interned = &p->sequence->interned;
-  const catalog_entry *entry = catalog_find(interned, kind, id);
-  if (entry && entry->size <= MAX_SIZE) {
-    return packet_unpack(p, type, catalog_message(interned, entry));
+// A part that a sample either holds or refers to, and how it becomes a number.
+typedef struct {
+  uint32_t kind;
+  const ProtobufCMessageDescriptor *type;
+  uint32_t (*make)(const packet *p, const void *message);
+} sample_part;
+
+// NO_ID if the sample has no such part.
+static uint32_t resolve(const packet *p, const sample_part *part, const void *given, uint64_t id) {
+  if (given) return part->make(p, given);
+  if (id == 0) return NO_ID;
+  catalog *interned = &p->sequence->interned;
+  catalog_entry *entry = catalog_find(interned, part->kind, id);
+  if (!entry) packet_count(p, STAT_stack_sample_invalid_id);
+  if (entry && entry->resolved == UNRESOLVED) {
+    given = packet_unpack(p, part->type, catalog_message(interned, entry));
+    entry->resolved = given ? part->make(p, given) : NO_ID;
   }
-  packet_count(p, STAT_stack_sample_invalid_id);
-  return NULL;
+  return entry ? entry->resolved : NO_ID;
 }
 
-static void set_execution(pending_sample *s, const Perfetto__ExecutionContext *context) {
+static uint32_t make_task(const packet *p, const void *message) {
+  const Perfetto__TaskContext *task = message;
+  return task_mention(p->trace, OPTIONAL(task, pid), OPTIONAL(task, tid));
+}
+
+// The CPU, with the mode in a byte below it.
+static uint32_t make_execution(const packet *p, const void *message) {
   static const cpu_mode MODES[] = {MODE_UNKNOWN,    MODE_USER,       MODE_KERNEL,
                                    MODE_HYPERVISOR, MODE_GUEST_USER, MODE_GUEST_KERNEL};
-  s->cpu = cpu_number(context->has_cpu, context->cpu);
-  if (context->mode < COUNT_OF(MODES)) s->cpu_mode = MODES[context->mode];
+  (void)p;
+  const Perfetto__ExecutionContext *context = message;
+  cpu_mode mode = context->mode < COUNT_OF(MODES) ? MODES[context->mode] : MODE_UNKNOWN;
+  return (uint32_t)cpu_number(context->has_cpu, context->cpu) << CHAR_BIT | mode;
 }
+
+static uint32_t make_counter(const packet *p, const void *message) {
+  sample_state *s = state_of(p->trace);
+  vec_push(&s->counters, describe_counter(p, message));
+  return vec_last_id(&s->counters);
+}
+
+static const sample_part TASK = {INTERNED_TASK_CONTEXT, &perfetto__task_context__descriptor,
+                                 make_task};
+static const sample_part EXECUTION = {INTERNED_EXECUTION_CONTEXT,
+                                      &perfetto__execution_context__descriptor, make_execution};
+static const sample_part COUNTER = {INTERNED_COUNTER, &perfetto__counter_descriptor__descriptor,
+                                    make_counter};
 
 static unwind_error parse_unwind_error(const Perfetto__StackSample *given) {
   for (unwind_error e = UNWIND_UNKNOWN; e <= UNWIND_PTRACE_CALL && given->unwind_error.len; e++) {
@@ -127,19 +153,29 @@ static unwind_error parse_unwind_error(const Perfetto__StackSample *given) {
   return given->unwind_error.len || given->unwind_error_iid ? UNWIND_UNKNOWN : UNWIND_OK;
 }
 
-static void set_cost(const packet *p, pending_sample *s, const Perfetto__StackSample *given) {
-  packet_defaults counted = p->sequence->defaults;
-  const Perfetto__CounterDescriptor *own =
-      given_or_interned(p, given->primary_descriptor, INTERNED_COUNTER,
-                        given->primary_descriptor_iid, &perfetto__counter_descriptor__descriptor);
-  if (own) describe_counter(p, own, &counted);
+static uint32_t counter_kind(const packet *p, stack_counter *counter) {
+  strings *pool = &p->trace->strings;
+  packet_defaults *defaults = &p->sequence->defaults;
+  if (!defaults->source) defaults->source = intern_string(pool, "unknown");
+  if (counter->source == defaults->source) return counter->kind;
   sample_kind kind = SAMPLE_KIND_EMPTY;
-  kind.source = counted.source ? counted.source : intern_string(&p->trace->strings, "unknown");
-  kind.event = counted.counter ? counted.counter : intern_string(&p->trace->strings, "samples");
-  kind.unit = counted.unit;
-  s->kind = samples_kind(&p->trace->samples, &kind);
-  s->amount = given->has_primary_weight
-                  ? add_scaled(0, given->primary_weight, max_u64(counted.multiplier, 1))
+  kind.source = counter->source = defaults->source;
+  kind.event = counter->name ? counter->name : intern_string(pool, "samples");
+  kind.unit = counter->unit;
+  return counter->kind = samples_kind(&p->trace->samples, &kind);
+}
+
+static void set_cost(const packet *p, sample *s, const Perfetto__StackSample *given) {
+  stack_counter own, *counter = &p->sequence->defaults.counter;
+  uint32_t interned = resolve(p, &COUNTER, NULL, given->primary_descriptor_iid);
+  if (interned != NO_ID) counter = &state_of(p->trace)->counters.items[interned];
+  if (given->primary_descriptor) {
+    own = describe_counter(p, given->primary_descriptor);
+    counter = &own;
+  }
+  s->kind = counter_kind(p, counter);
+  s->period = given->has_primary_weight
+                  ? add_scaled(0, given->primary_weight, max_u64(counter->multiplier, 1))
                   : 1;
 }
 
@@ -147,20 +183,23 @@ void read_stack_sample(const packet *p, reader message) {
   const Perfetto__StackSample *given =
       packet_unpack(p, &perfetto__stack_sample__descriptor, message);
   if (!given) return;
-  pending_sample s = {.task = NO_ID, .followers = NO_ID, .cpu = NO_CPU, .tables = IN_STACK_SAMPLE};
-  s.callsite = given->callstack
-                   ? inline_callsite(p, given->callstack)
-                   : interned_callsite(p, &p->sequence->interned, given->callstack_iid);
+  sample s = BLANK_SAMPLE;
+  if (given->callstack) {
+    s.callsite = inline_callsite(p, given->callstack);
+  } else if (given->has_callstack_iid) {
+    s.callsite = interned_callsite(p, &p->sequence->interned, given->callstack_iid);
+  } else {
+    packet_count(p, STAT_stackprofile_empty_callstack);
+  }
   if (s.callsite == NO_ID) return;
 
-  const Perfetto__TaskContext *task =
-      given_or_interned(p, given->task_context, INTERNED_TASK_CONTEXT, given->task_context_iid,
-                        &perfetto__task_context__descriptor);
-  if (task) s.task = task_mention(p->trace, OPTIONAL(task, pid), OPTIONAL(task, tid));
-  const Perfetto__ExecutionContext *execution =
-      given_or_interned(p, given->execution_context, INTERNED_EXECUTION_CONTEXT,
-                        given->execution_context_iid, &perfetto__execution_context__descriptor);
-  if (execution) set_execution(&s, execution);
+  s.utid = resolve(p, &TASK, given->task_context, given->task_context_iid);
+  uint32_t execution =
+      resolve(p, &EXECUTION, given->execution_context, given->execution_context_iid);
+  if (execution != NO_ID) {
+    s.cpu = (uint16_t)(execution >> CHAR_BIT);
+    s.cpu_mode = (uint8_t)execution;
+  }
   s.unwind_error = parse_unwind_error(given);
   set_cost(p, &s, given);
   add(p, p->time, &s);
@@ -186,28 +225,37 @@ static uint32_t chrome_kind(trace *t, int32_t process_priority) {
   return samples_kind(&t->samples, &kind);
 }
 
-void read_streaming_profile(const packet *p, reader message) {
+static const Perfetto__StreamingProfilePacket *begin_streaming(const packet *p, reader message) {
   const Perfetto__StreamingProfilePacket *given =
       packet_unpack(p, &perfetto__streaming_profile_packet__descriptor, message);
-  if (!given) return;
+  if (!given) return NULL;
   sequence *writer = p->sequence;
   if (!writer->reference_is_threads && p->time.clock != NO_ID) writer->reference = p->time;
   if (writer->reference.clock == NO_ID && writer->whole) {
     writer->reference = packet_moment(p, CLOCK_ID_MONOTONIC, 0);
   }
-  // Lists of unequal length cannot be paired, but later packets still count from the last time.
-  bool paired = given->n_callstack_iid == given->n_timestamp_delta_us;
-  if (!paired) packet_count(p, STAT_stackprofile_parser_error);
-  pending_sample s = {.amount = 1,
-                      .task = writer->task,
-                      .kind = chrome_kind(p->trace, given->process_priority),
-                      .followers = NO_ID,
-                      .cpu = NO_CPU,
-                      .tables = IN_CPU_PROFILE | IN_STACK_SAMPLE};
-  for (size_t i = 0; i < given->n_timestamp_delta_us; i++) {
-    advance(&writer->reference, (uint64_t)given->timestamp_delta_us[i]);
-    if (!paired) continue;
-    s.callsite = interned_callsite(p, &writer->interned, given->callstack_iid[i]);
+  if (given->n_callstack_iid != given->n_timestamp_delta_us) {
+    packet_count(p, STAT_stackprofile_parser_error);
+  }
+  return given;
+}
+
+void read_streaming_profile(const packet *p, reader message) {
+  payload_progress *progress = p->progress;
+  if (!progress->unpacked) progress->unpacked = begin_streaming(p, message);
+  const Perfetto__StreamingProfilePacket *given = progress->unpacked;
+  if (!given) return;
+  sequence *writer = p->sequence;
+  sample s = BLANK_SAMPLE;
+  s.period = 1;
+  s.utid = writer->task;
+  s.kind = chrome_kind(p->trace, given->process_priority);
+  for (; progress->done < given->n_timestamp_delta_us; progress->done++) {
+    checkpoint();
+    advance(&writer->reference, (uint64_t)given->timestamp_delta_us[progress->done]);
+    // Lists of unequal length cannot be paired, but later packets still count from the last time.
+    if (given->n_callstack_iid != given->n_timestamp_delta_us) continue;
+    s.callsite = interned_callsite(p, &writer->interned, given->callstack_iid[progress->done]);
     if (s.callsite == NO_ID) {
       packet_count(p, STAT_stackprofile_parser_error);
     } else {
@@ -230,10 +278,12 @@ static int64_t add_count(trace *t, sample_state *s, uint32_t event, uint16_t cpu
 }
 
 // Returns the sample's period.
-static int64_t add_counts(trace *t, sample_state *s, const pending_sample *due) {
-  uint32_t event = t->samples.kinds.items[due->kind].perf_event;
-  int64_t rise = due->amount == NO_VALUE ? 1 : add_count(t, s, event, due->cpu, due->amount);
-  const uint64_t *followers = due->followers == NO_ID ? NULL : &s->followers.items[due->followers];
+static int64_t add_counts(trace *t, uint32_t index, uint32_t event) {
+  sample_state *s = state_of(t);
+  const sample *due = &t->samples.all.items[index];
+  int64_t rise = due->period == NO_VALUE ? 1 : add_count(t, s, event, due->cpu, due->period);
+  uint32_t place = index < s->follower_places.count ? s->follower_places.items[index] : NO_ID;
+  const uint64_t *followers = place == NO_ID ? NULL : &s->followers.items[place];
   for (uint32_t i = 1; followers && i <= followers[0]; i++) {
     add_count(t, s, event + i, due->cpu, followers[i]);
   }
@@ -244,28 +294,30 @@ static int64_t add_counts(trace *t, sample_state *s, const pending_sample *due) 
 }
 
 void replay_sample(trace *t, const timeline_event *event) {
-  sample_state *s = state_of(t);
-  const pending_sample *due = &s->pending.items[event->index];
-  task_holder holder = task_resolve(t, due->task);
-  sample added = {.ts = event->ts,
-                  .period = due->tables & IN_PERF_SAMPLE ? add_counts(t, s, due) : due->amount,
-                  .utid = holder.utid,
-                  .callsite = final_callsite(t, due->callsite, holder.upid),
-                  .kind = due->kind,
-                  .cpu = due->cpu,
-                  .cpu_mode = due->cpu_mode,
-                  .unwind_error = due->unwind_error};
+  samples *store = &t->samples;
+  sample *due = &store->all.items[event->index];
+  sample_kind kind = store->kinds.items[due->kind];
+  task_holder holder = task_resolve(t, due->utid);
+  due->ts = event->ts;
+  due->utid = holder.utid;
+  due->callsite = final_callsite(t, due->callsite, holder.upid);
+  trace_cover_time(t, event->ts);
   if (holder.utid == NO_ID && holder.upid != NO_ID) {
-    sample_kind kind = t->samples.kinds.items[due->kind];
     kind.upid = holder.upid;
-    added.kind = samples_kind(&t->samples, &kind);
+    due->kind = samples_kind(store, &kind);
   }
-  samples_add(&t->samples, &added, due->tables);
+  if (kind.perf_event != NO_ID) {
+    due->period = add_counts(t, event->index, kind.perf_event);
+    vec_push(&store->perf_samples, event->index);
+  }
+  if (kind.process_priority != NO_VALUE) vec_push(&store->cpu_profile, event->index);
+  if (due->callsite != NO_ID) vec_push(&store->stack_samples, event->index);
 }
 
 void samples_finish_replay(trace *t) {
   sample_state *s = state_of(t);
-  vec_free(&s->pending);
+  vec_free(&s->follower_places);
   vec_free(&s->followers);
+  vec_free(&s->counters);
   map_free(&s->last_counts);
 }

@@ -21,8 +21,7 @@ static sequence *find_sequence(sequences *s, const packet_parts *parts) {
 
 // After a loss the ids may stand for something else, since a clearing may be what was lost.
 static void forget(const packet *p) {
-  heap_profile_flush(p);
-  catalog_free(&p->sequence->interned);
+  catalog_clear(&p->sequence->interned);
   p->sequence->reference = NO_MOMENT;
   p->sequence->reference_is_threads = false;
 }
@@ -41,23 +40,33 @@ static void read_defaults(const packet *p, reader message) {
   const Perfetto__PacketDefaults__StackSampleDefaults *sampled = given->stack_sample_defaults;
   if (sampled) defaults.source = packet_text(p, sampled->source);
   if (sampled && sampled->primary_descriptor) {
-    describe_counter(p, sampled->primary_descriptor, &defaults);
+    defaults.counter = describe_counter(p, sampled->primary_descriptor);
   }
   p->sequence->defaults = defaults;
 }
 
-static bool is_wanted(uint32_t kind) {
-  return (kind >= INTERNED_FUNCTION_NAME && kind <= INTERNED_CALLSTACK) ||
-         (kind >= INTERNED_BUILD_ID && kind <= INTERNED_MAPPING) ||
-         (kind >= INTERNED_V8_FUNCTION_NAME && kind <= INTERNED_V8_ISOLATE) ||
-         (kind >= INTERNED_TASK_CONTEXT && kind <= INTERNED_COUNTER);
-}
-
-static void read_interned(const packet *p, reader message) {
-  for (wire_field f; wire_next(&message, &f);) {
-    if (is_wanted(f.number)) catalog_add(&p->sequence->interned, f.number, wire_body(&f));
+void sequences_intern(const packet *p, reader *unread) {
+  enum { ENTRIES_PER_STEP = 256 };
+  static const uint8_t KINDS[] = {// By field of InternedData.
+                                  [5] = INTERNED_FUNCTION_NAME,   [6] = INTERNED_FRAME,
+                                  [7] = INTERNED_CALLSTACK,       [16] = INTERNED_BUILD_ID,
+                                  [17] = INTERNED_MAPPING_PATH,   [18] = INTERNED_SOURCE_PATH,
+                                  [19] = INTERNED_MAPPING,        [31] = INTERNED_V8_FUNCTION_NAME,
+                                  [32] = INTERNED_V8_FUNCTION,    [33] = INTERNED_V8_JS_SCRIPT,
+                                  [34] = INTERNED_V8_WASM_SCRIPT, [35] = INTERNED_V8_ISOLATE,
+                                  [48] = INTERNED_TASK_CONTEXT,   [49] = INTERNED_EXECUTION_CONTEXT,
+                                  [50] = INTERNED_COUNTER};
+  reader rest = *unread;
+  wire_field f;
+  for (size_t count = 1; wire_next(&rest, &f); count++) {
+    uint32_t kind = f.number < COUNT_OF(KINDS) ? KINDS[f.number] : INTERNED_UNWANTED;
+    if (kind != INTERNED_UNWANTED) catalog_add(&p->sequence->interned, kind, wire_body(&f));
+    if (count % ENTRIES_PER_STEP) continue;
+    *unread = rest;
+    checkpoint();
   }
-  if (message.overrun) packet_count(p, STAT_perfetto_bad_packet);
+  if (rest.overrun) packet_count(p, STAT_perfetto_bad_packet);
+  *unread = (reader){0};
 }
 
 static void read_snapshot(const packet *p, reader message) {
@@ -76,9 +85,10 @@ static moment time_of(const packet *p, const packet_parts *parts) {
 bool sequences_enter(sequences *s, packet *p, const packet_parts *parts) {
   size_t known = s->all.count;
   sequence *writer = p->sequence = find_sequence(s, parts);
-  // The first packet of every sequence is marked as following a loss.
-  if (parts->follows_loss && s->all.count == known) packet_count(p, STAT_perfetto_packet_loss);
   if (parts->follows_loss || parts->flags & SEQUENCE_CLEARED) {
+    heap_profile_flush(p);
+    // The first packet of every sequence is marked as following a loss.
+    if (parts->follows_loss && s->all.count == known) packet_count(p, STAT_perfetto_packet_loss);
     forget(p);
     writer->whole = parts->flags & SEQUENCE_CLEARED;
     if (writer->whole) writer->defaults = NO_DEFAULTS;
@@ -89,7 +99,6 @@ bool sequences_enter(sequences *s, packet *p, const packet_parts *parts) {
     return false;
   }
   if (parts->defaults.at) read_defaults(p, parts->defaults);
-  read_interned(p, parts->interned);
   p->time = time_of(p, parts);
   return true;
 }
@@ -98,7 +107,8 @@ void sequences_finish(sequences *s, packet *p) {
   for (; s->all.count; s->all.count--) {
     checkpoint();
     p->sequence = vec_last(&s->all);
-    forget(p);
+    heap_profile_finish(p);
+    catalog_free(&p->sequence->interned);
     mem_free(p->sequence);
   }
   vec_free(&s->all);

@@ -11,11 +11,14 @@ typedef struct {
   sequence *latest;
 } sequences;
 
-// Sets the packet's sequence and time, and takes in the state that it carries. Returns false if its
-// payload depends on state that was lost.
+// Sets the packet's sequence and time, and takes in its clocks and defaults. Returns false if the
+// rest of it depends on state that was lost. Interruptible.
 bool sequences_enter(sequences *s, packet *p, const packet_parts *parts);
 
-// Takes what is still waiting in each, and frees them.
+// Takes in the packet's InternedData, using up `unread`. Interruptible.
+void sequences_intern(const packet *p, reader *unread);
+
+// Takes what is still waiting in each, and frees them. Interruptible.
 void sequences_finish(sequences *s, packet *p);
 
 #endif

@@ -33,7 +33,7 @@ static void read_address(const packet *p, symbol_state *s, uint32_t module, read
   source_line *lines = arena_alloc(&s->lines, given->n_lines * sizeof *lines);
   for (size_t i = 0; i < given->n_lines; i++) {
     const Perfetto__Line *line = given->lines[i];
-    lines[i].function = packet_text(p, line->function_name);
+    lines[i].function = shown_function(p->trace, packet_text(p, line->function_name));
     lines[i].file = packet_text(p, line->source_file);
     lines[i].line = lines[i].file ? OPTIONAL(line, line_number) : NO_VALUE;
   }
@@ -46,10 +46,9 @@ void read_module_symbols(const packet *p, reader message) {
   const char *path = intern_span(&p->trace->strings, wire_find_span(message, MODULE_PATH));
   const char *build_id = build_id_text(p->trace, wire_find_span(message, MODULE_BUILD_ID));
   uint32_t module = number_pair(&s->modules, string_id(path), string_id(build_id));
-  for (wire_field f; wire_next(&message, &f); arena_reset(p->scratch)) {
+  for (wire_field f; packet_next_field(p, &p->progress->fields, &f); arena_reset(p->scratch)) {
     if (f.number == MODULE_ADDRESSES) read_address(p, s, module, wire_body(&f));
   }
-  if (message.overrun) packet_count(p, STAT_perfetto_bad_packet);
 }
 
 void apply_module_symbols(trace *t, stacks *draft, uint32_t frame_id) {

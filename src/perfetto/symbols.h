@@ -4,6 +4,7 @@
 
 #include "perfetto/packet.h"
 
+// Interruptible.
 void read_module_symbols(const packet *p, reader message);
 
 // Gives a frame of the draft its symbol set, if the trace has one for it.

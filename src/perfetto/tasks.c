@@ -2,6 +2,8 @@
 
 #include "perfetto/perfetto.h"
 
+enum { TREE_PROCESSES = 1, TREE_THREADS };
+
 typedef struct {
   int64_t pid, tid;
   uint32_t utid;  // Its last holder, or NO_ID.
@@ -102,20 +104,40 @@ static void add_tree_process(const packet *p, const Perfetto__ProcessTree__Proce
   add(p, describe(p, given->pid, given->pid, given->cmdline_is_comm ? d.cmdline : NULL));
 }
 
+static void read_tree_entry(const packet *p, const wire_field *f) {
+  if (f->number == TREE_PROCESSES) {
+    const Perfetto__ProcessTree__Process *given =
+        packet_unpack(p, &perfetto__process_tree__process__descriptor, wire_body(f));
+    if (given) add_tree_process(p, given);
+  } else if (f->number == TREE_THREADS) {
+    const Perfetto__ProcessTree__Thread *given =
+        packet_unpack(p, &perfetto__process_tree__thread__descriptor, wire_body(f));
+    if (given) add(p, describe(p, OPTIONAL(given, tgid), given->tid, packet_text(p, given->name)));
+  }
+}
+
 void read_process_tree(const packet *p, reader message) {
-  const Perfetto__ProcessTree *tree =
-      packet_unpack(p, &perfetto__process_tree__descriptor, message);
-  if (!tree) return;
-  for (size_t i = 0; i < tree->n_processes; i++) add_tree_process(p, tree->processes[i]);
-  for (size_t i = 0; i < tree->n_threads; i++) {
-    const Perfetto__ProcessTree__Thread *given = tree->threads[i];
-    add(p, describe(p, OPTIONAL(given, tgid), given->tid, packet_text(p, given->name)));
+  (void)message;
+  for (wire_field f; packet_next_field(p, &p->progress->fields, &f); arena_reset(p->scratch)) {
+    if (f.type == WIRE_BYTES) read_tree_entry(p, &f);
   }
 }
 
 // Chrome's privacy filter removes names and leaves these types.
-static const char *const PROCESS_TYPES[] = {[1] = "Browser", [2] = "Renderer",      [3] = "Utility",
-                                            [4] = "Zygote",  [5] = "SandboxHelper", [6] = "Gpu"};
+static const char *const PROCESS_TYPES[] = {[1] = "Browser",
+                                            [2] = "Renderer",
+                                            [3] = "Utility",
+                                            [4] = "Zygote",
+                                            [5] = "SandboxHelper",
+                                            [6] = "Gpu",
+                                            [7] = "PpapiPlugin",
+                                            [8] = "PpapiBroker",
+                                            [9] = "Service: network.mojom.NetworkService",
+                                            [10] = "Service: tracing.mojom.TracingService",
+                                            [11] = "Service: storage.mojom.StorageService",
+                                            [12] = "Service: audio.mojom.AudioService",
+                                            [13] = "Service: data_decoder.mojom.DataDecoderService",
+                                            [40] = "Extension Renderer"};
 static const char *const THREAD_TYPES[] = {[1] = "CrProcessMain",
                                            [2] = "ChromeIOThread",
                                            [3] = "ThreadPoolBackgroundWorker",
@@ -131,7 +153,11 @@ static const char *const THREAD_TYPES[] = {[1] = "CrProcessMain",
                                            [15] = "CrBrowserMain",
                                            [16] = "CrRendererMain",
                                            [17] = "CrUtilityMain",
-                                           [18] = "CrGpuMain"};
+                                           [18] = "CrGpuMain",
+                                           [20] = "Media",
+                                           [50] = "MemoryInfra",
+                                           [51] = "StackSamplingProfiler",
+                                           [52] = "CompositorGpuThread"};
 
 static void add_process(const packet *p, const Perfetto__ProcessDescriptor *given, uint32_t type) {
   if (!given->has_pid) return;
@@ -233,4 +259,12 @@ void replay_task(trace *t, const timeline_event *event) {
   if (described->start_ts == NO_VALUE) {
     clocks_convert(perfetto_clocks(t), d->start, &described->start_ts);
   }
+}
+
+void tasks_finish_replay(trace *t) {
+  task_state *s = state_of(t);
+  vec_free(&s->mentions);
+  map_free(&s->mentions_by_ids);
+  vec_free(&s->descriptions);
+  map_free(&s->starts_from_trees);
 }

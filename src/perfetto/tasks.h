@@ -4,12 +4,15 @@
 
 #include "perfetto/packet.h"
 
-void read_process_tree(const packet *p, reader message);
+void read_process_tree(const packet *p, reader message);  // Interruptible.
 void read_process_descriptor(const packet *p, reader message);
 void read_thread_descriptor(const packet *p, reader message);
 void read_track_descriptor(const packet *p, reader message);
 
 void replay_task(trace *t, const timeline_event *event);
+
+// Frees what the replay needed.
+void tasks_finish_replay(trace *t);
 
 // Numbers a pid and tid, either of which may be NO_VALUE, until the time comes to ask who held
 // them.

@@ -25,13 +25,16 @@ static const char *const INTERNAL_TYPES[] = {
 
 // An event that waits for its turn.
 typedef struct {
-  v8_event_type type;
-  uint32_t task;
-  bool interpreted;
-  uint64_t start, size, moved_to;
-  uint64_t offset;  // Of its packet.
-  extent machine_code;
   v8_code row;
+  uint64_t start;
+  union {
+    uint64_t size, moved_to;
+  };
+  uint64_t offset;  // Of its packet.
+  uint32_t task;
+  uint8_t type;
+  bool interpreted;
+  bool has_machine_code;  // That is then what `row.bytecode` holds.
 } v8_event;
 
 typedef struct {
@@ -61,8 +64,9 @@ static bool begin_event(const packet *p, v8_event *e, uint64_t isolate_id, int64
   return true;
 }
 
-static extent keep_field(const packet *p, reader message, uint32_t number) {
-  return packets_keep(p->stream, wire_find_bytes(message, number));
+static void keep_machine_code(const packet *p, v8_event *e, reader message, uint32_t number) {
+  e->row.bytecode = packets_keep(p->stream, wire_find_bytes(message, number));
+  e->has_machine_code = true;
 }
 
 static void add_event(const packet *p, const v8_event *e) {
@@ -85,9 +89,9 @@ void read_v8_js_code(const packet *p, reader message) {
     e.row.name = v8_scripts_of(p->trace)->functions.items[e.row.owner].name;
   }
   e.row.tier = V8_NAME(JS_TIERS, given->tier);
-  e.row.bytecode = keep_field(p, message, JS_BYTECODE);
+  e.row.bytecode = packets_keep(p->stream, wire_find_bytes(message, JS_BYTECODE));
   e.interpreted = given->tier == TIER_IGNITION;
-  e.machine_code = keep_field(p, message, JS_MACHINE_CODE);
+  if (e.row.bytecode.size == 0) keep_machine_code(p, &e, message, JS_MACHINE_CODE);
   if (e.row.owner != NO_ID) add_event(p, &e);
 }
 
@@ -98,7 +102,7 @@ void read_v8_internal_code(const packet *p, reader message) {
   if (!begin_event(p, &e, given->isolate_iid, OPTIONAL(given, tid))) return;
   e.row.name = intern_span(&p->trace->strings, span_of(given->name));
   e.row.tier = V8_NAME(INTERNAL_TYPES, given->type);
-  e.machine_code = keep_field(p, message, INTERNAL_MACHINE_CODE);
+  keep_machine_code(p, &e, message, INTERNAL_MACHINE_CODE);
   add_event(p, &e);
 }
 
@@ -112,7 +116,7 @@ void read_v8_wasm_code(const packet *p, reader message) {
   e.row.name = intern_span(&p->trace->strings, span_of(given->function_name));
   e.row.tier = V8_NAME(WASM_TIERS, given->tier);
   e.row.offset_in_module = OPTIONAL(given, code_offset_in_module);
-  e.machine_code = keep_field(p, message, WASM_MACHINE_CODE);
+  keep_machine_code(p, &e, message, WASM_MACHINE_CODE);
   add_event(p, &e);
 }
 
@@ -122,7 +126,7 @@ void read_v8_regexp_code(const packet *p, reader message) {
   v8_event e = {.type = V8_REGEXP, .start = given->start, .size = given->size};
   if (!begin_event(p, &e, given->isolate_iid, OPTIONAL(given, tid))) return;
   e.row.name = v8_text(p->trace, given->pattern);
-  e.machine_code = keep_field(p, message, REGEXP_MACHINE_CODE);
+  keep_machine_code(p, &e, message, REGEXP_MACHINE_CODE);
   add_event(p, &e);
 }
 
@@ -154,7 +158,7 @@ static uint32_t load_code(trace *t, const v8_event *e, int64_t ts, task_holder h
       .start = e->start,
       .size = e->size,
       .name = e->type == V8_REGEXP ? intern_string(&t->strings, "[RegExp]") : e->row.name,
-      .native_code = e->machine_code,
+      .native_code = e->has_machine_code ? e->row.bytecode : (extent){0},
       .utid = holder.utid,
       .mapping = jit_range_at(t, holder.upid, e->start),
       .origin = NO_ID};
@@ -193,6 +197,7 @@ void replay_v8_event(trace *t, const timeline_event *event) {
     return;
   }
   if (native) e->row.jit_code = load_code(t, e, event->ts, holder);
+  if (e->has_machine_code) e->row.bytecode = (extent){0};
   vec_push(&s->rows[e->type], e->row);
 }
 

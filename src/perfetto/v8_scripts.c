@@ -52,6 +52,15 @@ static void append_code_point(text *out, uint32_t code) {
   text_append(out, bytes, tail + 1);
 }
 
+// A script's source may be tens of megabytes, nearly all ASCII.
+static void append_latin1(text *out, span bytes) {
+  for (size_t from = 0, to = 0; from < bytes.size; from = ++to) {
+    while (to < bytes.size && (uint8_t)bytes.at[to] < 0x80) to++;
+    text_append(out, bytes.at + from, to - from);
+    if (to < bytes.size) append_code_point(out, (uint8_t)bytes.at[to]);
+  }
+}
+
 // A JavaScript string may hold half a surrogate pair, at which iconv() would stop.
 static void append_utf16(text *out, ProtobufCBinaryData units, bool big_endian) {
   enum { HIGH = 0xd800, LOW = 0xdc00, END = 0xe000, REPLACEMENT = 0xfffd };
@@ -71,7 +80,7 @@ const char *v8_text(trace *t, const V8__String *given) {
   text *out = &v8_scripts_of(t)->scratch;
   out->count = 0;
   text_puts(out, "");
-  for (size_t i = 0; i < given->latin1.len; i++) append_code_point(out, given->latin1.data[i]);
+  append_latin1(out, span_of(given->latin1));
   append_utf16(out, given->utf16_le, false);
   append_utf16(out, given->utf16_be, true);
   return intern(&t->strings, out->items, out->count);
@@ -116,8 +125,16 @@ static uint32_t make_isolate(const packet *p, uint32_t unused, reader message) {
   return *known = vec_last_id(&s->isolates);
 }
 
+// A script has few fields however large it is, so it may be over MAX_UNPACKED_SIZE.
+static const void *unpack_script(const packet *p, const ProtobufCMessageDescriptor *type,
+                                 reader message) {
+  const void *given = arena_unpack(p->scratch, type, message.at, message.left);
+  if (!given) packet_count(p, STAT_perfetto_bad_packet);
+  return given;
+}
+
 static uint32_t make_js_script(const packet *p, uint32_t isolate, reader message) {
-  const V8__JsScript *given = packet_unpack(p, &v8__js_script__descriptor, message);
+  const V8__JsScript *given = unpack_script(p, &v8__js_script__descriptor, message);
   if (!given) return NO_ID;
   v8_scripts *s = v8_scripts_of(p->trace);
   uint32_t *known = map_slot(&s->js_scripts_by_id, isolate, (uint32_t)given->script_id);
@@ -130,7 +147,7 @@ static uint32_t make_js_script(const packet *p, uint32_t isolate, reader message
 }
 
 static uint32_t make_wasm_script(const packet *p, uint32_t isolate, reader message) {
-  const V8__WasmScript *given = packet_unpack(p, &v8__wasm_script__descriptor, message);
+  const V8__WasmScript *given = unpack_script(p, &v8__wasm_script__descriptor, message);
   if (!given) return NO_ID;
   v8_scripts *s = v8_scripts_of(p->trace);
   uint32_t *known = map_slot(&s->wasm_scripts_by_id, isolate, (uint32_t)given->script_id);

@@ -33,7 +33,7 @@ typedef struct {
   uint32_t (*make)(pprof_tables *tables, const void *message);
 } message_kind;
 
-static uint32_t resolve(pprof_tables *tables, const message_kind *kind, uint64_t id) {
+static inline uint32_t resolve(pprof_tables *tables, const message_kind *kind, uint64_t id) {
   catalog_entry *entry = catalog_find(&tables->messages, kind->field, id);
   if (!entry) {
     note_missing(tables, tables->cut, kind->plural);
@@ -64,13 +64,16 @@ static uint32_t make_mapping(pprof_tables *tables, const void *message) {
   const char *name = pprof_string(tables, given->filename);
   span path = name ? (span){name, min_u64(string_size(name), MAX_PATH_LENGTH)} : (span){"", 0};
   const char *build_id = hex_build_id(t, pprof_string(tables, given->build_id));
+  // A producer that knows no placement, or has undone it, gives the binary's own addresses.
+  bool unplaced = given->memory_start == 0 && given->file_offset == 0 &&
+                  (given->memory_limit == 0 || given->memory_limit == UINT64_MAX);
   mapping made = {
       .start = given->memory_start,
       .end = given->memory_limit,
       .exact_offset = given->file_offset,
       .name = intern_span(&t->strings, path),
       .binary = binaries_add(t, name || build_id ? BINARY_USER : BINARY_NO_FILE, path, build_id),
-      .pc_kind = PC_FILE_OFFSET};
+      .pc_kind = unplaced ? PC_ELF_ADDRESS : PC_FILE_OFFSET};
   return stacks_mapping(&t->stacks, &made);
 }
 
@@ -82,6 +85,10 @@ static uint32_t make_function(pprof_tables *tables, const void *message) {
   const char *linker_name = pprof_string(tables, given->system_name);
   if (linker_name && (!function.function || !tables->trace->options.demangle)) {
     function.function = linker_name;
+  }
+  if (function.function && function.function[0] == '_') {
+    trace *t = tables->trace;
+    function.function = demangle(&t->strings, function.function, trace_name_style(t));
   }
   vec_push(&tables->functions, function);
   return vec_last_id(&tables->functions);

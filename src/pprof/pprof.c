@@ -1,5 +1,7 @@
 #include "pprof/pprof.h"
 
+#include <inttypes.h>
+
 #include "base/sort.h"
 #include "pprof.pb-c.h"
 #include "pprof/fields.h"
@@ -8,7 +10,7 @@
 #include "protobuf/window.h"
 #include "protobuf/wire.h"
 
-enum { MAX_FIELD_SIZE = 64 << 20, MAX_TYPES = 1024 };
+enum { MAX_FIELD_SIZE = 16 << 20, MAX_TYPES = 1024 };
 
 typedef struct {
   pprof_profile profile;
@@ -34,7 +36,13 @@ static bool next_field(pprof_reader *r, wire_field *f) {
   arena_reset(&r->tables.scratch);
   reader bytes = window_at(&r->file, r->next, WIRE_MAX_HEAD);
   size_t available = bytes.left;
-  if (!wire_head(&bytes, f) || wire_body_size(f) > MAX_FIELD_SIZE) return false;
+  if (!wire_head(&bytes, f)) return false;
+  if (wire_body_size(f) > MAX_FIELD_SIZE) {
+    uint64_t limit = r->next + MAX_FIELD_SIZE;
+    if (source_reach(r->file.input, limit) < limit) return false;
+    fail(FAIL_INPUT, "the pprof profile has a field of %" PRIu64 " bytes; the limit is %d MiB",
+         f->value, MAX_FIELD_SIZE >> 20);
+  }
   size_t head = available - bytes.left;
   bytes = window_at(&r->file, r->next, head + wire_body_size(f));
   read_bytes(&bytes, head);
@@ -140,13 +148,12 @@ static void add_sample(trace *t, pprof_reader *r, reader message) {
     return;
   }
   pprof_sample added = {NO_ID, (uint32_t)r->profile.labels.count};
-  for (size_t i = given->n_location_id; i > 0; i--) {
+  size_t too_deep = given->n_location_id - min_u64(given->n_location_id, MAX_STACK_DEPTH);
+  for (size_t i = given->n_location_id; i > too_deep; i--) {
     uint32_t frame_id = pprof_frame(&r->tables, given->location_id[i - 1]);
     added.callsite = stacks_callsite(&t->stacks, added.callsite, frame_id);
   }
-  if (given->n_location_id > MAX_STACK_DEPTH) {
-    stats_count(&t->stats, STAT_stack_too_deep, r->tables.offset);
-  }
+  if (too_deep) stats_count(&t->stats, STAT_stack_too_deep, r->tables.offset);
   add_labels(t, r, given);
   vec_push(&r->profile.samples, added);
   vec_append(&r->profile.values, given->value, given->n_value);

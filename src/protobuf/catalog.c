@@ -2,19 +2,70 @@
 
 #include "protobuf/wire.h"
 
-enum { ID_FIELD = 1 };
+enum { ID_FIELD = 1, FIRST_CAPACITY = 4, SPARSEST_KEPT = 16 };
+
+// Entries that had places of their own still do, so none is displaced by this.
+static void grow(catalog_shelf *shelf) {
+  size_t capacity = shelf->capacity ? shelf->capacity * 2 : FIRST_CAPACITY;
+  catalog_entry *places = mem_alloc(capacity, sizeof *places);
+  for (size_t i = 0; i < shelf->capacity; i++) {
+    if (shelf->places[i].size) places[shelf->places[i].id & (capacity - 1)] = shelf->places[i];
+  }
+  mem_free(shelf->places);
+  shelf->places = places;
+  shelf->capacity = capacity;
+}
+
+// NULL if the id cannot have its place.
+static catalog_entry *place_for(catalog_shelf *shelf, uint64_t id) {
+  if (id > UINT32_MAX) return NULL;
+  catalog_entry *place = &shelf->places[id & (shelf->capacity - 1)];
+  return place->size == 0 || place->id == id ? place : NULL;
+}
 
 void catalog_add(catalog *c, uint32_t kind, reader message) {
   if (message.left == 0) return;
-  catalog_entry entry = {(uint32_t)c->bytes.count, (uint32_t)message.left, UNRESOLVED};
-  vec_append(&c->bytes, message.at, message.left);
-  vec_push(&c->entries, entry);
   uint64_t id = wire_find(message, ID_FIELD, WIRE_VARINT).value;
-  map_put(&c->by_id, id, kind, vec_last_id(&c->entries));
+  catalog_entry entry = {(uint32_t)id, (uint32_t)c->bytes.count, (uint32_t)message.left,
+                         UNRESOLVED};
+  vec_append(&c->bytes, message.at, message.left);
+  vec_fill_to(&c->shelves, (size_t)kind + 1, 0);
+  catalog_shelf *shelf = &c->shelves.items[kind];
+  catalog_entry *place = shelf->capacity ? place_for(shelf, id) : NULL;
+  if (!place && shelf->count >= shelf->capacity / 2) {
+    grow(shelf);
+    place = place_for(shelf, id);
+  }
+  shelf->count++;
+  if (place) {
+    *place = entry;
+  } else {
+    vec_push(&c->displaced, entry);
+    map_put(&c->displaced_by_id, id, kind, vec_last_id(&c->displaced));
+  }
+}
+
+static void free_shelf(catalog_shelf *shelf) {
+  mem_free(shelf->places);
+  *shelf = (catalog_shelf){0};
+}
+
+void catalog_clear(catalog *c) {
+  for (size_t i = 0; i < c->shelves.count; i++) {
+    catalog_shelf *shelf = &c->shelves.items[i];
+    // Wiping must cost no more than filling did.
+    if (shelf->count <= shelf->capacity / SPARSEST_KEPT) free_shelf(shelf);
+    if (shelf->places) memset(shelf->places, 0, shelf->capacity * sizeof *shelf->places);
+    shelf->count = 0;
+  }
+  map_free(&c->displaced_by_id);
+  c->displaced.count = c->bytes.count = 0;
 }
 
 void catalog_free(catalog *c) {
-  map_free(&c->by_id);
-  vec_free(&c->entries);
+  for (size_t i = 0; i < c->shelves.count; i++) free_shelf(&c->shelves.items[i]);
+  vec_free(&c->shelves);
+  map_free(&c->displaced_by_id);
+  vec_free(&c->displaced);
   vec_free(&c->bytes);
 }

@@ -1,6 +1,8 @@
 #include "protobuf/window.h"
 
-enum { READ_AHEAD = 256 << 10 };
+#include "base/fail.h"
+
+enum { READ_AHEAD = 256 << 10, READ_STEP = 4 << 20 };
 
 void window_fill(window *w, uint64_t offset, uint64_t size) {
   // Reading ahead in proportion keeps the cost linear when each request is a little further on.
@@ -12,9 +14,16 @@ void window_fill(window *w, uint64_t offset, uint64_t size) {
   size_t kept = 0;
   if (offset >= w->start && offset - w->start < w->bytes.count) {
     kept = min_u64(w->bytes.count - (offset - w->start), room);
-    memmove(w->bytes.items, w->bytes.items + (offset - w->start), kept);
+    if (offset > w->start) memmove(w->bytes.items, w->bytes.items + (offset - w->start), kept);
   }
   w->start = offset;
-  w->bytes.count = kept + source_read(w->input, offset + kept, w->bytes.items + kept, room - kept);
+  w->bytes.count = kept;
+  w->at_end = false;
+  while (w->bytes.count < room) {
+    checkpoint();
+    size_t had = w->bytes.count, step = min_u64(room - had, READ_STEP);
+    source_read(w->input, offset + had, w->bytes.items + had, step);
+    w->bytes.count += step;
+  }
   w->at_end = end < wanted_end;
 }

@@ -9,7 +9,10 @@
 
 typedef enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 } wire_type;
 
-enum { WIRE_MAX_HEAD = 20 };  // A tag and a varint.
+enum { WIRE_MAX_VARINT = 10, WIRE_MAX_HEAD = 2 * WIRE_MAX_VARINT };
+
+// Left to itself the compiler calls these, with the reader in memory, which doubles their cost.
+#define WIRE_INLINE static inline __attribute__((always_inline))
 
 typedef struct {
   uint32_t number;
@@ -18,19 +21,21 @@ typedef struct {
   const uint8_t *body;
 } wire_field;
 
-static inline uint64_t read_varint(reader *r) {
+WIRE_INLINE uint64_t read_varint(reader *r) {
+  if (r->left && r->at[0] < 0x80) return read_u8(r);
   uint64_t value = 0;
-  for (unsigned shift = 0; shift < 64; shift += 7) {
-    uint8_t byte = read_u8(r);
-    value |= (uint64_t)(byte & 0x7f) << shift;
-    if (byte < 0x80) return value;
+  for (size_t i = 0, most = min_u64(r->left, WIRE_MAX_VARINT); i < most; i++) {
+    value |= (uint64_t)(r->at[i] & 0x7f) << 7 * i;
+    if (r->at[i] >= 0x80) continue;
+    read_bytes(r, i + 1);
+    return value;
   }
   read_bytes(r, UINT64_MAX);
   return 0;
 }
 
 // Reads a field up to its body. Returns false if the bytes end first or are no field.
-static inline bool wire_head(reader *r, wire_field *f) {
+WIRE_INLINE bool wire_head(reader *r, wire_field *f) {
   uint64_t tag = read_varint(r);
   *f = (wire_field){.number = (uint32_t)(tag >> 3), .type = (wire_type)(tag & 7)};
   if (f->type == WIRE_VARINT || f->type == WIRE_BYTES) {
@@ -49,7 +54,7 @@ static inline uint64_t wire_body_size(const wire_field *f) {
 
 // Reads a whole field. Returns false at the end, and also sets `overrun` if the bytes are
 // malformed.
-static inline bool wire_next(reader *r, wire_field *f) {
+WIRE_INLINE bool wire_next(reader *r, wire_field *f) {
   if (r->left == 0) return false;
   f->body = read_bytes(r, wire_head(r, f) ? wire_body_size(f) : UINT64_MAX);
   return !r->overrun;
@@ -57,11 +62,6 @@ static inline bool wire_next(reader *r, wire_field *f) {
 
 static inline reader wire_body(const wire_field *f) {
   return reader_of(f->body, wire_body_size(f), false);
-}
-
-static inline bool wire_is_message(reader r) {
-  for (wire_field f; wire_next(&r, &f);) continue;
-  return !r.overrun;
 }
 
 // The first field of that number and type, or a zeroed one.
