@@ -24,6 +24,10 @@ typedef enum {
 // filter is driven by its samples, which keeps it lazy.
 static const double FEW_ROWS = 16, INDEX_SEARCH = 8, INDEX_ROW = 4, ORDERED_ROW = 1.5;
 static const double DECODED_ROW = 8, DISTINCT_VALUES = 32, RANGE_SHARE = 0.2;
+// SQLite 3.40 charges nothing for sorting the rows of a virtual table. So a scan in the wanted
+// order is credited with the sort that it saves, as a share of the rows that drive the rest of the
+// join.
+static const double SORT_SAVED = 0.125;
 
 typedef struct {
   const table *table;
@@ -179,10 +183,10 @@ static void choose_stored(planner *p) {
   info->orderByConsumed = key_order || order_is(p, COLUMN_ROWID, COLUMN_NONE);
   info->idxNum = plan_number(key, key_order, info->orderByConsumed && info->aOrderBy[0].desc);
   use_column(p, key == COLUMN_NONE ? COLUMN_ROWID : key, key == COLUMN_NONE ? ON_ROWID : ON_KEY);
-  if (key == COLUMN_NONE) {
+  if (count == all && key_order) {
+    estimate(info, count * SORT_SAVED, count * ORDERED_ROW);
+  } else if (key == COLUMN_NONE) {
     estimate(info, count, count);
-  } else if (count == all) {
-    estimate(info, count, count * ORDERED_ROW);
   } else {
     double each = p->table->columns[key].first_row ? 1 : INDEX_ROW;
     estimate(info, count, fmin(INDEX_SEARCH + count * each, all * (1 - RANGE_SHARE)));

@@ -1,6 +1,6 @@
 #include "rowset.h"
 
-enum { DIGEST_SIZE = 32, CACHED_SUBSETS = 2, CHECKPOINT_ROWS = 256 };
+enum { DIGEST_SIZE = 32, CACHED_SUBSETS = 2, CHECKPOINT_ROWS = 256, DENSE_KEYS_PER_ROW = 4 };
 
 static rowset *stored_rowset(trace *t, const table *described) {
   rowset *set = trace_part(t, described, sizeof *set);
@@ -109,11 +109,11 @@ bool rowset_has_row(rowset *set, uint64_t id) {
 bool rowset_settle(rowset *set, int index) {
   const column *c = &set->table->columns[index];
   if (c->settle) c->settle(set->trace);
-  // If the passes are over, finding that the rows are complete costs nothing.
+  // If the passes have no sample left, finding that the rows are complete costs little.
   if (!set->complete && set->table->advance &&
       (set->table->advance == trace_step_records
            ? trace_records_are_final(set->trace)
-           : set->table->advance == trace_step_stacks && trace_stacks_are_final(set->trace))) {
+           : set->table->advance == trace_step_stacks && trace_samples_are_final(set->trace))) {
     rowset_has_row(set, UINT64_MAX);
   }
   return set->complete && (!c->read || (c->is_final && c->is_final(set->trace)));
@@ -140,7 +140,7 @@ static void collect(rowset *set, int index, column_index *built) {
 typedef struct {
   column_index *index;
   size_t row_count;
-  bool is_text;
+  value_type type;
 } building;
 
 static void reserve(void *context) {
@@ -149,10 +149,25 @@ static void reserve(void *context) {
   vec_reserve(&b->index->nulls, 1);
 }
 
+static void note_starts(column_index *index) {
+  const pair *values = index->entries.items;
+  size_t count = index->entries.count;
+  if (!count || (values[count - 1].key - values[0].key) / DENSE_KEYS_PER_ROW >= count) return;
+  size_t keys = values[count - 1].key - values[0].key + 1;
+  vec_reserve(&index->starts, keys + 1);
+  uint32_t *starts = index->starts.items;
+  for (size_t key = index->starts.count, at = key ? starts[key - 1] : 0; key <= keys; key++) {
+    if (key % CHECKPOINT_ROWS == 0) checkpoint();
+    while (at < count && values[at].key - values[0].key < key) at++;
+    starts[index->starts.count++] = (uint32_t)at;
+  }
+}
+
 static void sort(void *context) {
   building *b = context;
   column_index *index = b->index;
-  (b->is_text ? sort_pairs_by_text : sort_pairs)(&index->entries, &index->sorting);
+  (b->type == TYPE_TEXT ? sort_pairs_by_text : sort_pairs)(&index->entries, &index->sorting);
+  if (b->type == TYPE_INTEGER) note_starts(index);
   vec_reserve(&index->entries, b->row_count);
   pair *entries = index->entries.items;
   index->null_count = index->nulls.count;
@@ -176,7 +191,7 @@ const column_index *rowset_index(rowset *set, int index) {
   if (built->built) return built;
   rowset_has_row(set, UINT64_MAX);
   rowset_settle(set, index);
-  building b = {built, set->rows.count, set->table->columns[index].type == TYPE_TEXT};
+  building b = {built, set->rows.count, set->table->columns[index].type};
   if (!built->entries.items) in_own_heap(set, reserve, &b);
   collect(set, index, built);
   in_own_heap(set, sort, &b);
@@ -197,6 +212,15 @@ static size_t count_before(const pair *entries, size_t count, const char *sought
   return low;
 }
 
+// How many of the values are at most `most`.
+static size_t count_up_to(const column_index *index, const pair *values, size_t count,
+                          int64_t most) {
+  uint64_t key = signed_key(most);
+  if (!index->starts.count) return pairs_upper_bound(values, count, key);
+  if (key < values[0].key) return 0;
+  return index->starts.items[min_u64(key - values[0].key, index->starts.count - 2) + 1];
+}
+
 void index_search(const column_index *index, const bounds *b, size_t *first, size_t *end) {
   const pair *values = index->entries.items + index->null_count;
   size_t count = index->entries.count - index->null_count;
@@ -207,8 +231,8 @@ void index_search(const column_index *index, const bounds *b, size_t *first, siz
     *first = count_before(values, count, b->text, false);
     *end = count_before(values, count, b->text, true);
   } else {
-    if (b->least > INT64_MIN) *first = pairs_upper_bound(values, count, signed_key(b->least - 1));
-    *end = pairs_upper_bound(values, count, signed_key(b->most));
+    if (b->least > INT64_MIN) *first = count_up_to(index, values, count, b->least - 1);
+    *end = count_up_to(index, values, count, b->most);
   }
   *first += index->null_count;
   *end += index->null_count;

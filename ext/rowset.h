@@ -10,6 +10,9 @@
 typedef struct {
   pair_vec entries;  // Key to row id.
   size_t null_count;
+  // If the keys are integers that lie close together, as ids do: for each from the least on, and
+  // one more, how many values are below it.
+  id_vec starts;
   bool built;
   bool is_row_order;
   uint64_t scanned;  // Rows that were read for want of this index.

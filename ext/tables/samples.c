@@ -3,7 +3,7 @@
 #include "table.h"
 
 #define RECORDED(type, reader) READ_BY(type, reader), .is_final = trace_records_are_final
-#define STACKED(type, reader) READ_BY(type, reader), .is_final = trace_stacks_are_final
+#define STACKED(type, reader) READ_BY(type, reader), .is_final = trace_samples_are_final
 
 static const sample *sample_of(const row *r) {
   return &r->trace->samples.all.items[*(const uint32_t *)r->data];

@@ -30,6 +30,18 @@ static const table MAPPING = {
 
 static rows frames(trace *t) { return ROWS_OF(&t->stacks.frames); }
 
+// Once names have been asked for as often as there are frames, all are looked up, and from then on
+// they are read without the lock.
+static bool names_are_final(const trace *t) {
+  return trace_stacks_are_final(t) && t->stacks.named == t->stacks.frames.count;
+}
+
+static void settle_names(trace *t) {
+  stacks *s = &t->stacks;
+  if (!trace_stacks_are_final(t) || ++s->names_asked <= s->frames.count) return;
+  for (; s->named < s->frames.count; s->named++) frame_name(t, (uint32_t)s->named);
+}
+
 static value name_of_frame(const row *r) {
   return text_value(frame_name(r->trace, (uint32_t)r->id));
 }
@@ -46,7 +58,7 @@ static value deobfuscated_name(const row *r) {
 static const column FRAME_COLUMNS[] = {
     {"id", "Identifies the frame.", ROW_ID},
     {"name", "The enclosing function, or NULL; symbol_file says why.",
-     READ_BY(TYPE_TEXT, name_of_frame)},
+     READ_BY(TYPE_TEXT, name_of_frame), .settle = settle_names, .is_final = names_are_final},
     {"mapping", "The mapping that holds it. NULL if none does; rel_pc is then the address.",
      FIELD(frame, mapping), .references = "stack_profile_mapping"},
     {"rel_pc", "For perf.data, address - start + exact_offset. A caller's lies inside its call.",

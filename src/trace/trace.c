@@ -75,6 +75,10 @@ void trace_finish_stacks(trace *t) {
 
 bool trace_records_are_final(const trace *t) { return t->records_done; }
 
+bool trace_samples_are_final(const trace *t) {
+  return t->records_done && (t->stacked == t->samples.all.count || !t->format->read_stacks);
+}
+
 bool trace_stacks_are_final(const trace *t) {
   return t->records_done && (t->stacks_done || !t->format->read_stacks);
 }

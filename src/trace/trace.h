@@ -111,6 +111,7 @@ void trace_finish_stacks(trace *t);  // And the records.
 
 // For column.is_final.
 bool trace_records_are_final(const trace *t);
+bool trace_samples_are_final(const trace *t);  // With their callsites.
 bool trace_stacks_are_final(const trace *t);
 
 // Reads on until no record can change a build id or a name. In the stack pass, call it between

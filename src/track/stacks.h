@@ -74,6 +74,7 @@ typedef struct {
   size_t later_count, later_capacity;
   uint32_t hash_seed;
   arena lines;
+  size_t names_asked, named;  // The first `named` frames have been looked up.
 } stacks;
 
 uint32_t stacks_mapping(stacks *s, const mapping *m);

@@ -38,6 +38,22 @@ def test_nothing_is_imported_that_starts_programs_or_reaches_the_network():
     assert symbols("--undefined-only") & forbidden == set()
 
 
+def test_it_can_be_loaded_twice():
+    load = f"SELECT load_extension('{EXTENSION}') IS NULL"
+    create = create_statement(TESTDATA / "demo/perf.data")
+    assert shell(load, load, create, "SELECT format FROM trace").stdout.split() == [
+        "1",
+        "1",
+        "perf",
+    ]
+
+
+def test_every_stat_is_in_the_catalog(open_trace):
+    db = open_trace(bytes(scenes.plain(100))[:-20])
+    counted = db.column("SELECT name FROM stats")
+    assert counted and set(counted) <= set(db.column("SELECT name FROM profimport_stats"))
+
+
 def test_every_module_and_function_has_a_test(connect):
     names = "SELECT name FROM pragma_module_list UNION SELECT name FROM pragma_function_list"
     built_in = {name for (name,) in sqlite3.connect(":memory:").execute(names)}
@@ -52,9 +68,8 @@ def test_every_module_and_function_has_a_test(connect):
 
 
 def fixtures():
-    notes = {".md", ".sh", ".c", ".cc", ".py", ".js", ".java", ".txt", ".tsv"}
-    files = [path for path in TESTDATA.rglob("*") if path.is_file() and path.suffix not in notes]
-    return [path for path in sorted(files) if not path.read_bytes().startswith((b"\x7fELF", b"#!"))]
+    traces = {".data", ".pftrace", ".pb", ".dump", ".map"}
+    return [path for path in sorted(TESTDATA.rglob("*")) if path.suffix in traces]
 
 
 def read_everything(open_trace, path):

@@ -182,6 +182,9 @@ def plan(db, sql):
         "SELECT * FROM stack_sample WHERE ts > 5 ORDER BY ts DESC",
         "SELECT utid, count(*) FROM perf_sample GROUP BY utid",
         "SELECT frame_id, count(*) FROM stack_profile_callsite GROUP BY 1 ORDER BY 1 DESC",
+        """SELECT f.name, count(*) FROM perf_sample s
+           JOIN stack_profile_callsite c ON c.id = s.callsite_id
+           JOIN stack_profile_frame f ON f.id = c.frame_id GROUP BY f.name""",
     ],
 )
 def test_tables_deliver_the_order(open_trace, sql):
