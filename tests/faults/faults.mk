@@ -1,0 +1,26 @@
+# make test-faults    cuts at every byte and fails every call, where `make test` tries a share
+# make test-threads   the tests with threads, under ThreadSanitizer
+
+FAULT_HOSTS := $(BUILD)/tests/faults/starve $(BUILD)/tests/faults/threads
+
+.PHONY: test-faults test-threads
+
+test-sql: $(FAULT_HOSTS)
+
+test-faults:
+	@$(PACKAGES) build run test
+	@PROFIMPORT_EXHAUSTIVE=1 $(MAKE) --no-print-directory test-sql PYTEST_ARGS='tests/faults'
+
+test-threads:
+	@$(PACKAGES) build run test
+	@$(MAKE) --no-print-directory BUILD=build/threads SANITIZE=thread CFLAGS='-O1 -g' \
+	  build/threads/profimport.so build/threads/tests/faults/threads
+	PROFIMPORT_EXTENSION=$(abspath build/threads/profimport.so) \
+	  $(PYTHON) -m pytest tests/faults/test_threads.py
+
+$(BUILD)/tests/faults/starve: $(BUILD)/tests/faults/shortage.o
+
+$(FAULT_HOSTS): %: %.o $(BUILD)/tests/faults/host.o
+	$(CC) $(ALL_CFLAGS) -rdynamic $(LDFLAGS) -o $@ $^ -lsqlite3 -lz
+
+-include $(wildcard $(BUILD)/tests/faults/*.d)

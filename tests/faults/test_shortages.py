@@ -1,0 +1,61 @@
+"""Each allocation, read, open and write fails in turn: see starve.c."""
+
+import gzip
+
+import pytest
+
+from support import scenes, specimens
+from support.db import SANITIZED, create_statement
+
+# One call in so many fails under `make test`. Primes do not fall in step with a loop.
+MEMORY_SHARE = 53 if SANITIZED else 13
+
+
+@pytest.fixture
+def script(open_trace, tmp_path):
+    def script(name):
+        path, options = specimens.save(name, tmp_path)
+        db = open_trace(path, **options)
+        return [create_statement(path, **options), *specimens.queries(db)]
+
+    return script
+
+
+@pytest.mark.parametrize("duration", ["once", "lasting"])
+@pytest.mark.parametrize("name", specimens.specimens())
+def test_allocations(host, script, every, name, duration):
+    calls, errors, _ = host("starve", script(name), "memory", duration, every(MEMORY_SHARE))
+    assert calls >= errors > 0
+
+
+@pytest.mark.parametrize("name", specimens.specimens())
+def test_every_cap_on_memory(request, host, script, every, name):
+    if name.startswith(("aux", "unwind")) or name.endswith(("demo", "tracepoints")):
+        request.applymarker(pytest.mark.xfail(reason="a library does not survive it"))
+    calls, errors, spared = host("starve", script(name), "memory", "capped", every(MEMORY_SHARE))
+    assert calls >= errors > spared == 0
+
+
+@pytest.mark.parametrize("shortage", ["reads", "descriptors"])
+@pytest.mark.parametrize("name", specimens.specimens())
+def test_file_calls(host, script, every, name, shortage):
+    calls, errors, _ = host("starve", script(name), shortage, "once", every(3))
+    assert calls >= errors > 0
+
+
+@pytest.mark.parametrize("duration", ["once", "lasting"])
+def test_sqlites_own_allocations(host, script, every, duration):
+    lines = [*script("perf-busy"), "ALTER TABLE trace RENAME TO other", "DROP TABLE other"]
+    calls, errors, _ = host("starve", lines, "sqlite-memory", duration, every(MEMORY_SHARE * 41))
+    assert calls >= errors > 0
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["zstd records", "gzip"])
+def test_a_full_disk_while_decompressing(host, tmp_path, whole):
+    data, path = scenes.plain(5000), tmp_path / "perf.data"
+    if not whole:
+        data.compress()
+    path.write_bytes(gzip.compress(bytes(data)) if whole else bytes(data))
+    lines = [create_statement(path), "SELECT * FROM perf_sample"]
+    calls, errors, _ = host("starve", lines, "disk", "once", 1)
+    assert calls == errors > 0

@@ -1,0 +1,33 @@
+"""Eight threads with a connection each: see threads.c. `make test-threads` adds ThreadSanitizer."""
+
+import pytest
+
+from support import scenes, specimens
+from support.db import create_statement
+
+SEVERAL = ["perf-demo", "perf-tracepoints", "perf-zstd-records", "spe", "aux-etm", "aux-ete"]
+SEVERAL += ["unwind-x86_64", "unwind-aarch64", "jitdump-process", "maps-kallsyms", "pprof-gzip"]
+SEVERAL += ["perfetto-chrome", "perfetto-android_heap"]
+
+
+def run(host, open_trace, traces, rounds):
+    lines = {}
+    for path, options in traces:
+        lines[create_statement(path, **options)] = None
+        lines |= dict.fromkeys(specimens.queries(open_trace(path, **options)))
+    assert host("threads", lines, rounds) == [rounds * 8 * 40]
+
+
+def test_on_one_trace(host, open_trace, tmp_path):
+    path = scenes.busy(tmp_path, count=1000).write(tmp_path / "perf.data")
+    run(host, open_trace, [(path, {})], rounds=3)
+
+
+@pytest.mark.parametrize("name", ["aux-etm", "unwind-x86_64", "perf-tracepoints"])
+def test_on_one_trace_that_a_library_decodes(host, open_trace, tmp_path, name):
+    run(host, open_trace, [specimens.save(name, tmp_path)], rounds=2)
+
+
+def test_on_several_traces(host, open_trace, tmp_path):
+    traces = [specimens.save(name, tmp_path) for name in SEVERAL]
+    run(host, open_trace, traces, rounds=len(traces))

@@ -1,0 +1,51 @@
+"""The inputs that each fuzz target starts from."""
+
+import struct
+import subprocess
+
+from support import specimens
+from support.db import TESTDATA
+
+SIDE_FILE_MARK = b"\n--side file--\n"
+
+OPTIONS = [
+    b"'perf.data'",
+    b"\"it's, \xc3\xa9\"\nsymbols='./out:/mnt'\nkallsyms = k\ndemangle=0",
+    b"./a\nsymbols='none'\njit='7=b''c'\nJIT=\"/d\"",
+]
+
+
+def sample_sets():
+    entries = struct.pack("<6q", 1, 2, 30, 5, 1, -7)
+    for analysis in range(7):
+        yield bytes([analysis]) + b"sampset1" + bytes(8) + entries
+        yield bytes([0x60 | analysis]) + struct.pack("<BqBq", 1, 30, 5, -7)
+
+
+def with_program(folder, machine, *objcopy_options):
+    """A few stack dumps, and their program as the side file."""
+    name = f"walk-{machine}"
+    trace = specimens.thinned(specimens.stored(f"dwarf/{machine}.data"), 61)
+    trace = trace.replace(name.encode(), b"side".ljust(len(name), b"\0"))
+    objcopy = [f"{machine}-linux-gnu-objcopy", *objcopy_options]
+    subprocess.run([*objcopy, TESTDATA / "dwarf" / name, folder / "side"], check=True)
+    return trace + SIDE_FILE_MARK + (folder / "side").read_bytes()
+
+
+def seeds(target, folder):
+    """Also writes the files that the target expects in its folder."""
+    specimens.save_binaries(folder)
+    specimens.busy(count=12).write(folder / "sets.data")
+    for name, specimen in specimens.specimens().items():
+        if name.split("-")[0] == target:
+            yield specimen.content + (SIDE_FILE_MARK + specimen.side[1] if specimen.side else b"")
+    if target == "options":
+        yield from OPTIONS
+    if target == "sample_set":
+        yield from sample_sets()
+    for machine in ("x86_64", "aarch64"):
+        if target == "unwind":
+            yield with_program(folder, machine, "--strip-all")
+        if target == "dwarf":
+            yield with_program(folder, machine)
+            yield with_program(folder, machine, "--compress-debug-sections")

@@ -1,0 +1,102 @@
+// The fuzz targets. Those that read a trace differ in their seeds (seeds.py) and in these settings.
+#include <lzma.h>
+
+#include "analysis/sample_set.h"
+#include "driver.h"
+
+// ---- Options: one argument a line --------------------------------------------------------------
+
+typedef VEC(const char *) words;
+
+static const char *quoted(const char *prefix, const char *path) {
+  text result = {0};
+  text_printf(&result, "%s'", prefix);
+  for (; *path; path++) text_append(&result, *path == '\'' ? "''" : path, *path == '\'' ? 2 : 1);
+  text_puts(&result, "'");
+  return result.items;
+}
+
+static words written_again(const options *o) {
+  words all = {0};
+  vec_push(&all, quoted("", o->path));
+  vec_push(&all, o->demangle ? "demangle=1" : "demangle=0");
+  if (o->no_symbols) vec_push(&all, "symbols=none");
+  if (o->kallsyms) vec_push(&all, quoted("kallsyms=", o->kallsyms));
+  text folders = {0};
+  for (size_t i = 0; i < o->symbol_folders.count; i++) {
+    text_printf(&folders, "%s:", o->symbol_folders.items[i]);
+  }
+  if (folders.count) vec_push(&all, quoted("symbols=", folders.items));
+  for (size_t i = 0; i < o->jit_files.count; i++) {
+    const jit_option *j = &o->jit_files.items[i];
+    const char *pid = j->pid == NO_VALUE ? "" : mem_printf("%lld=", (long long)j->pid);
+    vec_push(&all, quoted("jit=", mem_printf("%s%s", pid, j->path)));
+  }
+  return all;
+}
+
+static void parse_options(void *context) {
+  const span *input = context;
+  words all = {0};
+  char *rest = mem_printf("%.*s", (int)input->size, input->at);
+  for (const char *line; (line = strsep(&rest, "\n"));) vec_push(&all, mem_printf("%s", line));
+  options first, second;
+  options_parse(&first, "/base", (int)all.count, all.items);
+  all = written_again(&first);
+  options_parse(&second, "/elsewhere", (int)all.count, all.items);
+  if (!options_equal(&first, &second)) fault("the options change when they are written again");
+}
+
+static void run_options(const target *self, span input) {
+  (void)self;
+  run_in_heap(parse_options, &input, 1U << FAIL_USAGE);
+}
+
+// ---- Sample sets: a byte that picks the analysis, then the set ---------------------------------
+
+enum { CHECKSUM_AT = 8, ENTRIES_AT = 16, KEEP_CHECKSUM = 0x80, INLINED = 0x40, BUILD = 0x20 };
+
+static span built_from(reader pairs) {
+  set_builder builder = {0};
+  while (pairs.left) {
+    uint8_t callsite = read_u8(&pairs);
+    sample_set_add(&builder, callsite, (int64_t)read_u64(&pairs));
+  }
+  return sample_set_encode(&builder);
+}
+
+static void analyse_set(void *context) {
+  const span *input = context;
+  unsigned choice = (unsigned char)input->at[0], count = 0;
+  size_t size = input->size - 1;
+  uint8_t *bytes = memcpy(mem_alloc(size, 1), input->at + 1, size);
+  if (size >= ENTRIES_AT && !(choice & KEEP_CHECKSUM)) {
+    uint64_t checksum = lzma_crc64(bytes + ENTRIES_AT, size - ENTRIES_AT, 0);
+    memcpy(bytes + CHECKSUM_AT, &checksum, sizeof checksum);
+  }
+  span set =
+      choice & BUILD ? built_from(reader_of(bytes, size, false)) : (span){(char *)bytes, size};
+  while (ANALYSIS_TABLES[count]) count++;
+  read_table(open_trace("sets.data", NULL), ANALYSIS_TABLES[choice % BUILD % count],
+             (value[]){blob_value(set.at, set.size), integer_value((choice & INLINED) != 0)});
+}
+
+static void run_sample_set(const target *self, span input) {
+  (void)self;
+  if (input.size) run_in_heap(analyse_set, &input, 1U << FAIL_USAGE);
+}
+
+const target TARGETS[] = {
+    {"perf", run_trace, "perf", NULL, "symbols=none"},
+    {"spe", run_trace, "perf", NULL, "symbols=none"},
+    {"aux", run_trace, "perf", NULL, NULL},
+    {"perfetto", run_trace, "perfetto", NULL, "symbols=none"},
+    {"pprof", run_trace, "pprof", NULL, "symbols=none"},
+    {"jitdump", run_trace, "jitdump", "jit-100.dump", NULL},
+    {"maps", run_trace, "perf_map", "perf-100.map", "kallsyms=perf-100.map"},
+    {"unwind", run_trace, "perf", "side", NULL},
+    {"dwarf", run_trace, "perf", "side", NULL},
+    {.name = "options", run_options},
+    {.name = "sample_set", run_sample_set},
+    {0},
+};
