@@ -143,12 +143,12 @@ PROGRAMS = {
         f"{{ {CALLS} System.out.println(sum); }} }}",
         "javac Main.java",
     ),
+    "python3": ("app.py", "def spin():\n  for i in range(20_000_000): pass\nspin()", ""),
 }
 
 
-@pytest.mark.usefixtures("datasette_home")
 @pytest.mark.parametrize("program", PROGRAMS)
-def test_the_recording_commands(tmp_path, open_trace, program):
+def test_the_recording_commands(tmp_path, open_trace, datasette_home, program):
     if program == "java" and not shutil.which("javac"):
         pytest.skip("there is no JDK")
     if refusal := perf.record(tmp_path / "trial.data", "true"):
@@ -157,11 +157,15 @@ def test_the_recording_commands(tmp_path, open_trace, program):
     (tmp_path / name).write_text(source)
     commands = [block for block in blocks("docs/recording.md", "sh") if f"-- {program}" in block]
     assert commands
+    # HOME is for perf's cache, and PATH for a Python that has -X perf.
+    search = f"{datasette_home}/bin:{os.environ['PATH']}"
+    environment = {**os.environ, "HOME": str(tmp_path), "PATH": search}
     for command in commands:
-        environment = {**os.environ, "HOME": str(tmp_path)}  # For perf's cache.
-        run("sh", "-ec", f"{build}\n{command}", cwd=tmp_path, env=environment)
+        # perf would write the trace to its output, if that were a pipe.
+        run("sh", "-ec", f"exec >output\n{build}\n{command}", cwd=tmp_path, env=environment)
         trace = open_trace(tmp_path / "perf.data")
-        assert "spin" in trace.value("SELECT name FROM profile_function LIMIT 1")
+        share = "SELECT max(total_percent) FROM profile_function WHERE name LIKE '%spin%'"
+        assert trace.value(share) > 30
         for pid in trace.column("SELECT pid FROM process"):
             Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
