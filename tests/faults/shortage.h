@@ -35,7 +35,7 @@ typedef struct {
 } injection;
 
 // Call it before SQLite is first used.
-void shortage_install(injection *plan);
+void shortage_install(injection *chosen);
 
 // Starts or stops counting and failing calls.
 void shortage_arm(bool armed);

@@ -67,7 +67,7 @@ static span built_from(reader pairs) {
 
 static void analyse_set(void *context) {
   const span *input = context;
-  unsigned choice = (unsigned char)input->at[0], count = 0;
+  unsigned choice = (unsigned char)input->at[0], count = 1;
   size_t size = input->size - 1;
   uint8_t *bytes = memcpy(mem_alloc(size, 1), input->at + 1, size);
   if (size >= ENTRIES_AT && !(choice & KEEP_CHECKSUM)) {
