@@ -8,6 +8,7 @@
 typedef struct {
   heap *memory;
   set_builder builder;
+  bool failed;
 } aggregate;
 
 typedef struct {
@@ -47,10 +48,12 @@ static void return_set(void *context) {
 
 static void run(work_fn *work, call *c) {
   c->state = sqlite3_aggregate_context(c->context, sizeof *c->state);
+  if (c->state && c->state->failed) return;
   if (c->state && !c->state->memory) c->state->memory = heap_create();
   failure why;
   why.code = FAIL_MEMORY;
   if (c->state && c->state->memory && attempt(c->state->memory, work, c, &why)) return;
+  if (c->state) c->state->failed = true;
   if (why.code == FAIL_MEMORY) {
     sqlite3_result_error_nomem(c->context);
     return;

@@ -5,10 +5,12 @@ WITH profiles AS MATERIALIZED (
   SELECT p.id, sample_type_type, sample_type_unit, sum(s.value) AS whole
   FROM aggregate_profile p JOIN aggregate_sample s ON s.aggregate_profile_id = p.id GROUP BY p.id
 )
-SELECT sample_type_type AS type, label.key AS label, label.value AS label_value,
+SELECT sample_type_type AS type, label.key AS label, item.value AS label_value,
   round(100.0 * sum(s.value) / whole, 2) AS percent, sum(s.value) AS total, sample_type_unit AS unit
 FROM profiles JOIN aggregate_sample s ON s.aggregate_profile_id = profiles.id,
-  json_each(s.labels) label
-WHERE label.key = coalesce(nullif(:label, ''), label.key)
-GROUP BY profiles.id, label.key, label.value
+  json_each(s.labels) label,
+  -- A label that a sample has several times is an array.
+  json_each(iif(label.type = 'array', label.value, json_array(label.value))) item
+WHERE label.key = coalesce(nullif(:label, ''), label.key) AND label.key NOT GLOB '*[:]unit'
+GROUP BY profiles.id, label.key, item.value
 ORDER BY profiles.id, label.key, total DESC;

@@ -5,27 +5,57 @@
 #include <lzma.h>
 
 #include "analysis/pace.h"
-#include "base/sort.h"
 
 static const char MAGIC[] = "sampset1";
 
-enum { WORD = 8, HEADER_WORDS = 2, ENTRY_WORDS = 3, CHECKSUM_BATCH = 1 << 18 };
+enum {
+  WORD = 8,
+  HEADER_WORDS = 2,
+  ENTRY_WORDS = 3,
+  CHECKSUM_BATCH = 1 << 18,
+  LEAST_BATCH = 1 << 16
+};
 enum { HEADER_SIZE = HEADER_WORDS * WORD, ENTRY_SIZE = ENTRY_WORDS * WORD };
+
+// Merges the samples that were added into the entries.
+static void merge_added(set_builder *b) {
+  sort_pairs(&b->added, &(sorter){0});
+  vec_fill_to(&b->blob, HEADER_WORDS, 0);
+  u64_vec merged = {0};
+  vec_reserve(&merged, b->blob.count + b->added.count * ENTRY_WORDS);
+  uint64_t *out = merged.items + HEADER_WORDS;
+  const uint64_t *old = b->blob.items + HEADER_WORDS, *old_end = b->blob.items + b->blob.count;
+  for (size_t i = 0, steps = 0; i < b->added.count || old < old_end;) {
+    checkpoint_at(++steps);
+    uint64_t id = i < b->added.count ? b->added.items[i].key : NO_ID, count = 0;
+    int64_t weight = 0;
+    if (old < old_end && le64toh(old[0]) <= id) {
+      id = le64toh(*old++);
+      count = le64toh(*old++);
+      weight = (int64_t)le64toh(*old++);
+    }
+    for (; i < b->added.count && b->added.items[i].key == id; i++, count++) {
+      if (__builtin_add_overflow(weight, (int64_t)b->added.items[i].value, &weight)) {
+        fail(FAIL_USAGE, "the weights overflow a 64-bit integer");
+      }
+    }
+    *out++ = htole64(id);
+    *out++ = htole64(count);
+    *out++ = htole64((uint64_t)weight);
+  }
+  merged.count = (size_t)(out - merged.items);
+  vec_free(&b->blob);
+  b->blob = merged;
+  b->added.count = 0;
+}
 
 void sample_set_add(set_builder *b, int64_t callsite_id, int64_t weight) {
   if (callsite_id < 0 || callsite_id >= NO_ID) {
     fail(FAIL_USAGE, "%" PRId64 " is not a callsite id", callsite_id);
   }
-  uint32_t *slot = map_slot(&b->by_callsite, (uint64_t)callsite_id, 0);
-  if (*slot == NO_ID) {
-    vec_push(&b->costs, (cost){.callsite = (uint32_t)callsite_id});
-    *slot = vec_last_id(&b->costs);
-  }
-  cost *sum = &b->costs.items[*slot];
-  sum->samples++;
-  if (__builtin_add_overflow(sum->weight, weight, &sum->weight)) {
-    fail(FAIL_USAGE, "the weights overflow a 64-bit integer");
-  }
+  vec_push(&b->added, (pair){(uint64_t)callsite_id, (uint64_t)weight});
+  // Waiting for as many samples as there are entries keeps the whole work linear.
+  if (b->added.count >= max_u64(LEAST_BATCH, b->blob.count / ENTRY_WORDS)) merge_added(b);
 }
 
 static uint64_t checksum(span set) {
@@ -37,28 +67,12 @@ static uint64_t checksum(span set) {
   return crc;
 }
 
-span sample_set_encode(const set_builder *b) {
-  pair_vec order = {0};
-  vec_reserve(&order, b->costs.count);
-  for (size_t i = 0; i < b->costs.count; i++) {
-    checkpoint_at(i);
-    vec_push(&order, (pair){b->costs.items[i].callsite, i});
-  }
-  sort_pairs(&order, &(sorter){0});
-
-  uint64_t *words = mem_alloc(HEADER_WORDS + order.count * ENTRY_WORDS, WORD);
-  uint64_t *at = words + HEADER_WORDS;
-  for (size_t i = 0; i < order.count; i++) {
-    checkpoint_at(i);
-    const cost *entry = &b->costs.items[order.items[i].value];
-    *at++ = htole64(entry->callsite);
-    *at++ = htole64((uint64_t)entry->samples);
-    *at++ = htole64((uint64_t)entry->weight);
-  }
-  span set = {(const char *)words, HEADER_SIZE + order.count * ENTRY_SIZE};
-  memcpy(words, MAGIC, WORD);
-  words[1] = htole64(checksum(set));
-  vec_free(&order);
+span sample_set_encode(set_builder *b) {
+  merge_added(b);
+  vec_free(&b->added);
+  span set = {(const char *)b->blob.items, b->blob.count * WORD};
+  memcpy(b->blob.items, MAGIC, WORD);
+  b->blob.items[1] = htole64(checksum(set));
   return set;
 }
 

@@ -9,19 +9,21 @@
 #ifndef ANALYSIS_SAMPLE_SET_H
 #define ANALYSIS_SAMPLE_SET_H
 
+#include "base/sort.h"
 #include "trace/trace.h"
 
 // A zeroed one is empty.
 typedef struct {
-  VEC(cost) costs;
-  map by_callsite;
+  u64_vec blob;    // The set so far, without its header's content.
+  pair_vec added;  // Callsites and weights that are not yet in it.
 } set_builder;
 
-// Adds one sample. A callsite that no trace can have, or an overflow, is FAIL_USAGE.
+// Adds one sample. A callsite that no trace can have is FAIL_USAGE, and so is an overflow, here or
+// in sample_set_encode(). Both are interruptible, and after any failure the builder holds no set.
 void sample_set_add(set_builder *b, int64_t callsite_id, int64_t weight);
 
-// The blob, in the current heap. Interruptible.
-span sample_set_encode(const set_builder *b);
+// The blob, which the builder owns.
+span sample_set_encode(set_builder *b);
 
 // FAIL_USAGE unless the bytes are a set. Interruptible.
 void sample_set_check(span set);

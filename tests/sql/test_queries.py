@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from support import perfdata
+from support import perfdata, perfetto, pprof
 from support.db import ROOT, TESTDATA
 from support.jitdump import Jitdump
 from support.perfdata import PerfData
@@ -66,11 +66,20 @@ def test_callers(db):
     columns = "callee caller percent"
     assert ask(db, "callers", columns) == [("copy", "parse", 80), ("copy", "send", 20)]
     assert ask(db, "callers", columns, function="send") == [("send", "main", 100)]
+    assert ask(db, "callers", columns, function="ars") == [("parse", "main", 100)]
+    assert ask(db, "callers", columns, function="absent") == []
+
+
+def test_an_exact_name_wins_over_a_hotter_match(program, open_trace):
+    db = open_trace(program.run("a scan_all x", period=9).run("a scan_all").run("b scan"))
+    assert ask(db, "callers", "caller", function="scan") == [("b",)]
+    assert ask(db, "callees", "callee", function="scan") == []
 
 
 def test_callees(db):
     assert ask(db, "callees", "callee percent", function="main") == [("parse", 60), ("send", 40)]
     assert ask(db, "callees", "callee percent", function="send") == [("copy", 25)]
+    assert ask(db, "callees", "caller callee") == [("send", "copy")]
 
 
 def test_call_tree(db):
@@ -213,7 +222,7 @@ def test_hot_lines(generated):
     columns = "source_file line_number name self_percent"
     lines = [("app.js", 4, "render", 30), ("app.js", 3, "render", 10)]
     assert ask(generated, "hot_lines", columns) == lines
-    assert ask(generated, "hot_lines", columns, function="render") == lines
+    assert ask(generated, "hot_lines", columns, function="rend") == lines
     assert ask(generated, "hot_lines", columns, function="layout") == []
 
 
@@ -222,6 +231,40 @@ def test_hot_jit_functions(generated):
         ("render", 45, 2, 0x80),
         ("layout", 15, 1, 0x10),
     ]
+
+
+def test_unreleased_memory(open_trace):
+    def dump(index, *samples):
+        encoded = [
+            perfetto.HeapSample(callstack=stack, allocated=got, freed=back, alloc_count=1 + index)
+            for stack, got, back in samples
+        ]
+        dumps = [perfetto.HeapDump(pid=10, timestamp=1 + index, samples=encoded, heap_name="malloc")]
+        return perfetto.packet(profile_packet=perfetto.ProfilePacket(dumps=dumps, index=index))
+
+    db = open_trace(
+        perfetto.snapshot({perfetto.BOOTTIME: 1000, perfetto.MONOTONIC_COARSE: 0})
+        + perfetto.start("main;tidy", "main;cache", "main;leak")
+        + dump(0, (1, 100, 30), (2, 50, 0), (3, 10, 0))
+        + dump(1, (1, 200, 200), (2, 70, 30), (3, 90, 0))
+    )
+    assert ask(db, "unreleased_memory", "pid heap_name bytes stack") == [
+        (10, "malloc", 90, "main;leak"),
+        (10, "malloc", 40, "main;cache"),
+    ]
+
+
+def test_pprof_labels(open_trace):
+    profile = pprof.Profile(("cpu", "nanoseconds"))
+    stack = [profile.location((profile.function("main"), 1))]
+    profile.sample(stack, [10], [("route", "/a"), ("user", 7, "ids")])
+    profile.sample(stack, [20], [("route", "/b"), ("route", "/a")])
+    profile.sample(stack, [30], [("route", "/a")])
+    profile.sample(stack, [140])
+    db, columns = open_trace(profile), "label label_value percent total"
+    expected = [("route", "/a", 30, 60), ("route", "/b", 10, 20), ("user", 7, 5, 10)]
+    assert ask(db, "pprof_labels", columns) == expected
+    assert ask(db, "pprof_labels", columns, label="user") == expected[2:]
 
 
 def test_unnamed_frames(program, open_trace):

@@ -1,6 +1,7 @@
 """The sample_set() aggregate, and the arguments of the analyses."""
 
 import sqlite3
+import struct
 
 import pytest
 
@@ -73,6 +74,15 @@ def test_a_set_does_not_depend_on_the_order_of_its_rows(db):
     backwards = "SELECT callsite_id FROM perf_sample ORDER BY id DESC LIMIT 9"
     assert db.value(f"SELECT {ALL}") == db.value(
         f"SELECT sample_set(callsite_id) FROM ({backwards})"
+    )
+
+
+def test_a_set_of_many_rows_equals_group_by(db):
+    rows = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)
+              SELECT i * i % 150001 AS id, i % 7 - 3 AS weight FROM n"""
+    entries = db.value(f"SELECT sample_set(id, weight) FROM ({rows})")[16:]
+    assert list(struct.iter_unpack("<3q", entries)) == db.rows(
+        f"SELECT id, count(*), sum(weight) FROM ({rows}) GROUP BY id ORDER BY id"
     )
 
 
