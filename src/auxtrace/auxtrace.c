@@ -149,25 +149,26 @@ static void count_unsupported(trace *t, const aux_streams *s) {
   }
 }
 
-static void link_holders(const tasks *all, id_vec *earlier_holder) {
-  map latest = {0};
-  for (uint32_t utid = 0; utid < all->threads.count; utid++) {
-    uint32_t *holder = map_slot(&latest, (uint64_t)all->threads.items[utid].tid, 0);
-    vec_push(earlier_holder, *holder);
+static void link_holders(const tasks *all, aux_recording *r) {
+  while (r->earlier_holder.count < all->threads.count) {
+    checkpoint();
+    uint32_t utid = (uint32_t)r->earlier_holder.count;
+    uint32_t *holder = map_slot(&r->latest_holder, (uint64_t)all->threads.items[utid].tid, 0);
+    vec_push(&r->earlier_holder, *holder);
     *holder = utid;
   }
-  map_free(&latest);
+  map_free(&r->latest_holder);
 }
 
 bool auxtrace_finish_records(trace *t) {
   aux_recording *r = aux_recording_of(t);
   if (r->stage == AUX_COLLECTING) {
-    r->stage = AUX_EXPANDING;
     if (r->decoder) {
-      link_holders(&t->tasks, &r->earlier_holder);
+      link_holders(&t->tasks, r);
     } else {
       count_unsupported(t, &r->streams);
     }
+    r->stage = AUX_EXPANDING;
   }
   if (!r->decoder) return false;
   if (r->stage == AUX_DECODING) return r->decoder->read_chunks(t);

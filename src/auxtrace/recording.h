@@ -35,6 +35,7 @@ typedef struct {
   VEC(aux_start) starts;
   aux_clock clock;
   id_vec earlier_holder;  // By utid: the thread that had its tid before.
+  map latest_holder;      // By tid, while that is made.
   enum { AUX_COLLECTING, AUX_EXPANDING, AUX_PAIRING, AUX_DECODING } stage;
 } aux_recording;
 

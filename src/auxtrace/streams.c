@@ -15,7 +15,10 @@ void aux_add_payload(aux_streams *s, int64_t cpu, int64_t tid, const aux_payload
   }
   aux_payload added = *payload;
   added.bytes.size = range_end(added.start, added.bytes.size) - added.start;
-  if (added.bytes.size) vec_push(&s->all.items[*id].payloads, added);
+  if (!added.bytes.size) return;
+  aux_stream *stream = &s->all.items[*id];
+  vec_push(&stream->payload_order, (pair){added.start, stream->payloads.count});
+  vec_push(&stream->payloads, added);
 }
 
 static void count_absent(stats *counts, const aux_chunk *record, uint64_t size) {
@@ -38,35 +41,38 @@ static void route_record(aux_streams *s, stats *counts, uint32_t index) {
   if (record->stream == NO_ID) {
     count_absent(counts, record, record->size);
   } else {
-    vec_push(&s->all.items[record->stream].records, index);
+    aux_stream *stream = &s->all.items[record->stream];
+    vec_push(&stream->record_order, (pair){record->start, index});
+    stream->last_record = index;
   }
 }
 
-// Sorts the payloads and trims them until none overlap.
-static void separate_payloads(aux_stream *stream, stats *counts) {
-  pair_vec order = {0};
-  for (size_t i = 0; i < stream->payloads.count; i++)
-    vec_push(&order, (pair){stream->payloads.items[i].start, i});
-  sort_pairs(&order, NULL);
-  aux_stream apart = {0};
-  for (size_t i = 0; i < order.count; i++) {
-    aux_payload next = stream->payloads.items[order.items[i].value];
-    if (!next.bytes.size) continue;
-    aux_payload *last = apart.payloads.count ? &vec_last(&apart.payloads) : NULL;
-    if (last && next.start < payload_end(last)) {
-      uint64_t overlap = min_u64(payload_end(last) - next.start, next.bytes.size);
-      if (overlap >= PAYLOAD_ALIGNMENT)
-        stats_add(counts, STAT_aux_repeated_bytes, overlap, next.record_offset);
-      if (payload_end(&next) < payload_end(last)) continue;
-      // The earlier one gives way, since its end may be padding.
-      last->bytes.size = next.start - last->start;
-      if (!last->bytes.size) apart.payloads.count--;
-    }
-    vec_push(&apart.payloads, next);
+// Adds a payload that starts no earlier than the others, and trims the last if the two overlap.
+static void add_apart(aux_payloads *apart, const aux_payload *next, stats *counts) {
+  if (!next->bytes.size) return;
+  aux_payload *last = apart->count ? &vec_last(apart) : NULL;
+  if (last && next->start < payload_end(last)) {
+    uint64_t overlap = min_u64(payload_end(last) - next->start, next->bytes.size);
+    if (overlap >= PAYLOAD_ALIGNMENT)
+      stats_add(counts, STAT_aux_repeated_bytes, overlap, next->record_offset);
+    if (payload_end(next) < payload_end(last)) return;
+    // The earlier one gives way, since its end may be padding.
+    last->bytes.size = next->start - last->start;
+    if (!last->bytes.size) apart->count--;
   }
-  vec_free(&order);
+  vec_push(apart, *next);
+}
+
+static void separate_payloads(aux_pairing *p, aux_stream *stream, stats *counts) {
+  const pair_vec *order = &stream->payload_order;
+  if (!p->payloads_done) sort_pairs(&stream->payload_order, &p->sorter);
+  while (p->payloads_done < order->count) {
+    add_apart(&p->apart, &stream->payloads.items[order->items[p->payloads_done++].value], counts);
+    checkpoint();
+  }
   vec_free(&stream->payloads);
-  stream->payloads = apart.payloads;
+  stream->payloads = p->apart;
+  p->separated = true;
 }
 
 // What is known of bytes that have no AUX record of their own.
@@ -134,28 +140,27 @@ static void add_announced(walk *w, const aux_chunk *record) {
 
 static void pair_stream(aux_streams *s, uint32_t id, stats *counts) {
   aux_stream *stream = &s->all.items[id];
-  separate_payloads(stream, counts);
-  pair_vec order = {0};
-  for (size_t i = 0; i < stream->records.count; i++) {
-    uint32_t index = stream->records.items[i];
-    vec_push(&order, (pair){s->records.items[index].start, index});
-  }
-  sort_pairs(&order, NULL);
-  walk w = {.streams = s, .stream = stream, .counts = counts};
-  const aux_chunk *record = NULL;
-  for (size_t i = 0; i < order.count; i++) {
-    record = &s->records.items[order.items[i].value];
+  aux_pairing *p = &s->pairing;
+  const pair_vec *order = &stream->record_order;
+  if (!p->separated) separate_payloads(p, stream, counts);
+  if (!p->records_done) sort_pairs(&stream->record_order, &p->sorter);
+  walk w = {s, stream, counts, p->payload, p->at};
+  while (p->records_done < order->count) {
+    const aux_chunk *record = &s->records.items[order->items[p->records_done++].value];
     add_unannounced(&w, record->start, unannounced(s, id, record));
     add_announced(&w, record);
+    p->payload = w.payload;
+    p->at = w.at;
+    checkpoint();
   }
-  add_unannounced(&w, UINT64_MAX, unannounced(s, id, record));
-  vec_free(&order);
+  const aux_chunk *last = order->count ? &s->records.items[vec_last(order).value] : NULL;
+  add_unannounced(&w, UINT64_MAX, unannounced(s, id, last));
 }
 
 // Lays the payloads out in file order, a byte apart so that none continues another.
 static void lay_out_snapshots(aux_streams *s, uint32_t id) {
   aux_stream *stream = &s->all.items[id];
-  aux_chunk chunk = unannounced(s, id, &s->records.items[vec_last(&stream->records)]);
+  aux_chunk chunk = unannounced(s, id, &s->records.items[stream->last_record]);
   for (size_t i = 0; i < stream->payloads.count; i++) {
     aux_payload *p = &stream->payloads.items[i];
     p->start = chunk.start;
@@ -176,17 +181,20 @@ bool aux_pair(aux_streams *s, stats *counts, bool offsets_wrap) {
     vec_free(&s->records);
     return false;
   }
-  uint32_t id = (uint32_t)s->streams_paired++;
+  uint32_t id = (uint32_t)s->streams_paired;
   aux_stream *stream = &s->all.items[id];
-  stream->first_chunk = s->chunks.count;
-  if (offsets_wrap && stream->records.count &&
-      s->records.items[vec_last(&stream->records)].flags & AUX_OVERWRITE) {
+  if (offsets_wrap && stream->record_order.count &&
+      s->records.items[stream->last_record].flags & AUX_OVERWRITE) {
     lay_out_snapshots(s, id);
   } else {
     pair_stream(s, id, counts);
   }
+  stream->first_chunk = id ? stream[-1].first_chunk + stream[-1].chunk_count : 0;
   stream->chunk_count = s->chunks.count - stream->first_chunk;
-  vec_free(&stream->records);
+  vec_free(&stream->payload_order);
+  vec_free(&stream->record_order);
+  s->pairing = (aux_pairing){0};
+  s->streams_paired++;
   return true;
 }
 

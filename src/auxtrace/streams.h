@@ -40,12 +40,25 @@ typedef struct {
   extent bytes;
 } aux_payload;
 
+typedef VEC(aux_payload) aux_payloads;
+
 typedef struct {
-  int64_t cpu, tid;           // A thread's stream has no CPU, and a CPU's no thread.
-  VEC(aux_payload) payloads;  // Once paired, in order and apart.
-  id_vec records;
+  int64_t cpu, tid;                      // A thread's stream has no CPU, and a CPU's no thread.
+  aux_payloads payloads;                 // Once paired, in order and apart.
+  pair_vec payload_order, record_order;  // From stream offsets to indexes, until it is paired.
+  uint32_t last_record;                  // In time.
   size_t first_chunk, chunk_count;
 } aux_stream;
+
+// How far the pairing of one stream has come.
+typedef struct {
+  sorter sorter;
+  aux_payloads apart;
+  bool separated;
+  size_t payloads_done, records_done;
+  size_t payload;  // The first that may end after `at`.
+  uint64_t at;
+} aux_pairing;
 
 typedef struct {
   VEC(aux_stream) all;
@@ -53,12 +66,14 @@ typedef struct {
   VEC(aux_chunk) records;
   VEC(aux_chunk) chunks;  // By stream, then by offset.
   size_t records_routed, streams_paired;
+  aux_pairing pairing;
 } aux_streams;
 
 void aux_add_payload(aux_streams *s, int64_t cpu, int64_t tid, const aux_payload *payload);
 
 // One step of making the chunks. Returns false when they are done. With `offsets_wrap`, a
 // snapshot's offsets are places in a ring buffer, and each snapshot becomes a chunk as it is.
+// Interruptible.
 bool aux_pair(aux_streams *s, stats *counts, bool offsets_wrap);
 
 // Copies bytes that lie inside the chunks of a stream.

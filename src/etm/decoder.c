@@ -52,6 +52,7 @@ struct etm_decoder {
   unsigned reads;
   failure failure;  // Of a callback.
 
+  etm_element blank;  // Copying this is faster than the zeroing that compilers make of a constant.
   VEC(etm_element) elements;
   size_t next;  // The next to hand out.
   size_t open;  // The range that waits for its `next`, and holds later elements back; or SIZE_MAX.
@@ -216,12 +217,11 @@ static const etm_element BLANK_ELEMENT = {.start = NO_VALUE,
 static etm_element *add_element(etm_decoder *d, unsigned type, int64_t byte_index) {
   if (d->elements.count - d->open > MAX_LOOKAHEAD) d->open = SIZE_MAX;
   etm_element *e = &d->elements.items[d->elements.count++];
-  *e = BLANK_ELEMENT;
+  *e = d->blank;
   e->index = d->element_count++;
   e->byte_index = byte_index;
   e->ts = d->now.ts;
   e->instructions_before = d->instruction_count;
-  e->trace = d->trace_id;
   e->utid = d->now.utid;
   e->context_id = d->now.context_id;
   e->exception_level = d->now.exception_level;
@@ -329,6 +329,7 @@ static ocsd_datapath_resp_t on_element(const void *self, const ocsd_trc_index_t 
 static ocsd_datapath_resp_t run(etm_decoder *d, ocsd_datapath_op_t operation, uint32_t size,
                                 uint32_t *used) {
   ocsd_trc_index_t index = (ocsd_trc_index_t)(d->block_index + d->block_at);
+  opencsd_check_room();
   ocsd_datapath_resp_t response =
       ocsd_dt_process_data(d->library->tree, operation, index, size, d->block + d->block_at, used);
   if (d->failure.code) fail_again(&d->failure);
@@ -417,7 +418,8 @@ static void begin_trace(etm_decoder *d, uint32_t trace_id) {
   d->instruction_count = 0;
   d->barrier_follows = false;
   d->failure.code = FAIL_NONE;
-  d->trace_id = trace_id;
+  d->blank = BLANK_ELEMENT;
+  d->blank.trace = d->trace_id = trace_id;
   restart(d, d->library->tree ? "START" : "UNSUPPORTED_CONFIGURATION", 0);
   d->ended = !d->library->tree;
 }

@@ -96,10 +96,13 @@ static void read_hardware_id(trace *t, int64_t cpu, uint64_t id) {
 }
 
 static void begin(etm *e, const aux_streams *streams) {
+  for (size_t i = e->order.count; i < streams->chunks.count; i++) {
+    checkpoint();
+    vec_push(&e->order, (pair){streams->chunks.items[i].order, i});
+  }
+  sort_pairs(&e->order, &e->sorter);
   e->begun = true;
   e->source = NO_SOURCE;
-  for (size_t i = 0; i < streams->chunks.count; i++)
-    vec_push(&e->order, (pair){streams->chunks.items[i].order, i});
   for (uint32_t i = (uint32_t)e->rows.configurations.count; i-- > 0;) {
     const etm_configuration *c = &e->rows.configurations.items[i];
     if (c->source_assigned != e->sources_assigned) continue;
@@ -200,7 +203,6 @@ static bool read_chunks(trace *t) {
   etm *e = etm_of(t);
   const aux_recording *r = aux_recording_of(t);
   if (!e->begun) begin(e, &r->streams);
-  if (!e->chunks_done && !e->starts_done && !e->scanned) sort_pairs(&e->order, &e->sorter);
   bool chunks_left = e->chunks_done < e->order.count;
   uint32_t id = chunks_left ? (uint32_t)e->order.items[e->chunks_done].value : NO_ID;
   const aux_chunk *chunk = chunks_left ? &r->streams.chunks.items[id] : NULL;

@@ -41,12 +41,18 @@ static ocsd_err_t build(opencsd *decoder, const opencsd_callbacks *callbacks, vo
   return OCSD_DATA_RESP_IS_FATAL(response) ? OCSD_ERR_HW_CFG_UNSUPP : OCSD_OK;
 }
 
+void opencsd_check_room(void) {
+  enum { ROOM = 512 << 10 };
+  mem_free(mem_resize(NULL, ROOM, 1));
+}
+
 opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks *callbacks,
                         void *context) {
   enum { MAX_SPECULATION_DEPTH = 1024 };  // The decoder buffers that many events.
   opencsd *decoder = mem_alloc_owner(sizeof *decoder, destroy);
   decoder->registers = *registers;
   if (registers->reg_idr8 > MAX_SPECULATION_DEPTH) return decoder;
+  opencsd_check_room();
   pthread_mutex_lock(&library_lock);
   ocsd_err_t error = build(decoder, callbacks, context);
   pthread_mutex_unlock(&library_lock);

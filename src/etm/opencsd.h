@@ -22,4 +22,8 @@ typedef struct {
 opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks *callbacks,
                         void *context);
 
+// When an allocation fails, the library aborts or reports a bad packet. Call this before it runs:
+// it fails unless there is room for all that a call allocates.
+void opencsd_check_room(void);
+
 #endif

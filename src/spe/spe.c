@@ -36,6 +36,8 @@ typedef struct {
   bool begun;
   map timeline_of_cpu;
   VEC(pair_vec) timelines;  // signed_key(ts) to the thread that ran from then on.
+  size_t starts_done, switches_done, timelines_done;
+  sorter sorter;
   stream_reader *readers;
   // A binary heap of readers by their next record's time. One that has none yet comes first.
   pair_vec queue;
@@ -102,16 +104,25 @@ static void add_to_timeline(spe *s, int64_t cpu, int64_t ts, uint32_t utid) {
   vec_push(&s->timelines.items[*id], (pair){signed_key(ts), utid});
 }
 
-static void begin(trace *t, spe *s, const aux_recording *r) {
-  s->begun = true;
-  s->usual_encoding = usual_encoding(t);
-  for (size_t i = 0; i < r->starts.count; i++)
-    add_to_timeline(s, r->starts.items[i].cpu, r->starts.items[i].ts, r->starts.items[i].utid);
-  for (size_t i = 0; i < t->samples.switches.count; i++) {
-    const context_switch_row *row = &t->samples.switches.items[i];
+static void make_timelines(const trace *t, spe *s, const aux_recording *r) {
+  for (; s->starts_done < r->starts.count; s->starts_done++) {
+    checkpoint();
+    const aux_start *start = &r->starts.items[s->starts_done];
+    add_to_timeline(s, start->cpu, start->ts, start->utid);
+  }
+  for (; s->switches_done < t->samples.switches.count; s->switches_done++) {
+    checkpoint();
+    const context_switch_row *row = &t->samples.switches.items[s->switches_done];
     if (!row->is_out) add_to_timeline(s, row->cpu, row->ts, row->utid);
   }
-  for (size_t i = 0; i < s->timelines.count; i++) sort_pairs(&s->timelines.items[i], NULL);
+  for (; s->timelines_done < s->timelines.count; s->timelines_done++)
+    sort_pairs(&s->timelines.items[s->timelines_done], &s->sorter);
+}
+
+static void begin(trace *t, spe *s, const aux_recording *r) {
+  make_timelines(t, s, r);
+  s->begun = true;
+  s->usual_encoding = usual_encoding(t);
   s->readers = mem_alloc(r->streams.all.count, sizeof *s->readers);
   for (size_t i = 0; i < r->streams.all.count; i++) {
     const aux_stream *stream = &r->streams.all.items[i];

@@ -1,5 +1,6 @@
 """Damaged traces, concurrent decoding and interruption."""
 
+import contextlib
 import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -102,3 +103,32 @@ def test_only_the_selected_trace_is_read(open_with_program):
     connection = open_with_program(recording([content] * 10))
     assert connection.value(TOTAL + " WHERE trace_id = 7") > 0
     assert connection.value("SELECT 1.0 * bytes_read / size FROM trace") < 0.5
+
+
+def finish_despite_interrupts(connection):
+    connection.set_progress_handler(lambda: True, 500)
+    for _ in range(10_000):
+        with contextlib.suppress(sqlite3.OperationalError):
+            connection.value("SELECT end_ts FROM trace_bounds")
+            connection.set_progress_handler(None, 0)
+            return connection
+    raise AssertionError("no progress")
+
+
+def test_pairing_resumes_after_every_interrupt(open_trace):
+    contents = [bytes([n % 251] * 8) for n in range(40_000)]
+    connection = finish_despite_interrupts(open_trace(recording(contents)))
+    assert connection.column("SELECT data FROM etm_v4_trace") == contents
+    assert connection.problems() == {}
+
+
+def test_spe_resumes_after_every_interrupt(open_trace):
+    data, count = spe.SpeData(), 20_000
+    for n in range(count):
+        data.switch(out=False, pid=n % 50 + 1, cpu=n % 4, time=10 * n)
+        data.chunk(spe.record(n * 4, tid=None, timestamp=10 * n + 1), cpu=n % 4, time=10 * n + 2)
+    connection = finish_despite_interrupts(open_trace(data))
+    assert connection.rows(
+        "SELECT instruction_address, tid FROM spe_record s JOIN thread USING (utid) ORDER BY s.id"
+    ) == [(n * 4, n % 50 + 1) for n in range(count)]
+    assert connection.problems() == {}
