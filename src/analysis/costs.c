@@ -3,7 +3,17 @@
 #include "analysis/sample_set.h"
 #include "base/sort.h"
 
-enum { WORD_BITS = 64 };
+enum { WORD_BITS = 64, BATCH = 64, CLEARING_STEP = 1 << 20 };
+
+// For an array that is read before it is written. With mem_alloc() each page would fault twice.
+static void *written_zeros(size_t count, size_t size) {
+  char *block = mem_resize(NULL, count, size);
+  for (size_t at = 0; at < count * size; at += CLEARING_STEP) {
+    if (at) checkpoint();
+    memset(block + at, 0, min_u64(count * size - at, CLEARING_STEP));
+  }
+  return block;
+}
 
 // ---- The order of callsites ----
 
@@ -116,32 +126,35 @@ event_list *event_list_open(trace *t, const question *q) {
 
 // ---- Adding up one ----
 
-static cost read_cost(const event_list *list, uint32_t source_id, uint32_t index) {
-  if (list->set.at) return sample_set_entry(list->set, index, list->trace->stacks.callsites.count);
-  cost c;
-  list->trace->cost_sources.items[source_id]->read(list->trace, index, &c);
-  return c;
+static void read_cost(const event_list *list, uint32_t source_id, uint32_t index, cost *out) {
+  if (list->set.at) {
+    *out = sample_set_entry(list->set, index, list->trace->stacks.callsites.count);
+  } else {
+    list->trace->cost_sources.items[source_id]->read(list->trace, index, out);
+  }
 }
 
+// Reads an event's rows in batches, so that their scattered memory is fetched side by side.
 typedef struct {
   const run *at, *end;
   uint32_t taken;  // Of that run.
-  size_t steps;
-  cost cost;
+  size_t count;    // In this batch.
+  cost costs[BATCH];
+  uint32_t positions[BATCH];
 } row_reader;
 
 static row_reader rows_of(const event_rows *event) {
   return (row_reader){.at = event->runs.items, .end = event->runs.items + event->runs.count};
 }
 
-static inline bool next_row(const event_list *list, row_reader *r) {
-  if (r->at->first + r->taken == r->at->end) {
-    if (++r->at == r->end) return false;
-    r->taken = 0;
+static bool next_batch(const event_list *list, row_reader *r) {
+  checkpoint();
+  for (r->count = 0; r->count < BATCH && r->at < r->end; r->count++) {
+    read_cost(list, r->at->source, r->at->first + r->taken++, &r->costs[r->count]);
+    if (r->at->first + r->taken == r->at->end) r->at++, r->taken = 0;
   }
-  checkpoint_at(r->steps++);
-  r->cost = read_cost(list, r->at->source, r->at->first + r->taken++);
-  return true;
+  for (size_t i = 0; i < r->count; i++) r->positions[i] = list->positions[r->costs[i].callsite];
+  return r->count > 0;
 }
 
 static uint64_t magnitude(int64_t n) { return n < 0 ? -(uint64_t)n : (uint64_t)n; }
@@ -160,8 +173,8 @@ static inline void add_cost(event_list *list, size_t index, const cost *c) {
 }
 
 static void make_room(event_costs *e, size_t count) {
-  e->callsites.items = mem_alloc(count, sizeof *e->callsites.items);
-  e->selves.items = mem_alloc(count, sizeof *e->selves.items);
+  e->callsites.items = mem_resize(NULL, count, sizeof *e->callsites.items);
+  e->selves.items = written_zeros(count, sizeof *e->selves.items);
   e->callsites.count = e->callsites.capacity = e->selves.count = e->selves.capacity = count;
 }
 
@@ -172,29 +185,37 @@ static void add_many(event_list *list, const event_rows *event) {
   struct {
     uint64_t bits, marks_before;
   } *words = mem_alloc(word_count, sizeof *words);
-  for (row_reader r = rows_of(event); next_row(list, &r);) {
-    uint32_t position = list->positions[r.cost.callsite];
-    words[position / WORD_BITS].bits |= UINT64_C(1) << position % WORD_BITS;
+  for (row_reader r = rows_of(event); next_batch(list, &r);) {
+    for (size_t i = 0; i < r.count; i++) {
+      words[r.positions[i] / WORD_BITS].bits |= UINT64_C(1) << r.positions[i] % WORD_BITS;
+    }
   }
   for (size_t i = 0; i < word_count; i++) {
     words[i].marks_before = marks;
     marks += (size_t)__builtin_popcountll(words[i].bits);
   }
   make_room(&list->current, marks);
-  for (row_reader r = rows_of(event); next_row(list, &r);) {
-    uint32_t position = list->positions[r.cost.callsite], word = position / WORD_BITS;
-    uint64_t lower = words[word].bits & ((UINT64_C(1) << position % WORD_BITS) - 1);
-    add_cost(list, words[word].marks_before + (size_t)__builtin_popcountll(lower), &r.cost);
+  for (row_reader r = rows_of(event); next_batch(list, &r);) {
+    size_t indexes[BATCH];
+    for (size_t i = 0; i < r.count; i++) {
+      uint32_t word = r.positions[i] / WORD_BITS;
+      uint64_t lower = words[word].bits & ((UINT64_C(1) << r.positions[i] % WORD_BITS) - 1);
+      indexes[i] = words[word].marks_before + (size_t)__builtin_popcountll(lower);
+      __builtin_prefetch(&list->current.selves.items[indexes[i]]);
+      __builtin_prefetch(&list->current.callsites.items[indexes[i]]);
+    }
+    for (size_t i = 0; i < r.count; i++) add_cost(list, indexes[i], &r.costs[i]);
   }
   mem_free(words);
 }
 
 // For an event with fewer rows than that bitmap has words.
 static void add_few(event_list *list, const event_rows *event) {
+  VEC(cost) costs = {0};
   pair_vec sorted = {0};
-  for (row_reader r = rows_of(event); next_row(list, &r);) {
-    uint64_t where = (uint64_t)r.at->source << 32 | (r.at->first + r.taken - 1);
-    vec_push(&sorted, (pair){list->positions[r.cost.callsite], where});
+  for (row_reader r = rows_of(event); next_batch(list, &r);) {
+    for (size_t i = 0; i < r.count; i++) vec_push(&sorted, (pair){r.positions[i], costs.count + i});
+    vec_append(&costs, r.costs, r.count);
   }
   sort_pairs(&sorted, &(sorter){0});
   make_room(&list->current, sorted.count);
@@ -203,11 +224,11 @@ static void add_few(event_list *list, const event_rows *event) {
     checkpoint_at(i);
     const pair *row = &sorted.items[i];
     index += i > 0 && row->key != row[-1].key;
-    cost c = read_cost(list, (uint32_t)(row->value >> 32), (uint32_t)row->value);
-    add_cost(list, index, &c);
+    add_cost(list, index, &costs.items[row->value]);
   }
   list->current.callsites.count = list->current.selves.count = index + 1;
   vec_free(&sorted);
+  vec_free(&costs);
 }
 
 event_costs *event_list_next(event_list *list) {

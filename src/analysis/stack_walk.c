@@ -1,6 +1,6 @@
 #include "analysis/stack_walk.h"
 
-enum { PREFETCH_DISTANCE = 8, LONG_STEP = 256 };
+enum { FAR_AHEAD = 16, NEAR_AHEAD = 8, LONG_STEP = 256 };
 
 stack_walk stack_walk_start(trace *t, const question *q, key_kind keys, const event_costs *event) {
   const catalog *c = catalog_of(t);
@@ -38,6 +38,16 @@ static void add_entries(stack_walk *w, uint32_t frame_id) {
   }
 }
 
+// Asks for a coming stack's callsite, and later for what that refers to. GCC would take a function
+// of prefetches alone for one without effect, and drop its calls.
+__attribute__((always_inline)) static inline void fetch_ahead(const stack_walk *w) {
+  const uint32_t *ids = w->event->callsites.items + w->index;
+  __builtin_prefetch(&w->callsites[ids[-FAR_AHEAD]]);
+  const callsite *near = &w->callsites[ids[-NEAR_AHEAD]];
+  if (near->parent != NO_ID) __builtin_prefetch(&w->callsites[near->parent]);
+  if (w->keys) __builtin_prefetch(w->chains ? &w->chains[near->frame] : &w->keys[near->frame]);
+}
+
 // Callsites are ordered newest sibling first, so the walk goes backwards: ties in an analysis then
 // come in the order in which the trace first had them.
 bool stack_walk_step(stack_walk *w) {
@@ -47,11 +57,8 @@ bool stack_walk_step(stack_walk *w) {
     return false;
   }
   w->index = --w->left;
-  const uint32_t *ids = w->event->callsites.items;
-  if (w->index >= PREFETCH_DISTANCE) {
-    __builtin_prefetch(&w->callsites[ids[w->index - PREFETCH_DISTANCE]]);
-  }
-  size_t depth = move_path(w, ids[w->index]);
+  if (w->index >= FAR_AHEAD) fetch_ahead(w);
+  size_t depth = move_path(w, w->event->callsites.items[w->index]);
   if (w->path.count - depth > LONG_STEP || w->index % LONG_STEP == 0) checkpoint();
   w->kept = w->entries.count = depth ? w->path.items[depth - 1].entries_end : 0;
   for (; depth < w->path.count; depth++) {
