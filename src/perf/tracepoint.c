@@ -211,6 +211,9 @@ static void parse_format(trace *t, event_format *e, uint8_t long_size) {
   // Before 1.8, libtraceevent keeps the text that it is parsing in global variables.
   static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
   parser *p = mem_alloc_owner(sizeof *p, release_parser);
+  // Neither library survives a failed allocation, so first see that there is room for them all.
+  enum { ROOM = 2 << 20 };
+  mem_free(mem_resize(NULL, ROOM, 1));
   p->compiled = regcomp(&p->field_line, FIELD_LINE, REG_EXTENDED | REG_NOSUB) == 0;
   p->library = tep_alloc();
   if (!p->compiled || !p->library) fail_memory();

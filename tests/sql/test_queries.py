@@ -239,7 +239,9 @@ def test_unreleased_memory(open_trace):
             perfetto.HeapSample(callstack=stack, allocated=got, freed=back, alloc_count=1 + index)
             for stack, got, back in samples
         ]
-        dumps = [perfetto.HeapDump(pid=10, timestamp=1 + index, samples=encoded, heap_name="malloc")]
+        dumps = [
+            perfetto.HeapDump(pid=10, timestamp=1 + index, samples=encoded, heap_name="malloc")
+        ]
         return perfetto.packet(profile_packet=perfetto.ProfilePacket(dumps=dumps, index=index))
 
     db = open_trace(

@@ -2,10 +2,12 @@
 
 import json
 import random
+import struct
+from collections import Counter
 
 import pytest
 
-from support import perf
+from support import perf, perfdata
 from support.db import create_statement, shell
 from support.perfdata import FEATURE_EVENT_DESC, PerfData
 from support.tracing import Tracepoints, location
@@ -183,6 +185,58 @@ def test_a_uprobe_equals_perf_script(corpus, open_trace):
     path = corpus / "linux-perf/probe.data.stream"
     address = open_trace(path).value("SELECT fields ->> '__probe_ip' FROM perf_sample")
     assert perf_traces(path) == [f"({address:x})"]
+
+
+def transplanted(path):
+    """A file's formats and raw records in a recording that any perf reads.
+
+    In these files a sample has six words before its raw record, which starts with its format's id.
+    """
+    content, recording, events = path.read_bytes(), Tracepoints(), {}
+    start, size = struct.unpack_from("<2Q", content, 40)
+    at = start
+    while at < start + size:
+        kind, _, length = struct.unpack_from("<IHH", content, at)
+        if kind == perfdata.RECORD_SAMPLE:
+            raw_size, config = struct.unpack_from("<IH", content, at + 56)
+            if config not in events and b"\nID: %d\n" % config in content:
+                events[config] = recording.event(f"event:{config}", config)
+            if config in events:
+                raw = content[at + 60 : at + 60 + raw_size]
+                recording.data.sample(0x1000, event=events[config], raw=raw)
+        at += length
+    return recording.encode(content[content.index(b"\x17\x08Dtracing") :] + bytes(16))
+
+
+PRINT_FIELDS = """import json
+def trace_unhandled(name, context, fields, sample):
+    print(json.dumps({k: v for k, v in fields.items() if not k.startswith("common_")}))
+"""
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "linux-perf/user_events.perf.data",
+        "simpleperf/perf_with_tracepoint_event.data",
+        "simpleperf/perf_with_tracepoint_event_dynamic_field.data",
+    ],
+)
+def test_real_records_equal_perf_scripts_fields(corpus, open_trace, tmp_path, name):
+    def unsigned(field):
+        """perf prints the s32 `dfd` with its sign, but hands a script only its 32 bits."""
+        key, value = field
+        return key, value % 2 ** (32 if key == "dfd" else 64) if isinstance(value, int) else value
+
+    def counted(samples):
+        return Counter(tuple(map(unsigned, sample.items())) for sample in samples if sample)
+
+    (tmp_path / "perf.data").write_bytes(transplanted(corpus / name))
+    (tmp_path / "fields.py").write_text(PRINT_FIELDS)
+    done = perf.run("script", "-f", "-s", "./fields.py", cwd=tmp_path, text=True)
+    assert done.returncode == 0 and done.stdout, done.stderr
+    theirs = counted(map(json.loads, done.stdout.splitlines()))
+    assert counted(fields(open_trace(corpus / name))) == theirs
 
 
 def test_simpleperf_switches_name_the_sampled_thread(corpus, open_trace):

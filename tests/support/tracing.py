@@ -51,6 +51,9 @@ class Tracepoints:
         text = f"name: {short_name}\nID: {config}\nformat:\n{field_lines(COMMON, 0)}"
         text += f"{field_lines(fields, COMMON_SIZE)}print fmt: {printed}\n"
         self.formats.append([system, encode(text)])
+        return self.event(name, config)
+
+    def event(self, name, config):
         sample_type = perfdata.BASIC & ~perfdata.CALLCHAIN | perfdata.RAW
         return self.data.event(
             name, type=perfdata.TYPE_TRACEPOINT, config=config, sample_type=sample_type
