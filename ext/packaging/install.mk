@@ -25,6 +25,7 @@ install: $(EXTENSION)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/profimport" README.md
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/profimport/docs" docs/*.md
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/profimport/docs/images" docs/images/*
+	ln -sfn ../../profimport/sql "$(DESTDIR)$(DATADIR)/doc/profimport/sql"
 	$(REFRESH_LOADER)
 	@[ -n "$(DESTDIR)" ] || PATH=$$PATH:/sbin $(LDCONFIG) -p | grep -qF "=> $(LIBDIR)/profimport.so" || \
 	  echo "The loader does not search $(LIBDIR): add it to LD_LIBRARY_PATH for '.load profimport'."

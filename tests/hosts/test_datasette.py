@@ -254,6 +254,11 @@ def test_a_large_trace_shows_progress_and_no_time_limit(serve, large_trace, tmp_
     trace.unlink()
 
 
+def test_a_single_request_waits_for_the_trace(datasette, large_trace):
+    done = hosts.run(*datasette, "profimport", large_trace, "--get=/large/profile_function.csv")
+    assert done.stdout.splitlines()[1].startswith("0,cycles,scan,/opt/shop/shop,2000120,")
+
+
 def test_the_server_stops_cleanly_during_a_parse(datasette, large_trace, tmp_path):
     command = [*datasette, "profimport", large_trace, "--port=0"]
     with hosts.Server(command, tmp_path / "log") as server:

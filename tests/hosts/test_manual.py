@@ -93,6 +93,12 @@ def test_the_readmes_sql(run_sql, clone):
     assert ("onerror" in late, "shop::draw" in late) == (True, False)
 
 
+@pytest.mark.usefixtures("datasette_home")
+def test_the_readmes_first_command():
+    (shown,) = blocks("README.md", "text")
+    assert shown.split() == run(*hosts.make_command("demo")).stdout.split()[: len(shown.split())]
+
+
 @pytest.mark.parametrize("page", ["recording", "schema", "symbols"])
 def test_the_other_pages_sql(run_sql, page):
     output = run_sql(script(f"docs/{page}.md") + "SELECT count(*) FROM temp.perf_sample;\n")

@@ -41,7 +41,7 @@ def startup(datasette: Datasette) -> Callable[[], Awaitable[None]]:
         await adopt_stored_databases(datasette)
         command.add_requested_traces(datasette)
         for database in trace_databases(datasette):
-            await database.start()
+            await database.start(waits=command.is_single_request())
 
     return start
 

@@ -37,6 +37,12 @@ def add_requested_traces(datasette: Datasette) -> None:
     _requested.clear()
 
 
+def is_single_request() -> bool:
+    """Whether Datasette was run with --get, which cannot ask again."""
+    context = click.get_current_context(silent=True)
+    return bool(context and context.params.get("get"))
+
+
 def build(serve: click.Command) -> click.Command:
     file = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -73,6 +73,7 @@ class TraceDatabase(Database):  # type: ignore[misc]
         super().__init__(datasette, path, is_mutable, is_memory=path is None)
         self._create_tables = create_tables
         self._reader: Reader | None = None
+        self._waits = False
         self._file_tables: list[str] = []
         self._first_tables: list[str] = []
         self._paths: list[str] = []
@@ -101,7 +102,9 @@ class TraceDatabase(Database):  # type: ignore[misc]
             self._reader.stop()
         super().close()
 
-    async def start(self) -> None:
+    async def start(self, waits: bool) -> None:
+        """With `waits`, requests wait for their data however long it takes, and show no progress."""
+        self._waits = waits
         schema = await self.execute_fn(read_schema)
         modules = await self.execute_fn(_modules)
         self.tables = {name: schema[module] for name, module in modules.items() if module in schema}
@@ -113,6 +116,8 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self.ds._prepare_connection(conn, self.name)
         self._reader = Reader(conn, self.tables)
         await self._notice_changes()
+        while waits and not self._reader.is_idle:
+            await asyncio.sleep(POLL_SECONDS)
 
     @property
     def is_busy(self) -> bool:
@@ -153,7 +158,7 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self._reader.want(tables)
         deadline = time.monotonic() + PATIENCE_MS / 1000
         while self._reader.unready(tables):
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and not self._waits:
                 raise StillReading(self, sql)
             await asyncio.sleep(POLL_SECONDS)
 
