@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "perfetto/fields.h"
+#include "protobuf/listed_stack.h"
 
 enum { STRING_BYTES = 2, CALLSTACK_FRAME_IDS = 2 };
 enum { FRAME_NAME = 2, FRAME_MAPPING, FRAME_REL_PC, FRAME_SOURCE_PATH, FRAME_LINE, FRAME_FIELDS };
@@ -16,8 +17,21 @@ typedef struct {
   uint32_t callsite, jit_state;
 } copied_callsite;
 
+// Each generation of each sequence interns the same frames again. One that is remembered here
+// costs two cache misses, where pooling its name and finding it in the draft would cost six.
+typedef struct {
+  uint64_t rel_pc;
+  const char *given_name;  // Pooled, and not demangled. NULL if the place is free.
+  uint32_t mapping, frame;
+} recent_frame;
+
+enum { RECENT_FRAMES_PER_FRAME = 4, MIN_RECENT_FRAMES = 256, MAX_RECENT_FRAMES = 1 << 17 };
+
 typedef struct {
   stacks draft;
+  VEC(recent_frame) recent_frames;
+  u64_vec frame_ids;
+  listed_stack stack;
   map places, frames_with_lines;
   text path;
   id_vec demangled;    // By string id.
@@ -40,7 +54,6 @@ stacks *draft_stacks(trace *t) { return &state_of(t)->draft; }
 
 const char *shown_function(trace *t, const char *pooled) {
   if (!pooled || pooled[0] != '_' || !t->options.demangle) return pooled;
-  // Each generation of each sequence brings the same names again.
   id_vec *known = &state_of(t)->demangled;
   uint32_t id = string_id(pooled);
   vec_fill_to(known, (size_t)id + 1, 0xff);
@@ -82,18 +95,13 @@ static span string_bytes(const resolver *r, const catalog_entry *entry) {
 }
 
 // NULL if it is empty or missing.
-static const char *resolve_string(const resolver *r, uint32_t kind, uint64_t id) {
-  trace *t = r->packet->trace;
-  catalog_entry *entry = find_string(r, kind, id);
-  if (!entry) return NULL;
-  if (entry->resolved != UNRESOLVED) {
-    return entry->resolved == NO_ID ? NULL : t->strings.all.items[entry->resolved];
+static const char *pooled_string(const resolver *r, catalog_entry *entry) {
+  strings *pool = &r->packet->trace->strings;
+  if (entry && entry->resolved == UNRESOLVED) {
+    span bytes = string_bytes(r, entry);
+    entry->resolved = bytes.size ? string_id(intern_span(pool, bytes)) : NO_ID;
   }
-  span bytes = string_bytes(r, entry);
-  const char *pooled = bytes.size ? intern_span(&t->strings, bytes) : NULL;
-  if (kind == INTERNED_FUNCTION_NAME) pooled = shown_function(t, pooled);
-  entry->resolved = string_id(pooled);
-  return pooled;
+  return entry && entry->resolved != NO_ID ? pool->all.items[entry->resolved] : NULL;
 }
 
 // Chrome's child processes overwrite their arguments, and then take the end of their command line
@@ -170,57 +178,106 @@ static uint32_t add_frame(callstacks *s, uint32_t mapping_id, uint64_t rel_pc, s
   return *known;
 }
 
-static uint32_t make_frame(const resolver *r, reader message) {
+static recent_frame *recent_place(callstacks *s, uint64_t hash) {
+  size_t wanted = min_u64(s->draft.frames.count * RECENT_FRAMES_PER_FRAME, MAX_RECENT_FRAMES);
+  if (s->recent_frames.count < wanted || s->recent_frames.count == 0) {
+    vec_fill_to(&s->recent_frames, max_u64(2 * s->recent_frames.count, MIN_RECENT_FRAMES), 0);
+  }
+  return &s->recent_frames.items[hash & (s->recent_frames.count - 1)];
+}
+
+static uint32_t named_frame(const resolver *r, uint32_t mapping_id, uint64_t rel_pc, span name) {
+  trace *t = r->packet->trace;
+  // The kernel's frames and interpreted ones have no address.
+  uint64_t hash = rel_pc ? hash_pair(rel_pc, 0) : hash_bytes(name.at, name.size);
+  recent_frame *recent = recent_place(r->state, hash);
+  if (recent->given_name && recent->rel_pc == rel_pc && recent->mapping == mapping_id &&
+      span_is(name, recent->given_name)) {
+    return recent->frame;
+  }
+  const char *given = intern_span(&t->strings, name);
+  const char *shown = *given ? shown_function(t, given) : NULL;
+  *recent = (recent_frame){rel_pc, given, mapping_id,
+                           stacks_frame(&r->state->draft, mapping_id, rel_pc, shown)};
+  return recent->frame;
+}
+
+static uint32_t make_frame(const resolver *r, const catalog_entry *entry) {
+  enum { LONGEST_COMPARED = 1024 };
   uint64_t fields[FRAME_FIELDS] = {0};
+  reader message = catalog_message(r->interned, entry);
   for (wire_field f; wire_next(&message, &f);) {
     if (f.number < FRAME_FIELDS && f.type == WIRE_VARINT) fields[f.number] = f.value;
   }
   if (message.overrun) return NO_ID;
-  source_line line = {.line = (uint32_t)fields[FRAME_LINE]};
-  line.function = resolve_string(r, INTERNED_FUNCTION_NAME, fields[FRAME_NAME]);
-  line.file = resolve_string(r, INTERNED_SOURCE_PATH, fields[FRAME_SOURCE_PATH]);
-  return add_frame(r->state, resolve_mapping(r, fields[FRAME_MAPPING]), fields[FRAME_REL_PC], line);
-}
-
-static inline uint32_t resolve_frame(const resolver *r, uint64_t id) {
-  catalog_entry *entry = catalog_find(r->interned, INTERNED_FRAME, id);
-  if (!entry) return NO_ID;
-  if (entry->resolved == UNRESOLVED) {
-    entry->resolved = make_frame(r, catalog_message(r->interned, entry));
+  uint32_t mapping_id = resolve_mapping(r, fields[FRAME_MAPPING]);
+  catalog_entry *name = find_string(r, INTERNED_FUNCTION_NAME, fields[FRAME_NAME]);
+  if (!fields[FRAME_SOURCE_PATH] && !fields[FRAME_LINE] &&
+      (!name || name->size <= LONGEST_COMPARED)) {
+    return named_frame(r, mapping_id, fields[FRAME_REL_PC], string_bytes(r, name));
   }
-  return entry->resolved;
+  source_line line = {.line = (uint32_t)fields[FRAME_LINE]};
+  line.function = shown_function(r->packet->trace, pooled_string(r, name));
+  line.file = pooled_string(r, find_string(r, INTERNED_SOURCE_PATH, fields[FRAME_SOURCE_PATH]));
+  return add_frame(r->state, mapping_id, fields[FRAME_REL_PC], line);
 }
 
-// A callsite that grows from the root.
-typedef struct {
-  uint32_t callsite;
-  size_t depth;
-} growing;
+// Starts the first of make_frame()'s waits for memory.
+static void fetch_frame(const resolver *r, const catalog_entry *entry) {
+  reader message = catalog_message(r->interned, entry);
+  uint64_t rel_pc = wire_find(message, FRAME_REL_PC, WIRE_VARINT).value;
+  __builtin_prefetch(recent_place(r->state, hash_pair(rel_pc, 0)));
+}
 
-static inline bool extend(const resolver *r, growing *stack, uint32_t frame_id) {
-  if (frame_id == NO_ID) return false;
-  stack->callsite = stacks_callsite(&r->state->draft, stack->callsite, frame_id);
-  stack->depth++;
+// Takes no more than it needs to know that the stack is too deep.
+static bool read_frame_ids(reader message, u64_vec *ids) {
+  ids->count = 0;
+  for (wire_field f; ids->count <= MAX_STACK_DEPTH && wire_next(&message, &f);) {
+    if (f.number != CALLSTACK_FRAME_IDS) continue;
+    if (f.type == WIRE_VARINT) vec_push(ids, f.value);
+    for (reader packed = wire_body(&f); ids->count <= MAX_STACK_DEPTH && packed.left;) {
+      vec_push(ids, read_varint(&packed));
+    }
+  }
+  return !message.overrun;
+}
+
+// Returns false if one is unknown or malformed.
+static bool resolve_frames(const resolver *r, const u64_vec *ids, id_vec *frames) {
+  vec_reserve(frames, ids->count);
+  frames->count = ids->count;
+  size_t first_new = ids->count;
+  for (size_t i = 0; i < ids->count; i++) {
+    const catalog_entry *entry = catalog_find(r->interned, INTERNED_FRAME, ids->items[i]);
+    if (!entry || entry->resolved == NO_ID) return false;
+    frames->items[i] = entry->resolved;
+    if (entry->resolved != UNRESOLVED) continue;
+    first_new = min_u64(first_new, i);
+    fetch_frame(r, entry);
+  }
+  for (size_t i = first_new; i < ids->count; i++) {
+    if (frames->items[i] != UNRESOLVED) continue;
+    catalog_entry *entry = catalog_find(r->interned, INTERNED_FRAME, ids->items[i]);
+    if (entry->resolved == UNRESOLVED) entry->resolved = make_frame(r, entry);
+    if (entry->resolved == NO_ID) return false;
+    frames->items[i] = entry->resolved;
+  }
   return true;
 }
 
-static uint32_t grown(const resolver *r, growing stack) {
-  if (stack.depth == 0) packet_count(r->packet, STAT_stackprofile_empty_callstack);
-  if (stack.depth > MAX_STACK_DEPTH) packet_count(r->packet, STAT_stack_too_deep);
-  return stack.callsite;
+static uint32_t finish_stack(const resolver *r) {
+  size_t depth = r->state->stack.frames.count;
+  if (depth == 0) packet_count(r->packet, STAT_stackprofile_empty_callstack);
+  if (depth > MAX_STACK_DEPTH) packet_count(r->packet, STAT_stack_too_deep);
+  return listed_callsite(&r->state->stack, &r->state->draft);
 }
 
-static uint32_t make_callsite(const resolver *r, reader message) {
-  growing stack = {NO_ID, 0};
-  bool sound = true;
-  for (wire_field f; sound && stack.depth <= MAX_STACK_DEPTH && wire_next(&message, &f);) {
-    if (f.number != CALLSTACK_FRAME_IDS) continue;
-    if (f.type == WIRE_VARINT) sound = extend(r, &stack, resolve_frame(r, f.value));
-    for (reader packed = wire_body(&f); sound && stack.depth <= MAX_STACK_DEPTH && packed.left;) {
-      sound = extend(r, &stack, resolve_frame(r, read_varint(&packed)));
-    }
+static uint32_t make_callsite(const resolver *r, const catalog_entry *entry) {
+  callstacks *s = r->state;
+  if (read_frame_ids(catalog_message(r->interned, entry), &s->frame_ids) &&
+      resolve_frames(r, &s->frame_ids, &s->stack.frames)) {
+    return finish_stack(r);
   }
-  if (sound && !message.overrun) return grown(r, stack);
   packet_count(r->packet, STAT_stackprofile_invalid_frame_id);
   return NO_ID;
 }
@@ -233,7 +290,7 @@ uint32_t interned_callsite(const packet *p, catalog *interned, uint64_t id) {
   }
   if (entry->resolved == UNRESOLVED) {
     resolver r = {p, interned, state_of(p->trace)};
-    entry->resolved = make_callsite(&r, catalog_message(interned, entry));
+    entry->resolved = make_callsite(&r, entry);
   }
   return entry->resolved;
 }
@@ -241,15 +298,15 @@ uint32_t interned_callsite(const packet *p, catalog *interned, uint64_t id) {
 uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *callstack) {
   resolver r = {p, NULL, state_of(p->trace)};
   uint32_t mapping_id = nameless_mapping(&r);
-  growing stack = {NO_ID, 0};
+  r.state->stack.frames.count = 0;
   for (size_t i = 0; i < callstack->n_frames && i <= MAX_STACK_DEPTH; i++) {
     const Perfetto__Line *given = callstack->frames[i];
     source_line line = {.function = shown_function(p->trace, packet_text(p, given->function_name)),
                         .line = given->line_number};
     line.file = packet_text(p, given->source_file);
-    extend(&r, &stack, add_frame(r.state, mapping_id, 0, line));
+    vec_push(&r.state->stack.frames, add_frame(r.state, mapping_id, 0, line));
   }
-  return grown(&r, stack);
+  return finish_stack(&r);
 }
 
 // ---- From the draft to the trace ----
@@ -269,6 +326,9 @@ void callstacks_finish_draft(trace *t, bool has_jit_code) {
   callstacks *s = state_of(t);
   map_free(&s->places);
   vec_free(&s->demangled);
+  vec_free(&s->recent_frames);
+  vec_free(&s->frame_ids);
+  listed_stack_free(&s->stack);
   map_free(&s->frames_with_lines);
   s->copying = has_jit_code;
   if (!s->copying) t->stacks = s->draft;

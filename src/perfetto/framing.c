@@ -53,7 +53,7 @@ static void take_message(packet_parts *parts, const wire_field *f) {
   }
 }
 
-static bool is_number_field(uint32_t number) {
+static inline bool is_number_field(uint32_t number) {
   switch (number) {
     case PACKET_TRUSTED_UID:
     case PACKET_TIMESTAMP:
@@ -73,14 +73,18 @@ static bool is_number_field(uint32_t number) {
 
 // A packet whose length is damaged swallows the next ones, which look like ftrace events to it.
 // So those must be the only payload.
-static bool fits_packet(const wire_field *f, bool after_payload) {
+static inline bool fits_packet(const wire_field *f, bool after_payload) {
   if (f->number > PACKET_LAST_KNOWN) return true;
   if (f->number == PACKET_FTRACE_EVENTS && after_payload) return false;
   return f->type == (is_number_field(f->number) ? WIRE_VARINT : WIRE_BYTES);
 }
 
-bool split_packet(reader packet, packet_parts *parts) {
-  *parts = (packet_parts){0};
+bool split_packet(const uint8_t *bytes, size_t size, packet_parts *parts) {
+  // Zeroing all of it at once takes as long as a small packet does.
+  parts->interned = parts->defaults = parts->snapshot = parts->payload = (reader){0};
+  parts->sequence = parts->clock = parts->machine = parts->flags = parts->payload_field = 0;
+  parts->has_timestamp = parts->follows_loss = false;
+  reader packet = reader_of(bytes, size, false);
   wire_field f;
   for (int count = 0; wire_next(&packet, &f); count++) {
     if (count == MAX_FIELDS || !fits_packet(&f, parts->payload_field)) return false;

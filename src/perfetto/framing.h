@@ -16,7 +16,7 @@ typedef struct {
 } packet_parts;
 
 // Returns false if the packet is malformed.
-bool split_packet(reader packet, packet_parts *parts);
+bool split_packet(const uint8_t *bytes, size_t size, packet_parts *parts);
 
 // Whether `start` could be the first bytes of a packet of `size` bytes.
 bool begins_packet(reader start, uint64_t size);

@@ -50,8 +50,7 @@ typedef struct {
 typedef struct {
   reader fields;         // What is left of the payload,
   reader inner_fields;   // and of one of its fields.
-  const void *unpacked;  // The payload, in the scratch arena.
-  size_t done;           // How many of its entries.
+  size_t done;  // How many of its entries.
   bool begun;
 } payload_progress;
 

@@ -44,7 +44,7 @@ static packet_result next_expanded(packet_stream *s, packet_parts *parts) {
   wire_field f;
   s->in_expanded = true;
   if (wire_next(&s->unread, &f) && f.number == TRACE_PACKET && f.type == WIRE_BYTES &&
-      split_packet(wire_body(&f), parts) && !is_compressed(parts)) {
+      split_packet(f.body, f.value, parts) && !is_compressed(parts)) {
     return PACKET_READ;
   }
   stats_count(s->stats, STAT_perfetto_bad_packet, s->offset);
@@ -94,7 +94,7 @@ static packet_result next_in_file(packet_stream *s, packet_parts *parts) {
     read_bytes(&bytes, head);
     if (size > bytes.left) return begins_packet(bytes, size) ? end_at_cut(s) : enter_damage(s);
   }
-  if (!split_packet(read_part(&bytes, size), parts)) return enter_damage(s);
+  if (!split_packet(bytes.at, size, parts)) return enter_damage(s);
   s->next += head + size;
   if (!is_compressed(parts)) return PACKET_READ;
   start_expanding(s, parts);

@@ -99,7 +99,7 @@ static bool read_packet(trace *t, perfetto_reader *r) {
     packet_result result = packets_next(&r->stream, parts);
     if (result != PACKET_READ) return result == PACKET_NOT_YET;
     if (r->scratch.used) arena_reset(&r->scratch);
-    r->progress = (payload_progress){.fields = parts->payload};
+    if (READERS[parts->payload_field]) r->progress = (payload_progress){.fields = parts->payload};
     if (parts->machine) packet_count(p, STAT_perfetto_remote_packet);
     r->stage = ENTERING;
   }

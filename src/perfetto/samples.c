@@ -11,6 +11,12 @@ enum { SKIPPED_READ = 1, SKIPPED_UNWIND, SKIPPED_ENQUEUE };  // PerfSample.Sampl
 enum { STOPPED_AT_GUARDRAIL = 1 };
 enum { TRACK_EVENT_DELTA_US = 1 };
 
+// Of the StreamingProfilePacket being read.
+typedef struct {
+  u64_vec callstacks, deltas;
+  int32_t process_priority;
+} streaming_lists;
+
 // A sample goes into the store as it is read, and into the tables when its turn comes. Until then
 // it has no time, its `utid` is a task_mention(), its callsite is the draft's, and the `period` of
 // a PerfSample is its timebase's count.
@@ -18,6 +24,7 @@ typedef struct {
   id_vec follower_places;  // By sample, and may be shorter: a place in `followers`, or NO_ID.
   u64_vec followers;       // Their number, and then their counts.
   VEC(stack_counter) counters;
+  streaming_lists lists;
   map last_counts;  // By event and CPU: the latest perf_counter row.
 } sample_state;
 
@@ -225,43 +232,66 @@ static uint32_t chrome_kind(trace *t, int32_t process_priority) {
   return samples_kind(&t->samples, &kind);
 }
 
-static const Perfetto__StreamingProfilePacket *begin_streaming(const packet *p, reader message) {
-  const Perfetto__StreamingProfilePacket *given =
-      packet_unpack(p, &perfetto__streaming_profile_packet__descriptor, message);
-  if (!given) return NULL;
+// A run of a message's fields is a message too, so a long one is unpacked a slice at a time.
+// Returns false if it is malformed. Interruptible.
+static bool read_lists(const packet *p, streaming_lists *lists) {
+  enum { SLICE_SIZE = 64 << 10 };
+  for (reader *unread = &p->progress->fields; unread->left; arena_reset(p->scratch)) {
+    checkpoint();
+    reader slice = *unread;
+    for (wire_field f; slice.left - unread->left < SLICE_SIZE && wire_next(unread, &f);) continue;
+    slice.left -= unread->left;
+    const Perfetto__StreamingProfilePacket *given =
+        packet_unpack(p, &perfetto__streaming_profile_packet__descriptor, slice);
+    if (!given) return false;
+    vec_append(&lists->callstacks, given->callstack_iid, given->n_callstack_iid);
+    vec_append(&lists->deltas, given->timestamp_delta_us, given->n_timestamp_delta_us);
+    if (given->has_process_priority) lists->process_priority = given->process_priority;
+  }
+  return true;
+}
+
+static void take_reference(const packet *p) {
   sequence *writer = p->sequence;
   if (!writer->reference_is_threads && p->time.clock != NO_ID) writer->reference = p->time;
   if (writer->reference.clock == NO_ID && writer->whole) {
     writer->reference = packet_moment(p, CLOCK_ID_MONOTONIC, 0);
   }
-  if (given->n_callstack_iid != given->n_timestamp_delta_us) {
-    packet_count(p, STAT_stackprofile_parser_error);
-  }
-  return given;
 }
 
-void read_streaming_profile(const packet *p, reader message) {
-  payload_progress *progress = p->progress;
-  if (!progress->unpacked) progress->unpacked = begin_streaming(p, message);
-  const Perfetto__StreamingProfilePacket *given = progress->unpacked;
-  if (!given) return;
+// Interruptible.
+static void add_listed_samples(const packet *p, const streaming_lists *lists) {
   sequence *writer = p->sequence;
   sample s = BLANK_SAMPLE;
   s.period = 1;
   s.utid = writer->task;
-  s.kind = chrome_kind(p->trace, given->process_priority);
-  for (; progress->done < given->n_timestamp_delta_us; progress->done++) {
+  s.kind = chrome_kind(p->trace, lists->process_priority);
+  // Lists of unequal length cannot be paired, but later packets still count from the last time.
+  bool paired = lists->callstacks.count == lists->deltas.count;
+  for (size_t *done = &p->progress->done; *done < lists->deltas.count; ++*done) {
     checkpoint();
-    advance(&writer->reference, (uint64_t)given->timestamp_delta_us[progress->done]);
-    // Lists of unequal length cannot be paired, but later packets still count from the last time.
-    if (given->n_callstack_iid != given->n_timestamp_delta_us) continue;
-    s.callsite = interned_callsite(p, &writer->interned, given->callstack_iid[progress->done]);
+    advance(&writer->reference, lists->deltas.items[*done]);
+    if (!paired) continue;
+    s.callsite = interned_callsite(p, &writer->interned, lists->callstacks.items[*done]);
     if (s.callsite == NO_ID) {
       packet_count(p, STAT_stackprofile_parser_error);
     } else {
       add(p, writer->reference, &s);
     }
   }
+  if (!paired) packet_count(p, STAT_stackprofile_parser_error);
+}
+
+void read_streaming_profile(const packet *p, reader message) {
+  (void)message;
+  streaming_lists *lists = &state_of(p->trace)->lists;
+  if (!p->progress->begun) {
+    lists->callstacks.count = lists->deltas.count = 0;
+    lists->process_priority = 0;
+    take_reference(p);
+    p->progress->begun = true;
+  }
+  if (read_lists(p, lists)) add_listed_samples(p, lists);
 }
 
 // ---- Replaying ----
@@ -319,5 +349,7 @@ void samples_finish_replay(trace *t) {
   vec_free(&s->follower_places);
   vec_free(&s->followers);
   vec_free(&s->counters);
+  vec_free(&s->lists.callstacks);
+  vec_free(&s->lists.deltas);
   map_free(&s->last_counts);
 }

@@ -7,6 +7,7 @@
 #include "pprof/fields.h"
 #include "pprof/locations.h"
 #include "pprof/recognize.h"
+#include "protobuf/listed_stack.h"
 #include "protobuf/window.h"
 #include "protobuf/wire.h"
 
@@ -16,10 +17,11 @@ typedef struct {
   pprof_profile profile;
   pprof_tables tables;
   window file;
-  uint64_t next;
+  uint64_t next, function_count;
   bool defined;  // The first pass is over.
   VEC(Pprof__ValueType) type_messages;
   pair_vec label_order;
+  listed_stack stack;
 } pprof_reader;
 
 static pprof_reader *state_of(trace *t) {
@@ -63,7 +65,12 @@ static void take_definition(trace *t, pprof_reader *r, const wire_field *f) {
   } else if (f->number == PROFILE_STRING) {
     const char *string = f->value ? intern(&t->strings, f->body, f->value) : NULL;
     vec_push(&r->tables.strings, string);
-  } else if (f->number >= PROFILE_MAPPING && f->number <= PROFILE_FUNCTION) {
+  } else if (f->number == PROFILE_FUNCTION) {
+    // Some versions of Pyroscope's .NET profiler refer to functions by place, and give them no id.
+    uint64_t id = catalog_id(wire_body(f));
+    r->function_count++;
+    catalog_put(&r->tables.messages, f->number, id ? id : r->function_count, f->body, f->value);
+  } else if (f->number == PROFILE_MAPPING || f->number == PROFILE_LOCATION) {
     catalog_add(&r->tables.messages, f->number, wire_body(f));
   } else if (f->number == PROFILE_SAMPLE_TYPE) {
     if (r->type_messages.count == MAX_TYPES) {
@@ -147,12 +154,12 @@ static void add_sample(trace *t, pprof_reader *r, reader message) {
     stats_count(&t->stats, STAT_pprof_bad_message, r->tables.offset);
     return;
   }
-  pprof_sample added = {NO_ID, (uint32_t)r->profile.labels.count};
   size_t too_deep = given->n_location_id - min_u64(given->n_location_id, MAX_STACK_DEPTH);
+  r->stack.frames.count = 0;
   for (size_t i = given->n_location_id; i > too_deep; i--) {
-    uint32_t frame_id = pprof_frame(&r->tables, given->location_id[i - 1]);
-    added.callsite = stacks_callsite(&t->stacks, added.callsite, frame_id);
+    vec_push(&r->stack.frames, pprof_frame(&r->tables, given->location_id[i - 1]));
   }
+  pprof_sample added = {listed_callsite(&r->stack, &t->stacks), (uint32_t)r->profile.labels.count};
   if (too_deep) stats_count(&t->stats, STAT_stack_too_deep, r->tables.offset);
   add_labels(t, r, given);
   vec_push(&r->profile.samples, added);
@@ -161,6 +168,7 @@ static void add_sample(trace *t, pprof_reader *r, reader message) {
 
 static void end_second_pass(pprof_reader *r) {
   vec_free(&r->file.bytes);
+  listed_stack_free(&r->stack);
   catalog_free(&r->tables.messages);
   vec_free(&r->tables.strings);
   vec_free(&r->tables.functions);

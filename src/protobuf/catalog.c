@@ -1,8 +1,6 @@
 #include "protobuf/catalog.h"
 
-#include "protobuf/wire.h"
-
-enum { ID_FIELD = 1, FIRST_CAPACITY = 4, SPARSEST_KEPT = 16 };
+enum { FIRST_CAPACITY = 4, SPARSEST_KEPT = 16 };
 
 // Entries that had places of their own still do, so none is displaced by this.
 static void grow(catalog_shelf *shelf) {
@@ -23,12 +21,10 @@ static catalog_entry *place_for(catalog_shelf *shelf, uint64_t id) {
   return place->size == 0 || place->id == id ? place : NULL;
 }
 
-void catalog_add(catalog *c, uint32_t kind, reader message) {
-  if (message.left == 0) return;
-  uint64_t id = wire_find(message, ID_FIELD, WIRE_VARINT).value;
-  catalog_entry entry = {(uint32_t)id, (uint32_t)c->bytes.count, (uint32_t)message.left,
-                         UNRESOLVED};
-  vec_append(&c->bytes, message.at, message.left);
+void catalog_put(catalog *c, uint32_t kind, uint64_t id, const uint8_t *message, size_t size) {
+  if (size == 0) return;
+  catalog_entry entry = {(uint32_t)id, (uint32_t)c->bytes.count, (uint32_t)size, UNRESOLVED};
+  vec_append(&c->bytes, message, size);
   vec_fill_to(&c->shelves, (size_t)kind + 1, 0);
   catalog_shelf *shelf = &c->shelves.items[kind];
   catalog_entry *place = shelf->capacity ? place_for(shelf, id) : NULL;

@@ -8,8 +8,8 @@
 #define PROTOBUF_CATALOG_H
 
 #include "base/map.h"
-#include "base/reader.h"
 #include "base/vec.h"
+#include "protobuf/wire.h"
 
 #define UNRESOLVED (NO_ID - 1)
 
@@ -32,8 +32,15 @@ typedef struct {
   byte_vec bytes;
 } catalog;
 
-// Copies a message whose field 1 is its id, replacing any of that kind and id. Kinds are small.
-void catalog_add(catalog *c, uint32_t kind, reader message);
+// Copies a message, replacing any of that kind and id. Kinds are small.
+void catalog_put(catalog *c, uint32_t kind, uint64_t id, const uint8_t *message, size_t size);
+
+// Every such message has its id in field 1.
+WIRE_INLINE uint64_t catalog_id(reader message) { return wire_find(message, 1, WIRE_VARINT).value; }
+
+WIRE_INLINE void catalog_add(catalog *c, uint32_t kind, reader message) {
+  catalog_put(c, kind, catalog_id(message), message.at, message.left);
+}
 
 // NULL if absent. Valid until the next addition, as is the message.
 static inline catalog_entry *catalog_find(const catalog *c, uint32_t kind, uint64_t id) {

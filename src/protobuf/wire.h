@@ -11,7 +11,7 @@ typedef enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 =
 
 enum { WIRE_MAX_VARINT = 10, WIRE_MAX_HEAD = 2 * WIRE_MAX_VARINT };
 
-// Left to itself the compiler calls these, with the reader in memory, which doubles their cost.
+// Left to itself the compiler calls these, and a reader that is passed through memory stalls.
 #define WIRE_INLINE static inline __attribute__((always_inline))
 
 typedef struct {
@@ -65,7 +65,7 @@ static inline reader wire_body(const wire_field *f) {
 }
 
 // The first field of that number and type, or a zeroed one.
-static inline wire_field wire_find(reader r, uint32_t number, wire_type type) {
+WIRE_INLINE wire_field wire_find(reader r, uint32_t number, wire_type type) {
   for (wire_field f; wire_next(&r, &f);) {
     if (f.number == number && f.type == type) return f;
   }
@@ -73,12 +73,12 @@ static inline wire_field wire_find(reader r, uint32_t number, wire_type type) {
 }
 
 // The body of the first such field; its `at` is NULL if there is none.
-static inline reader wire_find_bytes(reader r, uint32_t number) {
+WIRE_INLINE reader wire_find_bytes(reader r, uint32_t number) {
   wire_field found = wire_find(r, number, WIRE_BYTES);
   return wire_body(&found);
 }
 
-static inline span wire_find_span(reader r, uint32_t number) {
+WIRE_INLINE span wire_find_span(reader r, uint32_t number) {
   reader found = wire_find_bytes(r, number);
   return found.left ? (span){(const char *)found.at, found.left} : (span){"", 0};
 }

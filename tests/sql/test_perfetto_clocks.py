@@ -141,3 +141,9 @@ def test_rows_are_in_time_order_with_ties_in_file_order(open_trace):
         "SELECT ts, tid FROM perf_sample s JOIN thread USING (utid) ORDER BY s.id"
     )
     assert rows == sorted((ts + offsets[sequence], tid) for sequence, ts, tid in written)
+
+
+def test_without_boottime_the_trace_is_on_the_clock_that_it_has(open_trace):
+    snapshot = p.snapshot({p.REALTIME: 9000, p.MONOTONIC: 1000, 64: 0})
+    db = open_trace(snapshot + p.start("f") + p.sample(5, clock=64))
+    assert (times(db), db.problems()) == ([1005], {})

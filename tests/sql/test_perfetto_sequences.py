@@ -1,5 +1,6 @@
 """Perfetto traces: interned data, lost packets, compression and tasks."""
 
+import random
 import gzip
 import zlib
 
@@ -274,3 +275,27 @@ def test_metadata(open_trace):
         "system_release": "6.1",
         "system_machine": "aarch64",
     }
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_interning_against_a_model(open_trace, seed):
+    """Ids that are dense, that share their low bits or that are wide; replaced and cleared."""
+    rng = random.Random(seed)
+    ids = [rng.randrange(1, 60) << shift for shift in (0, 0, 6, 32, 57) for _ in range(20)]
+    names, trace, expected = {}, p.packet(flags=p.CLEARED), []
+    for step in range(600):
+        cleared = rng.random() < 0.02
+        if cleared:
+            names.clear()
+        iid = rng.choice(ids)
+        name = names[iid] = f"f{rng.randrange(30)}"
+        stack = rng.choices(list(names), k=rng.randrange(1, 5))
+        interned = p.InternedData(
+            function_names=p.String(iid=iid, str=name),
+            frames=p.Frame(iid=iid, name=iid, rel_pc=rng.randrange(3)),
+            callstacks=p.Callstack(iid=iid, frames=stack),
+        )
+        trace += p.sample(step, iid, flags=p.CLEARED * cleared, interned_data=interned)
+        expected.append([names[frame] for frame in reversed(stack)])
+    db = open_trace(trace)
+    assert (db.stacks(), db.problems()) == (expected, {})

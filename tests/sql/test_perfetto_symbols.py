@@ -137,3 +137,38 @@ def test_a_line_number_picks_the_inline_chain(open_trace):
 def test_without_a_line_every_possible_name_is_given(open_trace):
     db = open_trace(java_sample(APK) + R8_MAP)
     assert db.leaves("deobfuscated_name") == ["com.example.Cart.total | com.example.Tax.rate"]
+
+
+@pytest.mark.parametrize(
+    ("demangle", "names"), [(1, ["main", "art::run(int)"]), (0, ["main", "_ZN3art3runEi"])]
+)
+def test_names_from_the_trace_are_demangled(open_trace, demangle, names):
+    lines = p.AddressSymbols(address=0x20, lines=p.Line(name="_ZN3art3runEi"))
+    symbols = p.packet(module_symbols=p.ModuleSymbols(path="/app", address_symbols=lines))
+    db = open_trace(p.start("main;_ZN3art3runEi") + p.sample(1) + symbols, demangle=demangle)
+    assert db.stacks() == [names[::-1]]
+    assert db.column("SELECT name FROM stack_profile_symbol") == names[1:]
+
+
+def test_a_chrome_module_named_by_a_command_line_takes_its_binarys_name(open_trace):
+    def process(sequence, path, module_id):
+        interned = p.InternedData(
+            build_ids=p.strings(module_id),
+            mapping_paths=p.strings(path),
+            mappings=p.Mapping(iid=1, build_id=1, path=1),
+            frames=p.Frame(iid=1, mapping=1, rel_pc=0x10),
+            callstacks=p.Callstack(iid=1, frames=1),
+        )
+        return p.sample(sequence, sequence=sequence, flags=p.CLEARED, interned_data=interned)
+
+    child = "profile --type=renderer"
+    line = p.AddressSymbols(address=0x10, lines=p.Line(name="Paint"))
+    symbols = p.ModuleSymbols(path="/" + child, build_id="A" * 33, address_symbols=line)
+    db = open_trace(
+        process(1, child, "A" * 33)
+        + process(2, "chromium", "A" * 33)
+        + process(3, "my --lib.so", "B" * 33)
+        + p.packet(module_symbols=symbols)
+    )
+    assert db.leaves("m.name") == ["/chromium", "/chromium", "/my --lib.so"]
+    assert db.value("SELECT mapping_name FROM profile_function WHERE name = 'Paint'") == "/chromium"

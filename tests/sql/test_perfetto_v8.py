@@ -230,6 +230,20 @@ def test_an_isolate_without_a_code_range(open_trace):
     assert db.leaves() == ["f", None]
 
 
+def test_an_offset_in_a_chrome_module_is_not_taken_for_an_address(open_trace):
+    interned = p.InternedData(
+        build_ids=p.strings("A" * 33),
+        mapping_paths=p.strings("chrome"),
+        mappings=p.Mapping(iid=1, build_id=1, path=1),
+        frames=[p.Frame(iid=1, mapping=1, rel_pc=RANGE), p.Frame(iid=2, rel_pc=RANGE)],
+        callstacks=p.Callstack(iid=1, frames=[1, 2]),
+    )
+    db = open_trace(
+        v8_start("f") + js_code(1, 1, RANGE) + sample(2, flags=p.CLEARED, interned_data=interned)
+    )
+    assert db.stacks("m.name") == [["[jit: v8 code]", "/chrome"]]
+
+
 def test_bad_events_are_counted(open_trace):
     db = open_trace(
         v8_start("f")

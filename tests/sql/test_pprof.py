@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from support import perfdata, pprof
-from support.pprof import Profile
+from support.pprof import Function, Profile
 from support.protobuf import field
 from support.scenes import BASE, TEXT, Program
 
@@ -113,6 +113,14 @@ def test_an_unsymbolized_profile_is_named_from_symbols(open_trace, tmp_path, bui
     assert db.leaves("rel_pc", table="aggregate_sample") == [app["work"] - BASE]
 
 
+def test_a_mapping_without_a_place_has_the_binarys_own_addresses(open_trace, tmp_path):
+    app = Program(tmp_path / "app", "main", "work").write()
+    profile = Profile()
+    location = profile.location(mapping=profile.mapping("app"), address=app["work"] - BASE)
+    profile.sample([location], [1])
+    assert open_trace(profile).leaves(table="aggregate_sample") == ["work"]
+
+
 def test_two_types_of_one_name_are_not_added_together(open_trace):
     profile = Profile(("time", "seconds"), ("time", "cycles"))
     profile.sample(named(profile, "f"), [1, 1000])
@@ -170,3 +178,18 @@ def test_our_own_export_reads_back(open_trace, tmp_path):
     event, exported = original.row("SELECT event, data FROM profile_pprof")
     query = "SELECT stack, weight FROM profile_folded WHERE event = ?"
     assert open_trace(exported).rows(query, event) == original.rows(query, event) != []
+
+
+def test_a_mangled_name_is_demangled(open_trace):
+    profile = Profile()
+    profile.sample([profile.location((profile.function("_Z5parsev"), 1))], [1])
+    assert open_trace(profile).leaves(table="aggregate_sample") == ["parse()"]
+
+
+def test_functions_without_ids_go_by_their_place(open_trace):
+    profile = Profile()
+    for name in ("first", "second"):
+        profile.add(5, Function(name=profile.string(name)))
+    profile.sample([profile.location((2, 0)), profile.location((1, 0))], [1])
+    db = open_trace(profile)
+    assert (db.stacks(table="aggregate_sample"), db.problems()) == ([["second", "first"]], {})
