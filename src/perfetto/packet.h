@@ -48,9 +48,9 @@ typedef struct {
 // How far a payload has been read. One packet can hold the work of seconds, so the readers of long
 // payloads are interruptible, and are then called again with the same packet.
 typedef struct {
-  reader fields;         // What is left of the payload,
-  reader inner_fields;   // and of one of its fields.
-  size_t done;  // How many of its entries.
+  reader fields;        // What is left of the payload,
+  reader inner_fields;  // and of one of its fields.
+  size_t done;          // How many of its entries.
   bool begun;
 } payload_progress;
 

@@ -1,7 +1,7 @@
 """Perfetto traces: interned data, lost packets, compression and tasks."""
 
-import random
 import gzip
+import random
 import zlib
 
 import pytest

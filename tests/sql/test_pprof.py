@@ -7,6 +7,7 @@ import sqlite3
 import pytest
 
 from support import perfdata, pprof
+from support.elf import Elf
 from support.pprof import Function, Profile
 from support.protobuf import field
 from support.scenes import BASE, TEXT, Program
@@ -114,9 +115,9 @@ def test_an_unsymbolized_profile_is_named_from_symbols(open_trace, tmp_path, bui
 
 
 def test_a_mapping_without_a_place_has_the_binarys_own_addresses(open_trace, tmp_path):
-    app = Program(tmp_path / "app", "main", "work").write()
+    Elf().text(0x401000, 0x100, offset=0x1000).symbol("work", 0x401000, 16).write(tmp_path / "app")
     profile = Profile()
-    location = profile.location(mapping=profile.mapping("app"), address=app["work"] - BASE)
+    location = profile.location(mapping=profile.mapping("app"), address=0x401004)
     profile.sample([location], [1])
     assert open_trace(profile).leaves(table="aggregate_sample") == ["work"]
 
