@@ -103,7 +103,7 @@ class TraceDatabase(Database):  # type: ignore[misc]
         super().close()
 
     async def start(self, waits: bool) -> None:
-        """With `waits`, requests wait for their data however long it takes, and show no progress."""
+        """With `waits`, a request waits for its data however long that takes."""
         self._waits = waits
         schema = await self.execute_fn(read_schema)
         modules = await self.execute_fn(_modules)
