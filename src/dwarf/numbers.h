@@ -30,7 +30,7 @@ static inline uint64_t read_leb(reader *r, unsigned *bits) {
 }
 
 static inline uint64_t sign_extend(uint64_t number, unsigned bits) {
-  if (bits >= 64) return number;
+  if (bits == 0 || bits >= 64) return number;
   uint64_t sign = UINT64_C(1) << (bits - 1);
   return (number ^ sign) - sign;
 }
@@ -45,6 +45,11 @@ static inline uint64_t read_sleb(reader *r) {
   unsigned bits;
   uint64_t number = read_leb(r, &bits);
   return sign_extend(number, bits);
+}
+
+// For addresses of 4 or 8 bytes.
+static inline uint64_t greatest_address(unsigned size) {
+  return size == 4 ? UINT32_MAX : UINT64_MAX;
 }
 
 // An unsigned number of at most 8 bytes.

@@ -4,6 +4,7 @@
 #ifndef DWARF_SECTIONS_H
 #define DWARF_SECTIONS_H
 
+#include "dwarf/numbers.h"
 #include "io/inflate.h"
 #include "symbols/binary.h"
 
@@ -78,8 +79,7 @@ void debug_file_spend(debug_file *f, uint64_t amount);
 
 // Linkers leave the entries of the code that they discard, with an address of 0, -1 or -2.
 static inline bool is_discarded(const debug_file *f, uint64_t address, unsigned address_size) {
-  return (address == 0 && !f->relocatable) ||
-         address >= (UINT64_MAX >> (64 - 8 * address_size)) - 1;
+  return (address == 0 && !f->relocatable) || address >= greatest_address(address_size) - 1;
 }
 
 #endif

@@ -368,7 +368,7 @@ static void read_range_pairs(const unit *u, reader *r, uint64_t base, pair_vec *
   for (;;) {
     uint64_t start = read_sized(r, size), end = read_sized(r, size);
     if (r->overrun || (!start && !end)) return;
-    if (start == UINT64_MAX >> (64 - 8 * size)) {
+    if (start == greatest_address(size)) {
       base = end;
     } else {
       add_range(u, range_end(base, start), range_end(base, end), out);

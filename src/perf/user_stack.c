@@ -6,6 +6,9 @@
 #define X86_64_REGISTERS UINT64_C(0xff0fff)
 #define AARCH64_REGISTERS ((UINT64_C(1) << (AARCH64_PC + 1)) - 1)
 
+// Linux sets a spare bit of x86's flags where it has put back the pc of a precise event.
+enum { X86_FLAGS_BIT = 9, X86_FLAG_EXACT = 1 << 3 };
+
 // ---- LBR call stacks ---------------------------------------------------------------------------
 
 // Where the thread was in user space, or 0 if the callchain does not say.
@@ -66,8 +69,10 @@ unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample 
   if (state.machine == EM_NONE || s->user_abi != ABI_64) return UNWIND_BAD_ARCH;
   reader values = s->user_registers;
   for (uint64_t mask = attr->user_registers; mask; mask &= mask - 1) {
-    unsigned number = dwarf_number(state.machine, (unsigned)__builtin_ctzll(mask));
+    unsigned bit = (unsigned)__builtin_ctzll(mask), number = dwarf_number(state.machine, bit);
     uint64_t value = read_u64(&values);
+    if (state.machine == EM_X86_64 && bit == X86_FLAGS_BIT)
+      state.is_precise = value & X86_FLAG_EXACT;
     if (number < REGISTER_COUNT) register_set(&state.registers, number, value);
   }
   // As in perf, kernel frames stand alone if the stack could not be copied, or if the registers are

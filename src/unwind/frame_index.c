@@ -88,7 +88,10 @@ static bool read_common(const frames *f, uint64_t offset, entry_layout *layout, 
     return false;
   }
   const char *letters = read_string(&r).at;
-  if (version >= 4 && (read_u8(&r) != sizeof(uint64_t) || read_u8(&r) != 0)) return false;
+  if (version >= 4) {
+    uint8_t address_size = read_u8(&r), segment_size = read_u8(&r);
+    if (address_size != sizeof(uint64_t) || segment_size) return false;
+  }
   out->program.code_alignment = read_uleb(&r);
   out->program.data_alignment = read_sleb(&r);
   out->return_column = version == 1 ? read_u8(&r) : read_uleb(&r);
@@ -151,21 +154,40 @@ static const char *operands_of(uint8_t opcode) {
   return opcode >= DW_CFA_offset && opcode < DW_CFA_restore ? "n" : "";
 }
 
+// Takes an instruction's operands, and moves `location` if that is its job.
+static void skip_operands(const frame_program *p, uint8_t opcode, reader *r, uint64_t *location) {
+  const char *operand = operands_of(opcode);
+  if (!operand) spoil_reader(r);
+  if (opcode >= DW_CFA_advance_loc && opcode < DW_CFA_offset) {
+    *location += (opcode - DW_CFA_advance_loc) * p->code_alignment;
+  }
+  for (; !r->overrun && *operand; operand++) {
+    if (*operand == 'n' || *operand == 'r') {
+      if (read_uleb(r) >= MAX_FRAME_REGISTERS && *operand == 'r') spoil_reader(r);
+    } else if (*operand == 'b') {
+      read_bytes(r, read_uleb(r));
+    } else {
+      uint64_t number = read_sized(r, (unsigned)(*operand - '0'));
+      *location = opcode == DW_CFA_set_loc ? number : *location + number * p->code_alignment;
+    }
+  }
+}
+
+// Drops the instructions that are for later addresses. Returns whether the others are sound:
 // libdwarf trusts register numbers and the sizes of blocks, and allocates for every saved state.
-static bool are_sound(reader r) {
+static bool cut_after(const frame_program *p, uint64_t address, reader *instructions) {
+  reader r = *instructions;
   if (r.left > MAX_INSTRUCTION_BYTES) return false;
+  uint64_t location = p->start;
   for (unsigned saved = 0; r.left;) {
+    size_t later = r.left;
     uint8_t opcode = read_u8(&r);
     if (opcode == DW_CFA_remember_state && saved++ == MAX_SAVED_STATES) return false;
     if (opcode == DW_CFA_restore_state && saved-- == 0) return false;
-    const char *operand = operands_of(opcode);
-    if (!operand) return false;
-    for (; *operand; operand++) {
-      if (*operand == 'n' || *operand == 'r') {
-        if (read_uleb(&r) >= MAX_FRAME_REGISTERS && *operand == 'r') return false;
-      } else {
-        read_bytes(&r, *operand == 'b' ? read_uleb(&r) : (uint64_t)(*operand - '0'));
-      }
+    skip_operands(p, opcode, &r, &location);
+    if (location > address) {
+      instructions->left -= later;
+      break;
     }
   }
   return !r.overrun;
@@ -197,7 +219,7 @@ bool frame_index_find(frame_index *index, uint64_t address, frame_entry *out) {
   size_t after = pairs_upper_bound(index->starts.items, index->starts.count, address);
   if (after == 0) return false;
   reader rest = reader_from(f.bytes, index->starts.items[after - 1].value);
-  const frame_program *p = &out->program;
-  return read_entry(&f, &rest, out) && address - p->start < p->size && are_sound(p->common) &&
-         are_sound(p->own);
+  frame_program *p = &out->program;
+  return read_entry(&f, &rest, out) && address - p->start < p->size &&
+         cut_after(p, UINT64_MAX, &p->common) && cut_after(p, address, &p->own);
 }

@@ -24,7 +24,7 @@ typedef struct {
 } frame_entry;
 
 // Returns false if no entry covers `address`, or the one that does is damaged. The instructions
-// are fit for libdwarf, and stay where they are. Interruptible.
+// are those up to `address`, are fit for libdwarf, and stay where they are. Interruptible.
 bool frame_index_find(frame_index *index, uint64_t address, frame_entry *out);
 
 #endif

@@ -11,6 +11,7 @@ typedef struct unwind_table {
   frame_index sources[SOURCE_COUNT];  // Each is opened when those before it have no answer.
   bool abandoned;
   map by_address;
+  map by_instructions;  // Their start and size. The addresses of a row have the same ones.
   VEC(const frame_rule *) rules;
   arena memory;
 } unwind_table;
@@ -76,6 +77,20 @@ static const frame_rule *stub_rule(unwind_table *table, uint64_t address) {
   return arena_copy(&table->memory, &rule, sizeof rule);
 }
 
+static const frame_rule *run_entry(unwind_table *table, const frame_entry *entry,
+                                   uint64_t address) {
+  reader own = entry->program.own;
+  uint32_t id = map_get(&table->by_instructions, (uintptr_t)own.at, own.left);
+  if (id != NO_ID) return table->rules.items[id];
+  frame_row row;
+  bool sound = entry->return_column < RULE_COLUMNS &&
+               libdwarf_run_frame(&entry->program, address, &row) && row.cfa.kind != RULE_UNDEFINED;
+  const frame_rule *rule = sound ? keep_rule(table, &row, entry) : NULL;
+  vec_push(&table->rules, rule);
+  map_put(&table->by_instructions, (uintptr_t)own.at, own.left, vec_last_id(&table->rules));
+  return rule;
+}
+
 static void find_rule(void *context) {
   question *q = context;
   for (unsigned i = 0; i < SOURCE_COUNT; i++) {
@@ -83,11 +98,9 @@ static void find_rule(void *context) {
     if (!index->file) index->file = open_source(q, i);
     index->section = i == IMAGE_EH_FRAME ? EH_FRAME : DEBUG_FRAME;
     frame_entry entry;
-    frame_row row;
-    if (frame_index_find(index, q->address, &entry) && entry.return_column < RULE_COLUMNS &&
-        libdwarf_run_frame(&entry.program, q->address, &row) && row.cfa.kind != RULE_UNDEFINED) {
-      q->rule = keep_rule(q->table, &row, &entry);
-      return;
+    if (frame_index_find(index, q->address, &entry)) {
+      q->rule = run_entry(q->table, &entry, q->address);
+      if (q->rule) return;
     }
   }
   q->rule = stub_rule(q->table, q->address);

@@ -1,5 +1,5 @@
-// How to find the caller at each address of a binary. libdwarf is asked once for an address, and
-// its answer is kept as long as the trace.
+// How to find the caller at each address of a binary. libdwarf is asked once for all addresses
+// that share a rule, and its answer is kept as long as the trace.
 #ifndef UNWIND_RULES_H
 #define UNWIND_RULES_H
 

@@ -11,6 +11,8 @@ typedef struct {
   range_map memory;  // A frozen version of the process's address space.
   registers registers;
   reader stack;  // From the stack pointer up.
+  // For x86-64: the instruction at the pc has run, and the other registers are from after it.
+  bool is_precise;
 } thread_state;
 
 // Appends addresses innermost first, the callers' moved into their call instructions. Returns why

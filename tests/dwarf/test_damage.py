@@ -41,7 +41,7 @@ def test_damaged_lines(tmp_path, command):
     original = (tmp_path / "original").read_bytes()
     places = [s for name, s in dwarf.sections(tmp_path / "original").items() if "debug" in name]
     functions = dwarf.symbols(tmp_path / "original")
-    addresses = [at for name in ("main", "sort", "on_signal") for at in functions[name][::9]]
+    addresses = [at for name in ("main", "sort", "on_signal") for at in functions[name][1::9]]
     (segment,) = dwarf.code_segments(tmp_path / "original")
     data, rng = perfdata.PerfData(), random.Random(SEED)
     for pid in range(1, COPIES + 1):

@@ -14,6 +14,7 @@ from support.dwarf import STACK, Recording, run, unwound, words
 FIXTURES = TESTDATA / "dwarf"
 MACHINES = ["x86_64", "aarch64"]
 BASE, JIT, KERNEL = 0x5500_0000_0000, 0x3300_0000_0000, 0xFFFF_FFFF_8100_0000
+EXACT = 8  # In x86's flags: Linux has put back the pc of a precise event.
 
 
 def true_stacks(machine):
@@ -132,6 +133,88 @@ def test_a_return_address_in_a_register(open_trace, tmp_path):
     data = library.recording()
     data.dump(words(0), pc=library.at("vfork"), di=library.back("root"))
     assert unwound(open_trace(data)) == [([library.at("vfork"), library.back("root") - 1], None)]
+
+
+def test_a_register_that_an_inner_function_saved(open_trace, tmp_path):
+    library = Assembled(
+        tmp_path,
+        leaf=".cfi_def_cfa_offset 16; .cfi_offset rbx, -16",
+        middle="",
+        aligned=".cfi_def_cfa rbx, 8",
+    )
+    callers = [library.back(name) for name in ("middle", "aligned", "root")]
+    data = library.recording()
+    data.dump(words(STACK + 32, *callers[:2], 0, callers[2]), pc=library.at("leaf"), bx=STACK)
+    expected = [library.at("leaf"), *(address - 1 for address in callers)]
+    assert unwound(open_trace(data)) == [(expected, None)]
+
+
+@pytest.mark.parametrize(
+    "instruction, before, after",
+    [
+        ("push %rbx", 8, 16),
+        ("push %r15", 8, 16),
+        ("push $1", 8, 16),
+        ("push $1000", 8, 16),
+        ("push 8(%rsp)", 8, 16),
+        ("push 1000(%r8, %rax)", 8, 16),
+        ("push root(%rip)", 8, 16),
+        ("pop %r12", 24, 16),
+        ("sub $24, %rsp", 8, 32),
+        ("sub $1000, %rsp", 8, 1008),
+        ("add $24, %rsp", 32, 8),
+        ("lea -16(%rsp), %rsp", 8, 24),
+        ("mov %rbx, %rsp", 32, 8),
+        ("leave", 32, 8),
+        ("jmp *%rax", 16, 16),
+    ],
+)
+def test_a_precise_sample_has_run_its_instruction(open_trace, tmp_path, instruction, before, after):
+    """The slots that hold no return address have a stale one."""
+    next_rule = 32 if "jmp" in instruction else after
+    body = f".cfi_def_cfa_offset {before}; {instruction}; .cfi_def_cfa_offset {next_rule}"
+    library = Assembled(tmp_path, f=body, stale="")
+    data = library.recording()
+    for size, flags in (before, 0), (after, EXACT):
+        stack = words(*[library.back("stale")] * (size // 8 - 1), library.back("root"))
+        data.dump(stack, pc=library.at("f"), flags=flags)
+    assert unwound(open_trace(data)) == [([library.at("f"), library.back("root") - 1], None)] * 2
+
+
+def test_a_precise_sample_of_a_call_or_a_return(open_trace, tmp_path):
+    library = Assembled(tmp_path, calls="call root", returns="ret")
+    calls, returns, back = library.at("calls"), library.at("returns"), library.back("root")
+    data = library.recording()
+    data.dump(words(calls + 5, back), pc=calls, flags=EXACT)
+    data.dump(words(1234, back), pc=returns, flags=EXACT)
+    assert unwound(open_trace(data)) == [([calls, back - 1], None), ([returns], "memory_invalid")]
+
+
+def test_a_recording_with_precise_samples(open_trace, corpus, binaries):
+    """22 of them are at a call in `main`, and 18 at a return."""
+    db = open_trace(corpus / "linux-perf/cpp-inlining.perf.data", symbols=binaries)
+    stacks = [stack for stack in db.stacks() if stack[0]]
+    assert {stack[-1] for stack in stacks if len(stack) > 1} == {"_start"}
+    assert sum(len(stack) == 1 for stack in stacks) == 18
+
+
+def test_the_start_of_a_context(open_trace, tmp_path):
+    """makecontext() has its function return to the first byte of another."""
+    library = Assembled(tmp_path, before="nop", f="")
+    data = library.recording()
+    data.dump(words(library.at("f"), 1), pc=library.back("f"), fp=3)
+    assert unwound(open_trace(data)) == [([library.back("f"), library.at("f") - 1], None)]
+
+
+def test_a_pointer_to_data_is_no_frame_pointer(open_trace, tmp_path):
+    library = Assembled(tmp_path, f="")
+    constants, stack = BASE - 0x10000, STACK - 0x1000
+    data = library.recording()
+    data.mmap(library.path, constants, 0x1000)
+    data.mmap("[stack]", stack, 0x2000)
+    for pair in (STACK + 16, constants + 8), (STACK + 16, stack + 8), (12345, JIT + 8):
+        data.dump(words(*pair), pc=JIT, fp=STACK)
+    assert unwound(open_trace(data)) == [([JIT], "unwind_info")] * 3
 
 
 def test_addresses_signed_with_the_b_key_in_39_bits(open_trace, tmp_path):

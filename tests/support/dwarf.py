@@ -128,7 +128,9 @@ def chains(db):
     result = {}
     for name, path in db.rows("SELECT mapping_name, path FROM symbol_file WHERE path NOT NULL"):
         path = name if os.path.isfile(name) else path
-        segments = code_segments(path) if os.path.isfile(path) else []
+        if not os.path.isfile(path):  # The vdso
+            continue
+        segments = code_segments(path)
         result[path] = {
             offset - segment.offset + segment.address: chain
             for offset, chain in found[name].items()
