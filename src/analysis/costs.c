@@ -110,6 +110,7 @@ static void group_source(event_list *list, uint32_t source_id, map *by_name) {
 event_list *event_list_open(trace *t, const question *q) {
   event_list *list = mem_alloc(1, sizeof *list);
   *list = (event_list){.trace = t, .set = q->set, .positions = order_of(t)->positions};
+  vec_reserve(&list->events, 1);
   if (!q->set.at) {
     map by_name = {0};
     for (uint32_t i = 0; i < t->cost_sources.count; i++) group_source(list, i, &by_name);
@@ -211,11 +212,12 @@ static void add_many(event_list *list, const event_rows *event) {
 
 // For an event with fewer rows than that bitmap has words.
 static void add_few(event_list *list, const event_rows *event) {
-  VEC(cost) costs = {0};
+  cost *costs = mem_resize(NULL, event->count, sizeof *costs);
   pair_vec sorted = {0};
   for (row_reader r = rows_of(event); next_batch(list, &r);) {
-    for (size_t i = 0; i < r.count; i++) vec_push(&sorted, (pair){r.positions[i], costs.count + i});
-    vec_append(&costs, r.costs, r.count);
+    size_t first = sorted.count;
+    memcpy(costs + first, r.costs, r.count * sizeof *costs);
+    for (size_t i = 0; i < r.count; i++) vec_push(&sorted, (pair){r.positions[i], first + i});
   }
   sort_pairs(&sorted, &(sorter){0});
   make_room(&list->current, sorted.count);
@@ -224,11 +226,11 @@ static void add_few(event_list *list, const event_rows *event) {
     checkpoint_at(i);
     const pair *row = &sorted.items[i];
     index += i > 0 && row->key != row[-1].key;
-    add_cost(list, index, &costs.items[row->value]);
+    add_cost(list, index, &costs[row->value]);
   }
   list->current.callsites.count = list->current.selves.count = index + 1;
   vec_free(&sorted);
-  vec_free(&costs);
+  mem_free(costs);
 }
 
 event_costs *event_list_next(event_list *list) {

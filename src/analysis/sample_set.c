@@ -21,8 +21,8 @@ enum { HEADER_SIZE = HEADER_WORDS * WORD, ENTRY_SIZE = ENTRY_WORDS * WORD };
 static void merge_added(set_builder *b) {
   sort_pairs(&b->added, &(sorter){0});
   vec_fill_to(&b->blob, HEADER_WORDS, 0);
-  u64_vec merged = {0};
-  vec_reserve(&merged, b->blob.count + b->added.count * ENTRY_WORDS);
+  size_t most = b->blob.count + b->added.count * ENTRY_WORDS;
+  u64_vec merged = {mem_resize(NULL, most, WORD), 0, most};
   uint64_t *out = merged.items + HEADER_WORDS;
   const uint64_t *old = b->blob.items + HEADER_WORDS, *old_end = b->blob.items + b->blob.count;
   for (size_t i = 0, steps = 0; i < b->added.count || old < old_end;) {

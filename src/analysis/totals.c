@@ -24,6 +24,7 @@ static void start_sums(key_sums *k) {
     checkpoint_at(i);
     k->by_key.items[k->sums.items[i].key] = 0;
   }
+  vec_reserve(&k->by_key, 1);
   k->sums.count = 0;
   k->passed = (tally){0};
 }

@@ -261,7 +261,8 @@ def test_every_user_event_has_fields(corpus, open_trace):
     assert db.row("SELECT count(*), count(fields) FROM perf_sample") == (539, 539)
     # The task that one switch brings onto a CPU is the one that the next takes off.
     follows = db.column(
-        """SELECT fields ->> 'prev_pid' = lag(fields ->> 'next_pid') OVER (PARTITION BY cpu ORDER BY ts)
+        """SELECT fields ->> 'prev_pid' = lag(fields ->> 'next_pid')
+             OVER (PARTITION BY cpu ORDER BY ts)
            FROM perf_sample WHERE fields ->> 'prev_pid' IS NOT NULL"""
     )
     assert set(follows) == {None, 1}
