@@ -1,5 +1,8 @@
 #include "perfetto/deobfuscation.h"
 
+#include "perfetto/heap_profile.h"
+#include "perfetto/tasks.h"
+
 enum { MAPPING_PACKAGE = 1, MAPPING_CLASSES = 3 };
 
 // These bound the work for one frame.
@@ -26,6 +29,12 @@ typedef struct {
   map only_lists;        // By that number alone: its list, or SEVERAL.
   VEC(candidate_list) lists;
   VEC(candidate) candidates;
+  bool has_clashes;
+
+  VEC(const char *) owners;  // By frame: a process's name, or NULL.
+  byte_vec owned_callsites;
+  size_t stacks_seen;
+
   source_lines chain;
   text joined;
 } deobfuscation;
@@ -42,6 +51,7 @@ static void add_candidate(deobfuscation *s, uint32_t name, const char *package, 
     *slot = vec_last_id(&s->lists);
     uint32_t *only = map_slot(&s->only_lists, name, 0);
     *only = *only == NO_ID ? *slot : SEVERAL;
+    s->has_clashes |= *only == SEVERAL;
   }
   candidate_list *list = &s->lists.items[*slot];
   if (list->count == MAX_CANDIDATES) return;
@@ -81,6 +91,34 @@ void read_deobfuscation(const packet *p, reader message) {
   }
 }
 
+static void own_stack(deobfuscation *s, const stacks *draft, uint32_t id, const char *owner) {
+  for (; owner && id != NO_ID && !s->owned_callsites.items[id];
+       id = draft->callsites.items[id].parent) {
+    s->owned_callsites.items[id] = true;
+    const char **known = &s->owners.items[draft->callsites.items[id].frame];
+    if (!*known) *known = owner;
+  }
+}
+
+void find_frame_owners(trace *t, const stacks *draft) {
+  deobfuscation *s = state_of(t);
+  if (!s->has_clashes) return;
+  vec_fill_to(&s->owners, draft->frames.count, 0);
+  vec_fill_to(&s->owned_callsites, draft->callsites.count, 0);
+  size_t sample_count = t->samples.all.count;
+  const allocations *changes = heap_allocations(t);
+  for (; s->stacks_seen < sample_count + changes->all.count; s->stacks_seen++) {
+    checkpoint();
+    if (s->stacks_seen < sample_count) {
+      const sample *timed = &t->samples.all.items[s->stacks_seen];
+      own_stack(s, draft, timed->callsite, task_process_name(t, timed->utid));
+    } else {
+      const allocation *change = &changes->all.items[s->stacks_seen - sample_count];
+      own_stack(s, draft, change->callsite, task_process_name(t, change->upid));
+    }
+  }
+}
+
 // An app's files are under /data/app/PACKAGE-KEY, or /data/app/~~KEY/PACKAGE-KEY since Android 11.
 static const char *package_of(trace *t, const char *path) {
   static const char APPS[] = "/data/app/";
@@ -90,9 +128,10 @@ static const char *package_of(trace *t, const char *path) {
   return intern(&t->strings, folder, strcspn(folder, "-/"));
 }
 
-// Where the path does not tell the package, as for JIT-compiled code, only one may have the name.
-static const candidate_list *find_list(trace *t, const deobfuscation *s, const char *name,
-                                       const char *path) {
+// Where the path does not tell the package, as for JIT-compiled code and system apps, it is the
+// only one that has the name. Failing that, an app's processes are called PACKAGE or PACKAGE:PART.
+static const candidate_list *find_list(trace *t, const deobfuscation *s, uint32_t frame_id,
+                                       const char *name, const char *path) {
   const char *dot = string_size(name) <= MAX_NAME_SIZE ? strrchr(name, '.') : NULL;
   if (!dot) return NULL;
   uint32_t class_id = string_id(intern(&t->strings, name, (size_t)(dot - name)));
@@ -100,6 +139,11 @@ static const candidate_list *find_list(trace *t, const deobfuscation *s, const c
   const char *package = package_of(t, path);
   uint32_t list = package ? map_get(&s->lists_by_package, number, string_id(package))
                           : map_get(&s->only_lists, number, 0);
+  const char *owner = list == SEVERAL ? s->owners.items[frame_id] : NULL;
+  if (owner) {
+    package = intern(&t->strings, owner, strcspn(owner, ":"));
+    list = map_get(&s->lists_by_package, number, string_id(package));
+  }
   return list >= SEVERAL ? NULL : &s->lists.items[list];
 }
 
@@ -149,7 +193,8 @@ void apply_deobfuscation(trace *t, stacks *draft, uint32_t frame_id) {
   deobfuscation *s = state_of(t);
   const frame *f = &draft->frames.items[frame_id];
   if (s->lists.count == 0 || !f->name) return;
-  const candidate_list *list = find_list(t, s, f->name, draft->mappings.items[f->mapping].name);
+  const candidate_list *list =
+      find_list(t, s, frame_id, f->name, draft->mappings.items[f->mapping].name);
   if (!list) return;
   frame_notes *notes = stacks_notes(draft, frame_id);
   find_chain(t, s, list, notes->line_count ? notes->lines[0].line : NO_VALUE);

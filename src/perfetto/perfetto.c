@@ -113,9 +113,9 @@ static bool read_packet(trace *t, perfetto_reader *r) {
 }
 
 static bool close_file(trace *t, perfetto_reader *r) {
-  (void)t;
   sequences_finish(&r->sequences, &r->packet);
   clocks_link(&r->timeline.clocks);
+  find_frame_owners(t, draft_stacks(t));
   packets_finish(&r->stream);
   arena_free(&r->scratch);
   return false;

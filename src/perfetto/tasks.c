@@ -24,6 +24,7 @@ typedef struct {
   map mentions_by_ids;
   VEC(description) descriptions;
   map starts_from_trees;  // By upid: the description that had its start time.
+  map names_by_pid;
   text scratch;
 } task_state;
 
@@ -40,6 +41,13 @@ uint32_t task_mention(trace *t, int64_t pid, int64_t tid) {
     *slot = vec_last_id(&s->mentions);
   }
   return *slot;
+}
+
+const char *task_process_name(trace *t, uint32_t task) {
+  if (task == NO_ID) return NULL;
+  const task_state *s = state_of(t);
+  uint32_t name = map_get(&s->names_by_pid, (uint64_t)s->mentions.items[task].pid, 0);
+  return name == NO_ID ? NULL : t->strings.all.items[name];
 }
 
 task_holder task_resolve(trace *t, uint32_t task) {
@@ -92,6 +100,8 @@ static const char *program_name(const packet *p, const ProtobufCBinaryData *word
 static void add_tree_process(const packet *p, const Perfetto__ProcessTree__Process *given) {
   description d =
       describe(p, given->pid, NO_VALUE, program_name(p, given->cmdline, given->n_cmdline));
+  if (d.name)
+    map_put(&state_of(p->trace)->names_by_pid, (uint64_t)given->pid, 0, string_id(d.name));
   d.from_tree = true;
   d.cmdline = join_words(p, given->cmdline, given->n_cmdline);
   d.parent_pid = OPTIONAL(given, ppid);
@@ -267,4 +277,5 @@ void tasks_finish_replay(trace *t) {
   map_free(&s->mentions_by_ids);
   vec_free(&s->descriptions);
   map_free(&s->starts_from_trees);
+  map_free(&s->names_by_pid);
 }

@@ -18,6 +18,9 @@ void tasks_finish_replay(trace *t);
 // them.
 uint32_t task_mention(trace *t, int64_t pid, int64_t tid);
 
+// The last name that a process tree gave the task's pid, or NULL. It needs no replay.
+const char *task_process_name(trace *t, uint32_t task);
+
 typedef struct {
   uint32_t upid, utid;  // Either may be NO_ID.
 } task_holder;

@@ -94,7 +94,8 @@ def test_counter_deltas_are_per_cpu_and_in_time_order(open_trace):
         + perf_sample(2, cpu=1, timebase_count=7)
     )
     assert db.rows(
-        "SELECT sample_id, name, value, delta FROM perf_counter JOIN perf_event e ON e.id = event_id"
+        """SELECT sample_id, name, value, delta
+           FROM perf_counter JOIN perf_event e ON e.id = event_id"""
     ) == [
         (0, "cpu-cycles", 100, 100),
         (0, "instructions", 40, 40),
@@ -164,6 +165,18 @@ def test_stack_samples_with_inline_and_interned_parts(open_trace):
     assert db.problems() == {"stack_sample_invalid_id": 1, "stackprofile_invalid_callstack_id": 1}
 
 
+def test_stack_sample_parts_that_are_missing(open_trace):
+    def sample(**fields):
+        return p.packet(timestamp=1, stack_sample=p.StackSample(**fields))
+
+    db = open_trace(
+        p.start("f") + sample(callstack_iid=1, task_iid=7, counter_iid=7) + sample(weight=5)
+    )
+    assert db.rows("SELECT utid, event, weight FROM stack_sample") == [(None, "samples", 1)]
+    assert db.problems() == {"stack_sample_invalid_id": 2}
+    assert db.stat("stackprofile_empty_callstack") == 1
+
+
 def test_lines_tell_interpreted_frames_apart(open_trace):
     def at(line):
         return field(1, p.Line(name="f", file="a.py", line=line))
@@ -210,7 +223,8 @@ def test_streaming_times_are_running_sums_on_the_monotonic_clock(open_trace):
     )
     assert profile(db) == [(1_011_000, "a"), (1_012_000, "c"), (1_015_000, "b"), (1_113_000, "a")]
     assert db.rows(
-        "SELECT tid, process_priority FROM cpu_profile_stack_sample JOIN thread USING (utid) ORDER BY ts"
+        """SELECT tid, process_priority
+           FROM cpu_profile_stack_sample JOIN thread USING (utid) ORDER BY ts"""
     ) == [(11, -10), (12, 0), (11, -10), (11, 0)]
     assert db.rows("SELECT source, count(*) FROM stack_sample GROUP BY 1") == [("chrome", 4)]
     assert db.value("SELECT self_samples FROM profile_function WHERE name = 'a'") == 2

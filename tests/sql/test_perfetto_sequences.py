@@ -152,8 +152,10 @@ def test_mappings_and_frames(open_trace):
     )
     db = open_trace(p.packet(flags=p.CLEARED, interned_data=interned) + p.sample(1))
     assert db.rows(
-        """SELECT f.name, rel_pc, m.name, build_id, start_offset, exact_offset, start, end, load_bias
-           FROM stack_profile_frame f JOIN stack_profile_mapping m ON m.id = f.mapping ORDER BY f.id"""
+        """SELECT f.name, rel_pc, m.name, build_id, start_offset, exact_offset, start, end,
+                  load_bias
+           FROM stack_profile_frame f JOIN stack_profile_mapping m ON m.id = f.mapping
+           ORDER BY f.id"""
     ) == [
         ("caf\ufffd", 0x123, "/system/libc.so", "ab00cd", 1, 2, 3, 4, 5),
         (None, 5, "/opt/chrome", "0123456789abcdef0123456789abcdef0", 0, 0, 0, 0, 0),
@@ -203,7 +205,8 @@ def test_process_tree(open_trace):
         (20, "rewritten", "rewritten --title", None, None, 10),
     ]
     assert db.rows(
-        "SELECT tid, pid, thread.name, is_main_thread FROM thread JOIN process USING (upid) ORDER BY 1"
+        """SELECT tid, pid, thread.name, is_main_thread
+           FROM thread JOIN process USING (upid) ORDER BY 1"""
     ) == [(10, 10, None, 1), (11, 10, "worker", 0), (20, 20, None, 1)]
 
 

@@ -32,7 +32,8 @@ def module_symbols(path, build_id, address, *lines):
 def symbols(db):
     return db.rows(
         """SELECT s.name, source_file, line_number, inlined
-           FROM stack_profile_frame JOIN stack_profile_symbol s USING (symbol_set_id) ORDER BY s.id"""
+           FROM stack_profile_frame JOIN stack_profile_symbol s USING (symbol_set_id)
+           ORDER BY s.id"""
     )
 
 
@@ -115,6 +116,21 @@ def test_an_appended_map_applies_to_its_package(open_trace, path, packages, expe
     db = open_trace(java_sample(path) + b"".join(maps))
     assert db.row("SELECT name, deobfuscated_name FROM stack_profile_frame") == ("x.a.b", expected)
     assert db.value("SELECT name FROM profile_function") == (expected or "x.a.b")
+
+
+@pytest.mark.parametrize(
+    ("process", "expected"),
+    [("two", "com.example.Cart.of_two"), ("one:sync", "com.example.Cart.of_one"), ("three", None)],
+)
+@pytest.mark.parametrize("in_heap", [False, True])
+def test_the_process_decides_between_maps_that_clash(open_trace, process, expected, in_heap):
+    dump = p.HeapDump(pid=10, samples=p.HeapSample(callstack=1, allocated=8))
+    use = p.packet(profile_packet=p.ProfilePacket(dumps=dump)) if in_heap else p.sample(1)
+    tree = p.ProcessTree(processes=p.Process(pid=10, cmdline=process))
+    maps = [deobfuscation(name, {"deobfuscated": "of_" + name}) for name in ("one", "two")]
+    trace = p.start("x.a.b") + use + p.packet(process_tree=tree)
+    db = open_trace(trace + b"".join(maps))
+    assert db.value("SELECT deobfuscated_name FROM stack_profile_frame") == expected
 
 
 R8_MAP = deobfuscation(

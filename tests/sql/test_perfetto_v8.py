@@ -90,8 +90,8 @@ def test_javascript_code(open_trace, compressed):
     db = open_trace(p.packet(compressed_packets=zlib.compress(trace)) if compressed else trace)
     db.create_function("decoded", 1, decoded)
     assert db.rows(
-        """SELECT tier, decoded(bytecode_base64), function_name, create_ts, tid, start_address, size,
-                  decoded(native_code_base64)
+        """SELECT tier, decoded(bytecode_base64), function_name, create_ts, tid, start_address,
+                  size, decoded(native_code_base64)
            FROM v8_js_code v LEFT JOIN jit_code USING (jit_code_id) LEFT JOIN thread USING (utid)
            ORDER BY v.id"""
     ) == [
@@ -201,8 +201,8 @@ def test_one_interned_callstack_follows_the_code_through_time(open_trace):
     assert db.rows(
         """SELECT DISTINCT function_name, source_file, line_number
            FROM jit_frame j JOIN jit_code USING (jit_code_id)
-           JOIN stack_profile_frame f ON f.id = frame_id JOIN stack_profile_symbol USING (symbol_set_id)
-           ORDER BY 3"""
+           JOIN stack_profile_frame f ON f.id = frame_id
+           JOIN stack_profile_symbol USING (symbol_set_id) ORDER BY 3"""
     ) == [("first", "app.js", 10), ("", "app.js", 20)]
     assert db.stat("jit_unknown_frame") == 1
 
