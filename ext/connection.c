@@ -218,6 +218,13 @@ bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why) {
   return done;
 }
 
+bool attempt_for(sqlite3 *db, heap *memory, work_fn *work, void *context, failure *why) {
+  probe p = {db, NULL};
+  bool done = attempt_interruptible(memory, &(interrupter){stop_requested, &p}, work, context, why);
+  if (p.query) sqlite3_finalize(p.query);
+  return done;
+}
+
 int handle_report(const handle *h, const failure *why, char **message) {
   sqlite3_free(*message);
   *message = NULL;

@@ -44,6 +44,9 @@ void snapshot_drop(snapshot *s);
 // shared_run(), interrupted by sqlite3_interrupt() and by the connection's progress handler.
 bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why);
 
+// attempt() for work outside any trace, interrupted in the same way.
+bool attempt_for(sqlite3 *db, heap *memory, work_fn *work, void *context, failure *why);
+
 // Replaces `*message` with one that names the file and the cause. Returns SQLite's code.
 int handle_report(const handle *h, const failure *why, char **message);
 

@@ -115,7 +115,7 @@ static double rows_left(const planner *p, int index, double count) {
   if (index == COLUMN_ROWID) return 1;
   const column *c = &p->table->columns[index];
   const table *referenced = table_referenced(c);
-  bool is_flag = c->stored == STORED_U8;
+  bool is_flag = c->stored == STORED_U8 || c->flags & COLUMN_FEW_VALUES;
   double distinct = referenced ? table_rows(referenced, p->file_size)
                     : is_flag  ? 2
                                : fmax(DISTINCT_VALUES, sqrt(count));

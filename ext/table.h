@@ -64,8 +64,9 @@ enum {
   // Its value is made on request, in the row's scratch, so it has no index. Any other column's text
   // must live as long as the rows.
   COLUMN_BULKY = 2,
-  COLUMN_ARGUMENT = 4,  // A hidden column of a computed table. They come last.
-  COLUMN_SEEK = 8,      // Of a streamed table: see `stream`.
+  COLUMN_ARGUMENT = 4,     // A hidden column of a computed table. They come last.
+  COLUMN_SEEK = 8,         // Of a streamed table: see `stream`.
+  COLUMN_FEW_VALUES = 16,  // Such as an event: a poor key for a join.
 };
 
 typedef struct {

@@ -66,7 +66,7 @@ static value fields(const row *r) {
 #define CPU_COLUMN "cpu", "The CPU, if it was recorded.", RECORDED(TYPE_INTEGER, cpu)
 #define MODE_COLUMN                                                             \
   "cpu_mode", "unknown, kernel, user, hypervisor, guest_kernel or guest_user.", \
-      RECORDED(TYPE_TEXT, mode)
+      RECORDED(TYPE_TEXT, mode), .flags = COLUMN_FEW_VALUES
 #define CALLSITE_COLUMN                                            \
   "callsite_id", "Its stack.", STACKED(TYPE_INTEGER, callsite_id), \
       .references = "stack_profile_callsite"
@@ -129,7 +129,8 @@ static void settle_processes(trace *t) {
 static const column STACK_SAMPLE_COLUMNS[] = {
     {"id", "Identifies the sample.", ROW_ID},
     {TS_COLUMN},
-    {"source", "linux.perf, chrome, or what the trace names.", RECORDED(TYPE_TEXT, source_name)},
+    {"source", "linux.perf, chrome, or what the trace names.", RECORDED(TYPE_TEXT, source_name),
+     .flags = COLUMN_FEW_VALUES},
     {CALLSITE_COLUMN},
     {UTID_COLUMN},
     {"upid", "The process that was running.", RECORDED(TYPE_INTEGER, upid),
@@ -137,8 +138,9 @@ static const column STACK_SAMPLE_COLUMNS[] = {
     {CPU_COLUMN},
     {MODE_COLUMN},
     {UNWIND_COLUMN},
-    {"event", "What was sampled.", RECORDED(TYPE_TEXT, event_name)},
-    {"unit", "The unit of weight, if it is known.", RECORDED(TYPE_TEXT, unit)},
+    {"event", "What was sampled.", RECORDED(TYPE_TEXT, event_name), .flags = COLUMN_FEW_VALUES},
+    {"unit", "The unit of weight, if it is known.", RECORDED(TYPE_TEXT, unit),
+     .flags = COLUMN_FEW_VALUES},
     {"weight", "The sample's cost: for perf, its period.", RECORDED(TYPE_INTEGER, period)},
 };
 

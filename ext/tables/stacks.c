@@ -206,7 +206,8 @@ static const column CALLSITE_FRAME_COLUMNS[] = {
     {"frame_id", "The frame at that depth.", READ_BY(TYPE_INTEGER, row_frame),
      .references = "stack_profile_frame"},
     {"name", "The frame's name.", READ_BY(TYPE_TEXT, row_name)},
-    {"mapping_name", "The name of the frame's mapping.", READ_BY(TYPE_TEXT, row_mapping_name)},
+    {"mapping_name", "The name of the frame's mapping.", READ_BY(TYPE_TEXT, row_mapping_name),
+     .flags = COLUMN_FEW_VALUES},
 };
 
 static const table CALLSITE_FRAME = {"callsite_frame",

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { POLL_INTERVAL_MS = 8 };
+enum { POLL_INTERVAL_MS = 10 };
 
 typedef struct {
   const interrupter *interrupt;

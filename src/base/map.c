@@ -43,6 +43,13 @@ uint32_t map_get(const map *m, uint64_t a, uint64_t b) {
   return entry->used ? entry->id : NO_ID;
 }
 
+void map_fetch(const map *m, uint64_t a, uint64_t b) {
+  if (!m->count) return;
+  const map_entry *entry = &m->entries[hash_pair(a, b) & (m->capacity - 1)];
+  __builtin_prefetch(entry);
+  __builtin_prefetch(entry + 1);
+}
+
 static void grow(map *m) {
   map grown = {.count = m->count, .capacity = m->capacity ? m->capacity * 2 : FIRST_CAPACITY};
   grown.entries = mem_alloc(grown.capacity, sizeof(map_entry));

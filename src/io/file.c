@@ -79,7 +79,9 @@ file *file_from_memory(const void *bytes, size_t size) {
   f->descriptor = memfd_create("profimport", MFD_CLOEXEC);
   if (f->descriptor < 0) fail(FAIL_IO, "cannot make a file in memory: %s", strerror(errno));
   file_write(f, 0, bytes, size);
-  f->stamp.size = size;
+  struct stat status;
+  if (fstat(f->descriptor, &status) != 0) fail(FAIL_IO, "cannot read: %s", strerror(errno));
+  f->stamp = file_stamp_from(&status);
   return f;
 }
 

@@ -33,6 +33,7 @@ struct source {
   VEC(block_state) blocks;
   VEC(slot) slots;
   size_t slot_limit, hand;
+  bool in_bulk;     // Such data is read again by every query, which is no reason for more slots.
   byte_vec joined;  // Bytes that cross blocks.
   _Atomic uint64_t bytes_read;
 
@@ -202,13 +203,14 @@ static const uint8_t *load_block(source *s, size_t block) {
   if (s->tail && s->size - offset < BLOCK_SIZE) return s->tail;
   vec_fill_to(&s->blocks, block + 1, 0);
   uint8_t loads = s->blocks.items[block].loads;
-  if (loads > FAIR_LOADS && s->slot_limit < MAX_SLOTS) s->slot_limit++;
+  if (!s->in_bulk && loads > FAIR_LOADS && s->slot_limit < MAX_SLOTS) s->slot_limit++;
   size_t index = free_slot(s);
   slot *loaded = &s->slots.items[index];
   read_checked(s, offset, loaded->bytes, min_u64(BLOCK_SIZE, s->size - offset));
   loaded->block = block;
   loaded->used = true;
-  s->blocks.items[block] = (block_state){(uint16_t)(index + 1), loads + (loads <= FAIR_LOADS)};
+  s->blocks.items[block].slot_plus_one = (uint16_t)(index + 1);
+  if (!s->in_bulk) s->blocks.items[block].loads = loads + (loads <= FAIR_LOADS);
   return loaded->bytes;
 }
 
@@ -254,7 +256,9 @@ reader source_peek_some(source *s, uint64_t offset, uint64_t size, bool swap) {
 
 size_t source_read(source *s, uint64_t offset, void *into, size_t size) {
   size = available(s, offset, size);
+  s->in_bulk = true;
   copy_out(s, offset, into, size);
+  s->in_bulk = false;
   return size;
 }
 

@@ -2,7 +2,7 @@
 
 #include "jit/jitdump.h"
 
-enum { WATCH_GRAIN = 64, MAX_WATCH_CHECKS = 4096 };
+enum { FINE_GRAIN = 64, COARSE_GRAIN = 1 << 16, MAX_WATCH_CHECKS = 4096 };
 
 #define AMBIGUOUS (NO_ID - 1)  // In the code of an unordered process.
 
@@ -30,29 +30,36 @@ uint32_t jit_range_at(trace *t, uint32_t upid, uint64_t address) {
   return ranges_find(&t->jit.pool, t->jit.processes.items[upid].regions, address);
 }
 
-void jit_watch(trace *t, uint32_t upid, uint64_t address, uint32_t code) {
-  // Code that has a time only ends or moves as a whole, so one of its addresses stands for all.
-  if (code != NO_ID && t->jit.code.items[code].create_ts != NO_VALUE) {
-    address = t->jit.code.items[code].start;
-  }
-  map_put(&jit_process_of(t, upid)->watched, address / WATCH_GRAIN, 0, 0);
+void jit_watch(trace *t, uint32_t upid, uint64_t address, bool code_is_likely) {
+  uint64_t grain = code_is_likely ? FINE_GRAIN : COARSE_GRAIN;
+  map_put(&jit_process_of(t, upid)->watched, address / grain, grain, 0);
 }
 
-static bool is_watched(const jit_process *p, uint64_t start, uint64_t end) {
+void jit_watch_code(trace *t, uint32_t upid, uint32_t code, uint64_t address) {
+  jit_code *watched = &t->jit.code.items[code];
+  // Only code that has a time always ends or moves as a whole.
+  if (watched->create_ts == NO_VALUE) jit_watch(t, upid, address, true);
+  watched->watched_until = jit_process_of(t, upid)->epoch + 1;
+}
+
+static bool is_watched(const jit_process *p, uint64_t start, uint64_t end, uint64_t grain) {
   if (!p->watched.count) return false;
-  if ((end - start) / WATCH_GRAIN > MAX_WATCH_CHECKS) return true;
-  for (uint64_t grain = start / WATCH_GRAIN; grain <= (end - 1) / WATCH_GRAIN; grain++) {
-    if (map_get(&p->watched, grain, 0) != NO_ID) return true;
+  if ((end - start) / grain > MAX_WATCH_CHECKS) return true;
+  for (uint64_t i = start / grain; i <= (end - 1) / grain; i++) {
+    if (map_get(&p->watched, i, grain) != NO_ID) return true;
   }
   return false;
 }
 
+static void end_epoch(jit_process *p) {
+  p->epoch++;
+  map_free(&p->watched);
+}
+
 static void put(jit *j, jit_process *p, uint64_t start, uint64_t end, uint32_t id) {
   if (start >= end) return;
-  if (is_watched(p, start, end)) {
-    p->epoch++;
-    map_free(&p->watched);
-  }
+  if (is_watched(p, start, end, FINE_GRAIN) || is_watched(p, start, end, COARSE_GRAIN))
+    end_epoch(p);
   p->code = ranges_put(&j->pool, p->code, start, end, id);
 }
 
@@ -63,6 +70,7 @@ static void end_code(jit *j, jit_process *p, uint64_t start, uint64_t end, int64
     start = found.end;
     if (found.id == AMBIGUOUS || j->code.items[found.id].create_ts == NO_VALUE) continue;
     j->code.items[found.id].delete_ts = ts;
+    if (j->code.items[found.id].watched_until > p->epoch) end_epoch(p);
     put(j, p, found.start, found.end, NO_ID);
   }
 }
@@ -108,6 +116,7 @@ void jit_move(trace *t, uint32_t upid, int64_t ts, uint64_t from, uint64_t to, u
     return;
   }
   jit_process *p = jit_process_of(t, upid);
+  if (j->code.items[id].watched_until > p->epoch) end_epoch(p);
   if (!p->unordered) put(j, p, from, range_end(from, j->code.items[id].size), NO_ID);
   j->code.items[id].start = to;
   place(j, p, id, ts);
@@ -121,6 +130,11 @@ uint32_t jit_code_at(trace *t, uint32_t upid, uint64_t address) {
   if (upid >= t->jit.processes.count) return NO_ID;
   uint32_t id = ranges_find(&t->jit.pool, t->jit.processes.items[upid].code, address);
   return id == AMBIGUOUS ? NO_ID : id;
+}
+
+void jit_fetch_frame(const trace *t, uint32_t code, uint64_t address) {
+  map_fetch(&t->jit.frames_by_place, address, code);
+  __builtin_prefetch(&t->jit.code.items[code].watched_until);
 }
 
 uint32_t jit_code_frame(trace *t, uint32_t code, uint64_t address) {

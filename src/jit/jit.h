@@ -16,8 +16,9 @@ typedef struct {
   const char *name;
   extent native_code;
   uint32_t utid;
-  uint32_t mapping;  // From jit_mapping().
-  uint32_t origin;   // Index in `origins`, or NO_ID.
+  uint32_t mapping;        // From jit_mapping().
+  uint32_t origin;         // Index in `origins`, or NO_ID.
+  uint32_t watched_until;  // An epoch of its process.
 } jit_code;
 
 // Where code came from: one place for all of it, or a jitdump's line table.
@@ -75,14 +76,17 @@ void jit_forget(trace *t, uint32_t upid, int64_t ts);
 
 jit_process *jit_process_of(trace *t, uint32_t upid);
 
-// For a caller that keeps `code`, the answer for this address, until the process's `epoch` changes.
-void jit_watch(trace *t, uint32_t upid, uint64_t address, uint32_t code);
+// For a caller that keeps an answer until the process's `epoch` changes: that the address holds no
+// code, or that it holds this code.
+void jit_watch(trace *t, uint32_t upid, uint64_t address, bool code_is_likely);
+void jit_watch_code(trace *t, uint32_t upid, uint32_t code, uint64_t address);
 
 // The live code at `address`, or NO_ID.
 uint32_t jit_code_at(trace *t, uint32_t upid, uint64_t address);
 
 // The frame at an address of live code.
 uint32_t jit_code_frame(trace *t, uint32_t code, uint64_t address);
+void jit_fetch_frame(const trace *t, uint32_t code, uint64_t address);  // As map_fetch().
 
 // The frame at an address of a JIT range that holds no code. `name` is the trace's, or NULL.
 uint32_t jit_unknown_frame(trace *t, uint32_t mapping_id, uint64_t address, const char *name);

@@ -308,15 +308,22 @@ static bool is_anonymous(const trace *t, uint32_t mapping_id) {
          (b->kind == BINARY_NO_FILE && (*b->path != '[' || starts_with(b->path, "[anon")));
 }
 
-uint32_t side_files_frame(trace *t, side_files *all, uint32_t upid, uint64_t address,
-                          uint32_t mapping_id) {
+uint32_t side_files_code(trace *t, side_files *all, uint32_t upid, uint64_t address) {
   side_process *p = process_of(all, upid);
-  bool anonymous = is_anonymous(t, mapping_id);
   if (p->waiting_map && perf_map_covers(&p->waiting_map->map, address)) load_map(t, p, upid);
+  return jit_code_at(t, upid, address);
+}
+
+uint32_t side_files_frame(trace *t, const side_files *all, uint32_t upid, uint64_t address,
+                          uint32_t code, uint32_t mapping_id) {
+  const side_process *p = &all->processes.items[upid];
+  if (code != NO_ID) {
+    if (p->dump) jit_watch_code(t, upid, code, address);
+    return jit_code_frame(t, code, address);
+  }
   if (!p->has_code) return NO_ID;
-  uint32_t code = jit_code_at(t, upid, address);
-  if (p->dump) jit_watch(t, upid, address, code);
-  if (code != NO_ID) return jit_code_frame(t, code, address);
+  bool anonymous = is_anonymous(t, mapping_id);
+  if (p->dump) jit_watch(t, upid, address, anonymous || mapping_id == NO_ID);
   return anonymous ? jit_unknown_frame(t, mapping_id, address, NULL) : NO_ID;
 }
 

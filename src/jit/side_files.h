@@ -39,18 +39,22 @@ void side_files_note_exec(trace *t, side_files *all, uint32_t upid, int64_t ts);
 // Whether the code of any process may change at the sample with that index.
 bool side_files_are_due(const side_files *all, size_t sample_index, uint32_t upid, int64_t ts);
 
-// A number that changes when an earlier answer of side_files_frame() may have, or 0 if the process
+// A number that changes when an earlier frame of the process may have, or 0 if the process
 // has no JIT file.
 uint32_t side_files_state(trace *t, const side_files *all, uint32_t upid);
+
+// The frame in `code`, from side_files_code(). Without code, a placeholder if the address lies in a
+// JIT's memory, else NO_ID; `mapping_id` is what the address space has there.
+uint32_t side_files_frame(trace *t, const side_files *all, uint32_t upid, uint64_t address,
+                          uint32_t code, uint32_t mapping_id);
 
 // The rest are interruptible.
 
 // Brings the process's code to the time of that sample.
 void side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts);
 
-// The JIT frame at an address, or NO_ID. `mapping_id` is what the address space has there.
-uint32_t side_files_frame(trace *t, side_files *all, uint32_t upid, uint64_t address,
-                          uint32_t mapping_id);
+// The JIT code at an address, or NO_ID.
+uint32_t side_files_code(trace *t, side_files *all, uint32_t upid, uint64_t address);
 
 // Reads every file to its end, and describes it for symbol_file.
 void side_files_finish(trace *t, side_files *all);

@@ -5,7 +5,7 @@
 #include "perf/state.h"
 #include "perf/user_stack.h"
 
-enum { SAMPLES_PER_STEP = 64 };
+enum { SAMPLES_PER_STEP = 64, SAMPLES_PER_CHECKPOINT = 16 };
 
 typedef struct {
   perf_state *perf;
@@ -182,6 +182,26 @@ bool perf_read_stacks(trace *t) {
   pass->hardware_done = true;
   side_files_finish(t, &pass->perf->side_files);
   return false;
+}
+
+static void queue_all_samples(void *context) {
+  stack_pass *pass = context;
+  trace *t = pass->perf->trace;
+  do {
+    for (size_t i = stack_queue_next(pass->queue); i < t->samples.all.count; i++) {
+      if (i % SAMPLES_PER_CHECKPOINT == 0) checkpoint();
+      stack_sample(pass, i);
+      stack_queue_start(pass->queue);
+    }
+  } while (trace_step_records(t));
+}
+
+void perf_hurry_stacks(trace *t) {
+  stack_pass *pass = stack_pass_of(t);
+  failure why;
+  bool done = attempt(NULL, queue_all_samples, pass, &why);
+  stack_queue_wait(pass->queue);
+  if (!done) fail_again(&why);
 }
 
 uint32_t perf_frame_at(trace *t, uint32_t upid, int64_t ts, bool kernel, uint64_t address) {

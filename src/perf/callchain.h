@@ -5,6 +5,7 @@
 #include "trace/trace.h"
 
 bool perf_read_stacks(trace *t);
+void perf_hurry_stacks(trace *t);
 
 // The frame that a sample of `upid`, which may be NO_ID, would get at that time. For
 // auxtrace_finish_stacks(), with `spaces.keep_history` set. JIT code never goes back in time.

@@ -285,4 +285,5 @@ static bool sample_fields(trace *t, uint32_t id, text *json) {
   return tracepoint_fields(t, p->tracing_data, attr->config, s.raw, json);
 }
 
-const format PERF_FORMAT = {"perf", recognize, read_records, perf_read_stacks, sample_fields};
+const format PERF_FORMAT = {"perf",           recognize,     read_records,
+                            perf_read_stacks, sample_fields, perf_hurry_stacks};

@@ -69,6 +69,7 @@ void trace_finish_records(trace *t) {
 }
 
 void trace_finish_stacks(trace *t) {
+  if (t->format->hurry_stacks && !t->stacks_done) t->format->hurry_stacks(t);
   while (trace_step_stacks(t)) continue;
   trace_finish_records(t);
 }

@@ -36,6 +36,8 @@ typedef struct {
   bool (*read_stacks)(trace *t);
   // Optional. Writes a perf_sample's tracepoint fields as JSON, or returns false.
   bool (*sample_fields)(trace *t, uint32_t perf_sample, text *json);
+  // Optional. Does most of the stack pass at once, faster than its steps would. Interruptible.
+  void (*hurry_stacks)(trace *t);
 } format;
 
 typedef struct {

@@ -25,9 +25,16 @@ uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const
   return vec_last_id(&s->frames);
 }
 
+static uint64_t owner_key(uint32_t mapping_id, const char *name) {
+  return (uint64_t)string_id(name) << 32 | mapping_id;
+}
+
+void stacks_fetch_frame(const stacks *s, uint32_t mapping_id, uint64_t rel_pc) {
+  map_fetch(&s->frames_by_place, rel_pc, owner_key(mapping_id, NULL));
+}
+
 uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
-  uint64_t owner = (uint64_t)string_id(name) << 32 | mapping_id;
-  uint32_t *slot = map_slot(&s->frames_by_place, rel_pc, owner);
+  uint32_t *slot = map_slot(&s->frames_by_place, rel_pc, owner_key(mapping_id, name));
   if (*slot == NO_ID) *slot = stacks_new_frame(s, mapping_id, rel_pc, name);
   return *slot;
 }
@@ -35,7 +42,7 @@ uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const cha
 static inline uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash) {
   uint32_t depth = parent == NO_ID ? 0 : s->callsites.items[parent].depth + 1;
   if (depth >= MAX_STACK_DEPTH) return parent;
-  vec_push(&s->callsites, (callsite){parent, frame_id, depth, hash});
+  s->callsites.items[s->callsites.count++] = (callsite){parent, frame_id, depth, hash};
   return vec_last_id(&s->callsites);
 }
 
@@ -55,8 +62,10 @@ static void grow_children(stacks *s) {
   s->later_capacity = capacity;
 }
 
-void stacks_prepare(stacks *s) {
-  if (s->later_count >= s->later_capacity / 4 * 3) grow_children(s);
+void stacks_reserve(stacks *s, size_t stack_count, size_t frame_count) {
+  // Only the first new callsite of a stack can need a slot.
+  while (s->later_count + stack_count >= s->later_capacity / 4 * 3) grow_children(s);
+  vec_reserve(&s->callsites, s->callsites.count + frame_count);
 }
 
 static inline bool is_child(const stacks *s, uint32_t id, uint32_t parent, uint32_t frame_id) {
@@ -77,14 +86,13 @@ uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t ha
   if (added == parent) return parent;
   s->later_children[at] = (child_slot){hash, added + 1};
   s->later_count++;
-  stacks_prepare(s);
   return added;
 }
 
 uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id) {
-  stacks_prepare(s);
+  stacks_reserve(s, 1, 1);
   uint32_t hash = parent == NO_ID ? 0 : s->callsites.items[parent].hash;
-  return stacks_child(s, parent, frame_id, stacks_hash(s, hash, frame_id));
+  return stacks_child(s, parent, frame_id, stacks_hash(s->hash_seed, hash, frame_id));
 }
 
 frame_notes *stacks_notes(stacks *s, uint32_t frame_id) {

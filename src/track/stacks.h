@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/vec.h"
 
-enum { MAX_STACK_DEPTH = 65535 };
+enum { MAX_STACK_DEPTH = 65535, CACHE_LINE = 64 };
 
 // What the rel_pc of a mapping's frames is.
 typedef enum {
@@ -67,20 +67,26 @@ typedef struct {
 typedef struct {
   VEC(mapping) mappings;
   VEC(frame) frames;
-  VEC(callsite) callsites;
   VEC(frame_notes) notes;
   map mappings_by_hash, frames_by_place;
+  arena lines;
+  size_t names_asked, named;  // The first `named` frames have been looked up.
+  // A second thread writes these, so they have a cache line to themselves.
+  char before[CACHE_LINE];
+  VEC(callsite) callsites;
   child_slot *later_children;
   size_t later_count, later_capacity;
   uint32_t hash_seed;
-  arena lines;
-  size_t names_asked, named;  // The first `named` frames have been looked up.
+  char after[CACHE_LINE];
 } stacks;
 
 uint32_t stacks_mapping(stacks *s, const mapping *m);
 
 // Interned by all three. With a NULL `name`, the mapping's binary is asked when a query needs it.
 uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name);
+
+// As map_fetch(), for a frame without a name.
+void stacks_fetch_frame(const stacks *s, uint32_t mapping_id, uint64_t rel_pc);
 
 // A frame that is not interned, for a caller that tells frames apart in its own way.
 uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name);
@@ -89,27 +95,17 @@ uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const
 // depth limit is returned itself: the caller counts that as STAT_stack_too_deep.
 uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id);
 
-// The same in stages, so that many look-ups can wait for memory together. The hash of a stack comes
-// from its frames alone, and that of an empty one is 0. Call stacks_prepare() before the others.
-void stacks_prepare(stacks *s);
+// The same in stages, for stack_batch.h. After stacks_reserve(), adding so many stacks with so many
+// frames in all allocates nothing.
+void stacks_reserve(stacks *s, size_t stack_count, size_t frame_count);
 uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash);
 
-// For one frame it is a bijection, so that recursion does not soon cycle.
-static inline uint32_t stacks_hash(const stacks *s, uint32_t parent_hash, uint32_t frame_id) {
-  uint32_t hash = (parent_hash ^ s->hash_seed) * 0x9e3779b1U;
+// The hash of a stack comes from its frames alone, so its slot is known before its parent is. That
+// of an empty stack is 0. For one frame this is a bijection, so recursion does not soon cycle.
+static inline uint32_t stacks_hash(uint32_t seed, uint32_t parent_hash, uint32_t frame_id) {
+  uint32_t hash = (parent_hash ^ seed) * 0x9e3779b1U;
   hash = ((hash ^ hash >> 15) + frame_id) * 0x85ebca6bU;
   return hash ^ hash >> 13;
-}
-
-static inline void stacks_fetch_slot(const stacks *s, uint32_t hash) {
-  __builtin_prefetch(&s->later_children[hash & (s->later_capacity - 1)]);
-}
-
-static inline void stacks_fetch_callsite(const stacks *s, uint32_t hash) {
-  size_t mask = s->later_capacity - 1, at = hash & mask;
-  const child_slot *slots = s->later_children;
-  while (slots[at].id_plus_one && slots[at].hash != hash) at = (at + 1) & mask;
-  if (slots[at].id_plus_one) __builtin_prefetch(&s->callsites.items[slots[at].id_plus_one - 1]);
 }
 
 // The frame's notes, made if it has none. Valid until the next call.
