@@ -10,10 +10,10 @@ uint32_t listed_callsite(listed_stack *list, stacks *into) {
   size_t shared = 0, comparable = min_u64(depth, list->last.count);
   while (shared < comparable && steps[shared].frame == frames[shared]) shared++;
 
-  stacks_prepare(into);
+  stacks_reserve(into, 1, depth - shared);
   for (size_t i = shared; i < depth; i++) {
     steps[i].frame = frames[i];
-    steps[i].hash = stacks_hash(into, i ? steps[i - 1].hash : 0, frames[i]);
+    steps[i].hash = stacks_hash(into->hash_seed, i ? steps[i - 1].hash : 0, frames[i]);
     stacks_fetch_slot(into, steps[i].hash);
   }
   for (size_t i = shared; i < depth; i++) stacks_fetch_callsite(into, steps[i].hash);

@@ -27,17 +27,6 @@ static void hash_all(const stack_batch *batch) {
   }
 }
 
-static inline void fetch_ahead(const stacks *all, const uint32_t *hashes, size_t left) {
-  const child_slot *slots = all->later_children;
-  size_t mask = all->later_capacity - 1;
-  if (left <= SLOT_LEAD) return;
-  __builtin_prefetch(&slots[hashes[SLOT_LEAD] & mask]);
-  uint32_t hash = hashes[CALLSITE_LEAD];
-  size_t at = hash & mask;
-  while (slots[at].id_plus_one && slots[at].hash != hash) at = (at + 1) & mask;
-  if (slots[at].id_plus_one) __builtin_prefetch(&all->callsites.items[slots[at].id_plus_one - 1]);
-}
-
 void stack_batch_run(void *batch) {
   // A copy, since the starting thread goes on writing to what lies beside it.
   const stack_batch b = *(stack_batch *)batch;
@@ -48,7 +37,10 @@ void stack_batch_run(void *batch) {
     uint32_t *ids = s->series->callsites.items;
     uint32_t id = s->shared ? ids[s->shared - 1] : NO_ID;
     for (size_t depth = s->shared; depth < s->depth; depth++, next++) {
-      fetch_ahead(b.into, b.hashes.items + next, b.frames.count - next);
+      if (next + SLOT_LEAD < b.frames.count) {
+        stacks_fetch_slot(b.into, b.hashes.items[next + SLOT_LEAD]);
+        stacks_fetch_callsite(b.into, b.hashes.items[next + CALLSITE_LEAD]);
+      }
       ids[depth] = id = stacks_child(b.into, id, b.frames.items[next], b.hashes.items[next]);
     }
     s->callsite = id;

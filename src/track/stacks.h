@@ -95,8 +95,8 @@ uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const
 // depth limit is returned itself: the caller counts that as STAT_stack_too_deep.
 uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id);
 
-// The same in stages, for stack_batch.h. After stacks_reserve(), adding so many stacks with so many
-// frames in all allocates nothing.
+// The same in stages, so that look-ups can wait for memory together. After stacks_reserve(), adding
+// so many stacks with so many frames in all allocates nothing.
 void stacks_reserve(stacks *s, size_t stack_count, size_t frame_count);
 uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash);
 
@@ -106,6 +106,17 @@ static inline uint32_t stacks_hash(uint32_t seed, uint32_t parent_hash, uint32_t
   uint32_t hash = (parent_hash ^ seed) * 0x9e3779b1U;
   hash = ((hash ^ hash >> 15) + frame_id) * 0x85ebca6bU;
   return hash ^ hash >> 13;
+}
+
+static inline void stacks_fetch_slot(const stacks *s, uint32_t hash) {
+  __builtin_prefetch(&s->later_children[hash & (s->later_capacity - 1)]);
+}
+
+static inline void stacks_fetch_callsite(const stacks *s, uint32_t hash) {
+  const child_slot *slots = s->later_children;
+  size_t mask = s->later_capacity - 1, at = hash & mask;
+  while (slots[at].id_plus_one && slots[at].hash != hash) at = (at + 1) & mask;
+  if (slots[at].id_plus_one) __builtin_prefetch(&s->callsites.items[slots[at].id_plus_one - 1]);
 }
 
 // The frame's notes, made if it has none. Valid until the next call.
