@@ -207,26 +207,52 @@ void jitdump_advance(trace *t, jitdump *dump, int64_t ts) {
   while (step(t, dump, ts)) checkpoint();
 }
 
-bool jitdump_source_line(trace *t, const jit_origin *origin, uint64_t offset, source_line *line) {
+// The line tables that have been asked for, each read once. A line is keyed by its offset in the
+// code, and its value is the id of its file's name << 32 | its number.
+typedef struct {
+  map by_place;
+  VEC(pair_vec) tables;
+} line_cache;
+
+static pair_vec read_line_table(trace *t, const jit_origin *origin) {
   const extent *table = &origin->line_table;
   reader r = source_peek_some(table->source, table->offset, table->size, origin->swap);
   read_u64(&r);
-  span file_name = {"", 0}, found = {0};
-  uint64_t nearest = 0;
+  pair_vec lines = {0};
+  const char *file_name = intern_string(&t->strings, "");
   for (uint64_t count = read_u64(&r); count > 0; count--) {
     uint64_t at = read_u64(&r) - origin->loaded_at;
     uint32_t number = read_u32(&r);
     read_u32(&r);
     span name = read_string(&r);
     if (r.overrun) break;
-    if (!span_is(name, "\xff")) file_name = name;  // That stands for the name before.
-    if (at > offset || at < nearest) continue;
-    nearest = at;
-    found = file_name;
-    line->line = number;
+    // "\xff" stands for the name before.
+    if (!span_is(name, "\xff") && !span_is(name, file_name)) {
+      file_name = intern_span(&t->strings, name);
+    }
+    vec_push(&lines, (pair){at, (uint64_t)string_id(file_name) << 32 | number});
   }
-  if (found.at) line->file = intern_span(&t->strings, found);
-  return found.at;
+  sort_pairs(&lines, NULL);
+  return lines;
+}
+
+bool jitdump_source_line(trace *t, const jit_origin *origin, uint64_t offset, source_line *line) {
+  static const char KEY;
+  line_cache *cache = trace_part(t, &KEY, sizeof *cache);
+  const extent *table = &origin->line_table;
+  uint32_t *slot = map_slot(&cache->by_place, (uintptr_t)table->source, table->offset);
+  if (*slot == NO_ID) {
+    pair_vec read = read_line_table(t, origin);
+    vec_push(&cache->tables, read);
+    *slot = vec_last_id(&cache->tables);
+  }
+  const pair_vec *lines = &cache->tables.items[*slot];
+  size_t count = pairs_upper_bound(lines->items, lines->count, offset);
+  if (!count) return false;
+  uint64_t found = lines->items[count - 1].value;
+  line->file = t->strings.all.items[found >> 32];
+  line->line = (uint32_t)found;
+  return true;
 }
 
 static bool recognize(source *input) {
