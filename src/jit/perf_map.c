@@ -30,10 +30,11 @@ static bool parse_line(span *line, uint64_t *start, uint64_t *size) {
 
 void perf_map_add(trace *t, perf_map *m, uint64_t start, uint64_t size, span name) {
   vec_push(&m->entries, (entry){start, size, intern_span(&t->strings, name)});
-  m->covered = ranges_put(&m->pool, m->covered, start, range_end(start, size), 0);
+  vec_push(&m->covered, (pair){start, range_end(start, size)});
+  m->sorted = false;
 }
 
-void perf_map_read(trace *t, perf_map *m) {
+static void read_lines(trace *t, perf_map *m) {
   while (m->rest.source) {
     checkpoint();
     uint64_t offset = m->rest.offset, start, size;
@@ -51,8 +52,20 @@ void perf_map_read(trace *t, perf_map *m) {
   }
 }
 
+void perf_map_read(trace *t, perf_map *m) {
+  read_lines(t, m);
+  if (m->sorted) return;
+  sort_pairs(&m->covered, &m->sorting);
+  pair *spans = m->covered.items;
+  for (size_t i = 1; i < m->covered.count; i++) {
+    spans[i].value = max_u64(spans[i].value, spans[i - 1].value);
+  }
+  m->sorted = true;
+}
+
 bool perf_map_covers(const perf_map *m, uint64_t address) {
-  return ranges_find(&m->pool, m->covered, address) != NO_ID;
+  size_t count = m->sorted ? pairs_upper_bound(m->covered.items, m->covered.count, address) : 0;
+  return count && address < m->covered.items[count - 1].value;
 }
 
 void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid, uint32_t mapping_id) {
@@ -69,7 +82,7 @@ void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid, uint32_t
   }
   if (m->bad_lines) stats_add(&t->stats, STAT_perf_map_bad_line, m->bad_lines, m->first_bad_line);
   vec_free(&m->entries);
-  vec_free(&m->pool.nodes);
+  vec_free(&m->covered);
   *m = (perf_map){0};
 }
 
@@ -101,7 +114,7 @@ static bool recognize(source *input) {
 static bool read_alone(trace *t) {
   perf_map *m = trace_part(t, &PERF_MAP_FORMAT, sizeof *m);
   if (!m->rest.source) m->rest = (extent){t->input, 0, UINT64_MAX};
-  perf_map_read(t, m);
+  read_lines(t, m);
   int64_t pid = pid_in_name(t->options.path, "perf-", ".map");
   uint32_t utid = pid == NO_VALUE ? NO_ID : tasks_thread(&t->tasks, pid, pid);
   perf_map_load(t, m, 0, utid, jit_mapping(t, "perf map", 0, UINT64_MAX));

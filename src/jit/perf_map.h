@@ -12,9 +12,10 @@ typedef struct {
   extent rest;
   bool in_long_line;
   VEC(struct perf_map_entry) entries;
-  size_t loaded;  // Entries that the tracker has.
-  ranges pool;
-  range_map covered;
+  size_t loaded;     // Entries that the tracker has.
+  pair_vec covered;  // Starts and ends. Once sorted, each end is the furthest so far.
+  sorter sorting;
+  bool sorted;
   uint64_t bad_lines, first_bad_line;
 } perf_map;
 
@@ -26,7 +27,7 @@ void perf_map_add(trace *t, perf_map *m, uint64_t start, uint64_t size, span nam
 // Reads the rest of the file. Interruptible.
 void perf_map_read(trace *t, perf_map *m);
 
-// Whether some entry has the address.
+// Whether some entry has the address. Call perf_map_read() first.
 bool perf_map_covers(const perf_map *m, uint64_t address);
 
 // Gives every entry to the JIT tracker, and counts the rejected lines. Interruptible.

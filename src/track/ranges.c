@@ -73,8 +73,26 @@ static range straddling(const ranges *pool, range_map version, uint64_t address)
   return next && next->start < address ? *next : (range){.start = address, .end = address};
 }
 
+// Adds a leaf that overlaps nothing.
+static range_map insert(ranges *pool, range_map at, range_map added) {
+  if (!at) return added;
+  range node = pool->nodes.items[at], fresh = pool->nodes.items[added];
+  if (fresh.priority > node.priority) {
+    halves parts = split(pool, at, fresh.start);
+    return with_children(pool, added, parts.below, parts.above);
+  }
+  if (fresh.start < node.start) {
+    return with_children(pool, at, insert(pool, node.left, added), node.right);
+  }
+  return with_children(pool, at, node.left, insert(pool, node.right, added));
+}
+
 range_map ranges_put(ranges *pool, range_map version, uint64_t start, uint64_t end, uint32_t id) {
   if (start >= end) return version;
+  const range *next = ranges_next(pool, version, start);
+  if (!next || next->start >= end) {
+    return id == NO_ID ? version : insert(pool, version, leaf(pool, start, end, id));
+  }
   range first = straddling(pool, version, start), last = straddling(pool, version, end);
   halves outer = split(pool, version, first.start);
   range_map above = split(pool, outer.above, end).above;
