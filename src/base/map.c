@@ -4,7 +4,7 @@
 
 #include "base/heap.h"
 
-enum { FIRST_CAPACITY = 8 };
+enum { FIRST_CAPACITY = 8, MOVED_AT_FIRST = 1 << 16, MOVED_EACH_TIME = 16 };
 
 static uint64_t mix(uint64_t x) {
   x = (x ^ (x >> 32)) * 0x9e3779b97f4a7c15U;
@@ -29,17 +29,23 @@ uint64_t hash_bytes(const void *bytes, size_t size) {
 }
 
 // The key's entry, or the free one where it belongs.
-static map_entry *probe(const map *m, uint64_t a, uint64_t b) {
-  size_t mask = m->capacity - 1;
+static map_entry *probe(map_entry *entries, size_t capacity, uint64_t a, uint64_t b) {
+  size_t mask = capacity - 1;
   for (size_t i = hash_pair(a, b) & mask;; i = (i + 1) & mask) {
-    map_entry *entry = &m->entries[i];
+    map_entry *entry = &entries[i];
     if (!entry->used || (entry->a == a && entry->b == b)) return entry;
   }
 }
 
+static map_entry *find(const map *m, uint64_t a, uint64_t b) {
+  map_entry *old = m->old ? probe(m->old, m->capacity / 2, a, b) : NULL;
+  if (old && old->used && old < m->old + m->unmoved) return old;
+  return probe(m->entries, m->capacity, a, b);
+}
+
 uint32_t map_get(const map *m, uint64_t a, uint64_t b) {
   if (m->count == 0) return NO_ID;
-  const map_entry *entry = probe(m, a, b);
+  const map_entry *entry = find(m, a, b);
   return entry->used ? entry->id : NO_ID;
 }
 
@@ -50,20 +56,26 @@ void map_fetch(const map *m, uint64_t a, uint64_t b) {
   __builtin_prefetch(entry + 1);
 }
 
-static void grow(map *m) {
-  map grown = {.count = m->count, .capacity = m->capacity ? m->capacity * 2 : FIRST_CAPACITY};
-  grown.entries = mem_alloc(grown.capacity, sizeof(map_entry));
-  for (size_t i = 0; i < m->capacity; i++) {
-    const map_entry *entry = &m->entries[i];
-    if (entry->used) *probe(&grown, entry->a, entry->b) = *entry;
+static void move_some(map *m, size_t count) {
+  for (; count && m->unmoved; count--) {
+    const map_entry *entry = &m->old[--m->unmoved];
+    if (entry->used) *probe(m->entries, m->capacity, entry->a, entry->b) = *entry;
   }
-  mem_free(m->entries);
-  *m = grown;
+  if (m->unmoved) return;
+  mem_free(m->old);
+  m->old = NULL;
+}
+
+static void grow(map *m) {
+  size_t capacity = m->capacity ? m->capacity * 2 : FIRST_CAPACITY;
+  *m = (map){mem_alloc(capacity, sizeof(map_entry)), m->count, capacity, m->entries, m->capacity};
+  move_some(m, MOVED_AT_FIRST);
 }
 
 uint32_t *map_slot(map *m, uint64_t a, uint64_t b) {
+  if (m->old) move_some(m, MOVED_EACH_TIME);
   if (m->count >= m->capacity / 4 * 3) grow(m);
-  map_entry *entry = probe(m, a, b);
+  map_entry *entry = find(m, a, b);
   if (!entry->used) {
     *entry = (map_entry){a, b, NO_ID, true};
     m->count++;
@@ -72,6 +84,7 @@ uint32_t *map_slot(map *m, uint64_t a, uint64_t b) {
 }
 
 void map_free(map *m) {
+  mem_free(m->old);
   mem_free(m->entries);
   *m = (map){0};
 }

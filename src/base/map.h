@@ -14,6 +14,10 @@ typedef struct {
 typedef struct {
   map_entry *entries;
   size_t count, capacity;
+  // A large map grows a little at each insertion, so that an interrupt need not wait for it. This
+  // is its last table, whose first `unmoved` entries still count.
+  map_entry *old;
+  size_t unmoved;
 } map;
 
 // Varies from process to process, so that no file can be built to collide.
@@ -23,7 +27,7 @@ uint64_t hash_bytes(const void *bytes, size_t size);
 // NO_ID if absent.
 uint32_t map_get(const map *m, uint64_t a, uint64_t b);
 
-// Where the key's id is kept, valid until the next insertion. A new entry holds NO_ID.
+// Where the key's id is kept, valid until the next map_slot(). A new entry holds NO_ID.
 uint32_t *map_slot(map *m, uint64_t a, uint64_t b);
 
 // Starts to bring the key's entry into the cache, for a look-up that is soon to come.

@@ -5,7 +5,7 @@
 #include "perf/state.h"
 #include "perf/user_stack.h"
 
-enum { SAMPLES_PER_STEP = 64, SAMPLES_PER_CHECKPOINT = 16 };
+enum { SAMPLES_PER_STEP = 64, ADDRESSES_PER_STEP = 8192 };
 
 typedef struct {
   perf_state *perf;
@@ -169,12 +169,22 @@ static void stack_sample(stack_pass *pass, size_t index) {
   if (!row.unwind_error) t->samples.all.items[index].unwind_error = (uint8_t)error;
 }
 
+// Queues as many samples as take about a millisecond at worst. Returns false if none was left.
+static bool queue_samples(stack_pass *pass) {
+  size_t first = stack_queue_next(pass->queue), next = first;
+  size_t end = min_u64(first + SAMPLES_PER_STEP, pass->perf->trace->samples.all.count);
+  for (size_t addresses = 0; next < end && addresses < ADDRESSES_PER_STEP; next++) {
+    stack_sample(pass, next);
+    addresses += pass->stack.addresses.count;
+  }
+  return next > first;
+}
+
 bool perf_read_stacks(trace *t) {
   stack_pass *pass = stack_pass_of(t);
   if (t->stacked == t->samples.all.count && trace_step_records(t)) return true;
   if (t->stacked < t->samples.all.count) {
-    size_t end = min_u64(t->stacked + SAMPLES_PER_STEP, t->samples.all.count);
-    for (size_t i = stack_queue_next(pass->queue); i < end; i++) stack_sample(pass, i);
+    queue_samples(pass);
     stack_queue_flush(pass->queue);
     return true;
   }
@@ -186,14 +196,10 @@ bool perf_read_stacks(trace *t) {
 
 static void queue_all_samples(void *context) {
   stack_pass *pass = context;
-  trace *t = pass->perf->trace;
-  do {
-    for (size_t i = stack_queue_next(pass->queue); i < t->samples.all.count; i++) {
-      if (i % SAMPLES_PER_CHECKPOINT == 0) checkpoint();
-      stack_sample(pass, i);
-      stack_queue_start(pass->queue);
-    }
-  } while (trace_step_records(t));
+  while (queue_samples(pass) || trace_step_records(pass->perf->trace)) {
+    stack_queue_start(pass->queue);
+    checkpoint();
+  }
 }
 
 void perf_hurry_stacks(trace *t) {

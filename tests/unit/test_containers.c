@@ -29,6 +29,18 @@ static void maps_tell_both_keys_apart(void) {
   assert_int_equal(*map_slot(&m, 5, 0), NO_ID);
 }
 
+static void maps_keep_changes_while_they_grow(void) {
+  enum { COUNT = 250000 };
+  map m = {0};
+  for (uint32_t i = 0; i < COUNT; i++) {
+    map_put(&m, i, 0, i);
+    if (i % 2) ++*map_slot(&m, i / 2, 0);
+    assert_int_equal(map_get(&m, i / 3, 0), i / 3 + (i > 0));
+  }
+  assert_int_equal(m.count, COUNT);
+  for (uint32_t i = 0; i < COUNT; i++) assert_int_equal(map_get(&m, i, 0), i + (i < COUNT / 2));
+}
+
 static void arena_blocks_are_aligned_and_apart(void) {
   arena a = {0};
   uint8_t *blocks[200];
@@ -102,6 +114,7 @@ static void upper_bound_counts_ties(void) {
 }
 
 RUN_UNITS(UNIT(arrays_keep_their_items_as_they_grow), UNIT(maps_tell_both_keys_apart),
-          UNIT(arena_blocks_are_aligned_and_apart), UNIT(equal_strings_share_one_copy),
-          UNIT(sorting_is_stable), UNIT(text_sorts_by_unsigned_bytes),
-          UNIT(keys_order_as_their_numbers), UNIT(upper_bound_counts_ties))
+          UNIT(maps_keep_changes_while_they_grow), UNIT(arena_blocks_are_aligned_and_apart),
+          UNIT(equal_strings_share_one_copy), UNIT(sorting_is_stable),
+          UNIT(text_sorts_by_unsigned_bytes), UNIT(keys_order_as_their_numbers),
+          UNIT(upper_bound_counts_ties))
