@@ -33,7 +33,8 @@ static void end_pass(pair_vec *pairs, progress *p) {
   pairs->capacity = pairs->count;
 }
 
-static void end(sorter *s) {
+void sort_abandon(sorter *s) {
+  if (!s->progress) return;
   mem_free(s->progress->spare);
   mem_free(s->progress);
   s->progress = NULL;
@@ -102,7 +103,7 @@ void sort_pairs(pair_vec *pairs, sorter *s) {
     if (s) checkpoint();
     radix_batch(pairs, state->progress);
   }
-  end(state);
+  sort_abandon(state);
 }
 
 // Merges neighbouring runs of `p->run` pairs. `left` and `right` count what each has given.
@@ -133,7 +134,7 @@ void sort_pairs_by_text(pair_vec *pairs, sorter *s) {
     if (s) checkpoint();
     merge_batch(pairs, state->progress);
   }
-  end(state);
+  sort_abandon(state);
 }
 
 size_t pairs_upper_bound(const pair *pairs, size_t count, uint64_t key) {

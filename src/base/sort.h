@@ -40,4 +40,7 @@ static inline const char *key_text(uint64_t key) {
 // How many of the sorted pairs have a key of at most `key`.
 size_t pairs_upper_bound(const pair *pairs, size_t count, uint64_t key);
 
+// Forgets an interrupted sort, so that the pairs may change.
+void sort_abandon(sorter *s);
+
 #endif

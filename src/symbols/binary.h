@@ -61,7 +61,8 @@ typedef struct {
   uint64_t anchor_elf_address;
 
   symtab symbols, stubs;  // From its files: see elf_symbols.h.
-  bool has_read_symbols, has_read_stubs;
+  struct symbol_reading *reading;
+  bool has_read_debug_symbols, has_read_symbols, has_read_stubs;
   // For their modules to fill. They live in the trace's heap.
   struct dwarf_lines *dwarf_lines;
   struct unwind_table *unwind_table;

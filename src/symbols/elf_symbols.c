@@ -8,10 +8,11 @@
 typedef struct {
   Elf_Data *symbols;
   char *names;  // Ends with a NUL of our own.
-  size_t names_size;
+  uint64_t names_offset;
+  size_t names_size, names_read;
 } symbol_section;
 
-static symbol_section open_section(const file *f, const elf_handle *h, Elf_Scn *section) {
+static symbol_section begin_section(const file *f, const elf_handle *h, Elf_Scn *section) {
   GElf_Shdr header, names;
   symbol_section result = {0};
   if (!gelf_getshdr(section, &header) ||
@@ -21,15 +22,32 @@ static symbol_section open_section(const file *f, const elf_handle *h, Elf_Scn *
   }
   result.symbols = elf_section_data(section);
   result.names = mem_resize(NULL, names.sh_size + 1, 1);
-  result.names_size = file_read(f, names.sh_offset, result.names, names.sh_size);
-  result.names[result.names_size] = '\0';
+  result.names_offset = names.sh_offset;
+  result.names_size = names.sh_size;
+  return result;
+}
+
+// Returns false once all are read.
+static bool read_some_names(const file *f, symbol_section *s) {
+  enum { STEP = 1 << 20 };
+  if (!s->names) return false;
+  size_t size = file_read(f, s->names_offset + s->names_read, s->names + s->names_read,
+                          min_u64(STEP, s->names_size - s->names_read));
+  s->names_read += size;
+  s->names[s->names_read] = '\0';
+  return size == STEP;
+}
+
+static symbol_section open_section(const file *f, const elf_handle *h, Elf_Scn *section) {
+  symbol_section result = begin_section(f, h, section);
+  while (read_some_names(f, &result)) continue;
   return result;
 }
 
 // NULL past the last symbol.
 static const char *read_symbol(const symbol_section *s, uint64_t index, GElf_Sym *entry) {
   if (!s->symbols || index > INT_MAX || !gelf_getsym(s->symbols, (int)index, entry)) return NULL;
-  return s->names + min_u64(entry->st_name, s->names_size);
+  return s->names + min_u64(entry->st_name, s->names_read);
 }
 
 // A section that holds code: where its symbols' values count from, and where it ends.
@@ -65,11 +83,29 @@ static bool names_code(const GElf_Sym *entry, const char *name, uint16_t machine
          !(has_markers && *name == '$');
 }
 
-static void add_section(const symbol_section *s, const code_sections *code, uint16_t machine,
-                        symtab *table) {
+// How far the reading of a file's symbols has come.
+typedef struct symbol_reading {
+  file *file;
+  elf_handle *elf;
+  code_sections code;
+  size_t types_done;
+  symbol_section section;
+  uint64_t symbols_done;
+  // MiniDebugInfo is an ELF file of the symbols that .dynsym lacks, compressed with xz. Once it is
+  // expanded, it takes the file's place.
+  reader packed;
+  inflater *inflater;
+  byte_vec expanded;
+  bool in_mini_debug_info;
+} symbol_reading;
+
+static void add_section(symbol_reading *r, uint16_t machine, symtab *table) {
+  enum { CHECKPOINT_SYMBOLS = 4096 };
+  const code_sections *code = &r->code;
   GElf_Sym entry;
   const char *name;
-  for (uint64_t i = 1; (name = read_symbol(s, i, &entry)); i++) {
+  for (; (name = read_symbol(&r->section, r->symbols_done + 1, &entry)); r->symbols_done++) {
+    if (r->symbols_done % CHECKPOINT_SYMBOLS == 0) checkpoint();
     if (entry.st_shndx >= code->count || !code->items[entry.st_shndx].end) continue;
     if (!names_code(&entry, name, machine)) continue;
     uint64_t address = code->items[entry.st_shndx].base + entry.st_value;
@@ -83,58 +119,79 @@ static void add_section(const symbol_section *s, const code_sections *code, uint
   }
 }
 
-static void add_symbols(const file *f, const elf_handle *h, const elf_layout *layout,
-                        symtab *table) {
-  static const uint32_t TYPES[] = {SHT_SYMTAB, SHT_DYNSYM};
-  code_sections code = find_code(h, layout);
-  for (size_t i = 0; i < code.count; i++) {
-    if (code.items[i].end) symtab_add(table, code.items[i].end, 0, BIND_WEAK, NULL);
+static void begin_file(symbol_reading *r, file *f, const elf_layout *layout, symtab *table) {
+  vec_free(&r->code);
+  mem_free(r->elf);
+  mem_free(r->file);
+  r->file = f;
+  r->elf = f ? elf_handle_open(f) : NULL;
+  r->types_done = 0;
+  if (r->elf) r->code = find_code(r->elf, layout);
+  for (size_t i = 0; i < r->code.count; i++) {
+    if (r->code.items[i].end) symtab_add(table, r->code.items[i].end, 0, BIND_WEAK, NULL);
   }
-  for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
-    GElf_Shdr header;
-    Elf_Scn *section = NULL;
-    while ((section = elf_next_section(h, section, &header)) && header.sh_type != TYPES[i])
-      continue;
-    if (!section) continue;
-    symbol_section s = open_section(f, h, section);
-    add_section(&s, &code, layout->machine, table);
-  }
-  vec_free(&code);
 }
 
-// MiniDebugInfo is an ELF file of the symbols that .dynsym lacks, compressed with xz.
-typedef struct {
-  reader packed;
-  inflater *inflater;
-  byte_vec bytes;
-} mini_debug_info;
+static void add_symbols(symbol_reading *r, const elf_layout *layout, symtab *table) {
+  static const uint32_t TYPES[] = {SHT_SYMTAB, SHT_DYNSYM};
+  for (; r->elf && r->types_done < COUNT_OF(TYPES); r->types_done++) {
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         !r->section.names && (section = elf_next_section(r->elf, section, &header));) {
+      if (header.sh_type == TYPES[r->types_done])
+        r->section = begin_section(r->file, r->elf, section);
+    }
+    while (read_some_names(r->file, &r->section)) checkpoint();
+    add_section(r, layout->machine, table);
+    r->section = (symbol_section){0};
+    r->symbols_done = 0;
+  }
+}
 
 static void expand(void *context) {
   enum { STEP = 1 << 16 };
-  mini_debug_info *mini = context;
-  for (size_t made = STEP; made == STEP; mini->bytes.count += made) {
-    vec_reserve(&mini->bytes, mini->bytes.count + STEP);
-    made = inflater_run(mini->inflater, &mini->packed, mini->bytes.items + mini->bytes.count, STEP);
+  symbol_reading *r = context;
+  for (size_t made = STEP; made == STEP; r->expanded.count += made) {
+    checkpoint();
+    vec_reserve(&r->expanded, r->expanded.count + STEP);
+    made = inflater_run(r->inflater, &r->packed, r->expanded.items + r->expanded.count, STEP);
   }
 }
 
-static void add_mini_debug_info(const elf_handle *h, const elf_layout *layout, symtab *table) {
-  GElf_Shdr header;
-  Elf_Scn *section = elf_find_section(h, ".gnu_debugdata", &header);
-  const Elf_Data *data = section ? elf_section_data(section) : NULL;
-  if (!data) return;
-  mini_debug_info mini = {
-      reader_of(data->d_buf, data->d_size, false), inflater_create(CODEC_XZ), {0}};
-  failure why;
-  if (tolerate(expand, &mini, &why) && !inflater_error(mini.inflater)) {
-    file *f = file_from_memory(mini.bytes.items, mini.bytes.count);
-    elf_handle *inner = elf_handle_open(f);
-    if (inner) add_symbols(f, inner, layout, table);
-    mem_free(inner);
-    mem_free(f);
+// NULL if there is none.
+static file *open_mini_debug_info(symbol_reading *r) {
+  if (!r->inflater) {
+    GElf_Shdr header;
+    Elf_Scn *section = r->elf ? elf_find_section(r->elf, ".gnu_debugdata", &header) : NULL;
+    const Elf_Data *data = section ? elf_section_data(section) : NULL;
+    if (!data) return NULL;
+    r->packed = reader_of(data->d_buf, data->d_size, false);
+    r->inflater = inflater_create(CODEC_XZ);
   }
-  vec_free(&mini.bytes);
-  mem_free(mini.inflater);
+  failure why;
+  bool sound = tolerate(expand, r, &why) && !inflater_error(r->inflater);
+  file *f = sound ? file_from_memory(r->expanded.items, r->expanded.count) : NULL;
+  vec_free(&r->expanded);
+  mem_free(r->inflater);
+  return f;
+}
+
+void elf_read_symbols(const found_file *found, symtab *table, symbol_reading **progress) {
+  const elf_layout *layout = &found->layout;
+  symbol_reading *r = *progress;
+  if (!r) {
+    r = *progress = mem_alloc(1, sizeof *r);
+    begin_file(r, binary_open(found), layout, table);
+  }
+  add_symbols(r, layout, table);
+  if (!layout->has_symtab && !r->in_mini_debug_info) {
+    begin_file(r, open_mini_debug_info(r), layout, table);
+    r->in_mini_debug_info = true;
+    add_symbols(r, layout, table);
+  }
+  begin_file(r, NULL, layout, table);
+  mem_free(r);
+  *progress = NULL;
 }
 
 typedef void file_visitor(const file *f, const elf_handle *h, const elf_layout *layout,
@@ -147,13 +204,6 @@ static void visit(const found_file *found, file_visitor *visitor, void *context)
   mem_free(h);
   mem_free(f);
 }
-
-static void add_all(const file *f, const elf_handle *h, const elf_layout *layout, void *table) {
-  add_symbols(f, h, layout, table);
-  if (!layout->has_symtab) add_mini_debug_info(h, layout, table);
-}
-
-void elf_read_symbols(const found_file *found, symtab *table) { visit(found, add_all, table); }
 
 typedef struct {
   const char *name;

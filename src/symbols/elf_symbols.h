@@ -5,7 +5,8 @@
 #include "symbols/binary.h"
 
 // Adds those of .symtab, .dynsym and MiniDebugInfo.
-void elf_read_symbols(const found_file *found, symtab *table);
+// Interruptible: `*progress` starts as NULL, and ends so.
+void elf_read_symbols(const found_file *found, symtab *table, struct symbol_reading **progress);
 
 // Adds the PLT stubs, under the names of the functions that they call.
 void elf_read_stubs(const found_file *found, symtab *table);

@@ -29,8 +29,9 @@ static const char *kallsyms_name(trace *t, const binary *b, const mapping *m, ui
 
 symtab *binary_file_symbols(binary *b) {
   if (!b->has_read_symbols) {
-    elf_read_symbols(&b->debug, &b->symbols);
-    if (b->image.path != b->debug.path) elf_read_symbols(&b->image, &b->symbols);
+    if (!b->has_read_debug_symbols) elf_read_symbols(&b->debug, &b->symbols, &b->reading);
+    b->has_read_debug_symbols = true;
+    if (b->image.path != b->debug.path) elf_read_symbols(&b->image, &b->symbols, &b->reading);
     b->has_read_symbols = true;
   }
   return &b->symbols;

@@ -2,6 +2,7 @@
 
 enum {
   PAGE = 4096,
+  CHECKPOINT_SYMBOLS = 4096,
   MAX_UNSIZED_REACH = 1 << 20,  // Past this, a gap is another module rather than one function.
 };
 
@@ -9,6 +10,8 @@ void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding b
                 const char *name) {
   vec_push(&table->symbols, (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding, false});
   vec_push(&table->starts, (pair){address, vec_last_id(&table->symbols)});
+  table->enclosing.count = 0;
+  sort_abandon(&table->sorting);
 }
 
 static symbol *symbol_at(const symtab *table, size_t place) {
@@ -39,17 +42,18 @@ static uint32_t size_of_aliases(const symtab *table, size_t last) {
 }
 
 static void finish(symtab *table) {
-  sort_pairs(&table->starts, NULL);
-  table->enclosing.count = 0;
-  vec_fill_to(&table->enclosing, table->starts.count, 0xff);
-  uint32_t outer = NO_ID;
-  for (size_t i = 0; i < table->starts.count; i++) {
+  size_t first = table->enclosing.count;
+  if (!first) sort_pairs(&table->starts, &table->sorting);
+  uint32_t outer = first ? (uint32_t)first - 1 : NO_ID;
+  for (size_t i = first; i < table->starts.count; i++) {
     uint64_t start = table->starts.items[i].key;
+    vec_push(&table->enclosing, NO_ID);
     if (i + 1 < table->starts.count && table->starts.items[i + 1].key == start) continue;
     symbol_at(table, i)->size = size_of_aliases(table, i);
     while (outer != NO_ID && end_of(table, outer) <= start) outer = table->enclosing.items[outer];
     table->enclosing.items[i] = outer;
     outer = (uint32_t)i;
+    if (i % CHECKPOINT_SYMBOLS == 0) checkpoint();
   }
 }
 

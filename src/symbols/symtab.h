@@ -27,6 +27,7 @@ typedef struct {
   VEC(symbol) symbols;
   pair_vec starts;   // Address to index in `symbols`.
   id_vec enclosing;  // For each of `starts`, the earlier one that it lies inside, or NO_ID.
+  sorter sorting;
 } symtab;
 
 // A NULL name only ends the symbol of size 0 before it.
@@ -34,7 +35,7 @@ void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding b
                 const char *name);
 
 // The pooled name of the innermost symbol at `address`, or NULL if there is none that starts at
-// `least` or later. The style must be the same in every call.
+// `least` or later. The style must be the same in every call. Interruptible.
 const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
                         name_style style);
 
