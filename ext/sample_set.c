@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/sample_set.h"
+#include "connection.h"
 
 // SQLite's aggregate context, which starts zeroed.
 typedef struct {
@@ -52,10 +53,15 @@ static void run(work_fn *work, call *c) {
   if (c->state && !c->state->memory) c->state->memory = heap_create();
   failure why;
   why.code = FAIL_MEMORY;
-  if (c->state && c->state->memory && attempt(c->state->memory, work, c, &why)) return;
+  sqlite3 *db = sqlite3_context_db_handle(c->context);
+  if (c->state && c->state->memory && attempt_for(db, c->state->memory, work, c, &why)) return;
   if (c->state) c->state->failed = true;
   if (why.code == FAIL_MEMORY) {
     sqlite3_result_error_nomem(c->context);
+    return;
+  }
+  if (why.code == FAIL_INTERRUPTED) {
+    sqlite3_result_error_code(c->context, SQLITE_INTERRUPT);
     return;
   }
   char message[sizeof why.message];

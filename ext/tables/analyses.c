@@ -53,12 +53,14 @@ ANALYSIS(pprof_profiles, documents, asked(arguments))
 #define COMPUTED_BY(analysis) .prepare = prepare_##analysis, .compute = compute_##analysis
 
 // clang-format off
-#define EVENT(row_type) \
-  {"event", "What was counted. NULL for a sample set.", FIELD(row_type, event)}
+#define EVENT(row_type)                                                                          \
+  {"event", "What was counted. NULL for a sample set.", FIELD(row_type, event),                  \
+   .flags = COLUMN_FEW_VALUES}
 #define FUNCTION(row_type)                                                                       \
   {"name", "The function. Unnamed frames are merged as [file name] or [unknown].",               \
    FIELD(row_type, name)},                                                                       \
-  {"mapping_name", "The binary that holds it.", FIELD(row_type, mapping_name)}
+  {"mapping_name", "The binary that holds it.", FIELD(row_type, mapping_name),                   \
+   .flags = COLUMN_FEW_VALUES}
 #define SELF(row_type)                                                                           \
   {"self_samples", "Samples whose stack ends here.", FIELD(row_type, self.samples)},             \
   {"self_weight", "Their period, bytes or value.", FIELD(row_type, self.weight)}
@@ -123,9 +125,11 @@ static const table LINES = {
 static const column CALL_COLUMNS[] = {
     EVENT(total_row),
     {"caller", "The function that calls.", FIELD(total_row, caller)},
-    {"caller_mapping_name", "The caller's binary.", FIELD(total_row, caller_mapping_name)},
+    {"caller_mapping_name", "The caller's binary.", FIELD(total_row, caller_mapping_name),
+     .flags = COLUMN_FEW_VALUES},
     {"callee", "The function that it calls directly.", FIELD(total_row, name)},
-    {"callee_mapping_name", "The callee's binary.", FIELD(total_row, mapping_name)},
+    {"callee_mapping_name", "The callee's binary.", FIELD(total_row, mapping_name),
+     .flags = COLUMN_FEW_VALUES},
     {"samples", "Samples whose stack holds this call, each counted once.",
      FIELD(total_row, total.samples)},
     {"weight", "Their period, bytes or value.", FIELD(total_row, total.weight)},

@@ -109,6 +109,19 @@ def test_a_very_deep_stack(program, open_trace):
     assert db.value("SELECT stack FROM profile_folded") == ";".join(["f", "g"] * 4000)
 
 
+def test_a_join_on_event_and_name_looks_rows_up_by_name(program, open_trace):
+    for number in range(500):
+        program.run(f"main f{number}")
+    db, steps = open_trace(program), []
+    join = """SELECT count(*) FROM profile_call c JOIN profile_function f
+              ON f.event = c.event AND f.mapping_name = c.callee_mapping_name
+                AND f.name = c.callee"""
+    assert db.value(join) == 500
+    db.set_progress_handler(lambda: steps.append(1000), 1000)
+    assert db.value(join) == 500
+    assert sum(steps) < 500 * 500
+
+
 INLINING = """volatile int sink;
 static inline __attribute__((always_inline)) void inner(void) {
   __asm__ volatile("in_inner: nop; nop");

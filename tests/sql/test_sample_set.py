@@ -86,6 +86,15 @@ def test_a_set_of_many_rows_equals_group_by(db):
     )
 
 
+def test_an_interrupted_set_leaves_the_connection_working(db):
+    db.create_function("interrupt", 0, db.interrupt)
+    rows = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1 << 20)
+              SELECT sample_set(i * 7919 % 1000003, iif(i = 1 << 20, interrupt(), 1)) FROM n"""
+    with pytest.raises(sqlite3.OperationalError, match="^interrupted"):
+        db.rows(rows)
+    assert db.value(f"SELECT sum(self_samples) FROM profile_function({ALL})") == 4
+
+
 def test_a_stored_set_works_in_another_process(db, program, tmp_path):
     stored = db.value(f"SELECT hex({ALL})")
     (tmp_path / "copy").write_bytes(bytes(program))
