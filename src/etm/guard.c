@@ -1,6 +1,7 @@
 #include "etm/guard.h"
 
 enum { MAX_WAITING = 8192, ADDRESS_IS_BRANCH_TARGET = 2 };
+enum { TRANSACTIONS_ARE_NO_EVENTS = 1 << 30 };  // In TRCIDR0.
 
 typedef enum {
   PACKET_OTHER,
@@ -31,15 +32,23 @@ static bool ignore(ocsd_etmv4_i_pkt *packet) {
   return true;
 }
 
+// Events beyond the unit's speculation depth are certain, the oldest first.
 static void add_events(etm_guard *g, unsigned count, bool atoms) {
+  uint32_t depth = g->registers->reg_idr8;
   g->newest_atoms = g->newest_atoms << count | (atoms ? (UINT64_C(1) << count) - 1 : 0);
+  g->uncertain = (uint32_t)min_u64(g->uncertain + count, depth);
+  g->unseen = (uint32_t)min_u64(g->unseen, depth - g->uncertain);
+  g->cancellable = (uint32_t)min_u64(g->cancellable + count, depth);
   if (count) g->waiting = 0;
 }
 
 static bool follow_sync(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
   if (packet->type == ETM4_PKT_I_ASYNC) g->state = GUARD_NEEDS_INFO;
-  if (packet->type == ETM4_PKT_I_TRACE_INFO && g->state == GUARD_NEEDS_INFO)
+  if (packet->type == ETM4_PKT_I_TRACE_INFO && g->state == GUARD_NEEDS_INFO) {
     g->state = GUARD_DECODING;
+    g->unseen = packet->curr_spec_depth;
+    packet->curr_spec_depth = 0;
+  }
   return packet->type == ETM4_PKT_I_EVENT ? ignore(packet) : true;
 }
 
@@ -66,14 +75,30 @@ static bool follow_exception(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
   return true;
 }
 
-// A misprediction drops every address back to the newest atom, an exception's own included.
-static bool follow_speculation(etm_guard *g, const ocsd_etmv4_i_pkt *packet) {
-  if (!g->registers->reg_idr8) return false;
-  if (packet->type == ETM4_PKT_I_COMMIT) return packet->commit_elements <= g->registers->reg_idr8;
-  if (packet->cancel_elements > g->registers->reg_idr8) return false;
-  if (packet->type != ETM4_PKT_I_CANCEL_F1) add_events(g, packet->atom.num, true);
+static bool follow_commit(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
+  uint32_t unseen = (uint32_t)min_u64(packet->commit_elements, g->unseen);
+  g->unseen -= unseen;
+  packet->commit_elements -= unseen;
+  if (packet->commit_elements > g->uncertain) return false;
+  g->uncertain -= packet->commit_elements;
+  return true;
+}
+
+// A misprediction must find its atom. The decoder leaks any address on the way there, which only a
+// conditional indirect branch would leave.
+static bool follow_cancel(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
+  bool mispredicts = packet->type != ETM4_PKT_I_CANCEL_F1;
+  if (mispredicts) add_events(g, packet->atom.num, true);
+  if (packet->cancel_elements > g->uncertain + g->unseen) return false;
+  if (packet->cancel_elements > g->uncertain) {
+    g->unseen -= packet->cancel_elements - g->uncertain;
+    packet->cancel_elements = g->uncertain;
+  }
+  if (packet->cancel_elements > g->cancellable) return false;
+  g->cancellable -= packet->cancel_elements;
+  g->uncertain -= packet->cancel_elements;
   g->newest_atoms = packet->cancel_elements < 64 ? g->newest_atoms >> packet->cancel_elements : 0;
-  return packet->type == ETM4_PKT_I_CANCEL_F1 || g->newest_atoms & 1;
+  return !mispredicts || (g->uncertain && g->newest_atoms & 1);
 }
 
 static bool follow_other(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
@@ -81,12 +106,18 @@ static bool follow_other(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
     case ETM4_PKT_I_EXCEPT:
       return follow_exception(g, packet);
     case ETM4_PKT_I_COMMIT:
+      return follow_commit(g, packet);
     case ETM4_PKT_I_CANCEL_F1:
     case ETM4_PKT_I_CANCEL_F1_MISPRED:
     case ETM4_PKT_I_CANCEL_F2:
     case ETM4_PKT_I_CANCEL_F3:
     case ETM4_PKT_I_MISPREDICT:
-      return follow_speculation(g, packet);
+      return follow_cancel(g, packet);
+    case ETE_PKT_I_PE_RESET:  // The decoder loses count of its events.
+      return !g->registers->reg_idr8;
+    case ETE_PKT_I_TRANS_ST:
+      add_events(g, !(g->registers->reg_idr0 & TRANSACTIONS_ARE_NO_EVENTS), false);
+      return true;
     case ETM4_PKT_I_Q:
       add_events(g, 1, false);
       return packet->Q_pkt.addr_present && g->has_address && g->has_context;
@@ -115,6 +146,7 @@ static bool follow(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
     follow_context(g, &packet->context);
   if (kind == PACKET_ADDRESS || kind == PACKET_ADDRESS_AND_CONTEXT) {
     g->has_address = true;
+    g->newest_atoms &= ~UINT64_C(1);
     g->in_exception = g->target_unknown = false;
   } else if (kind != PACKET_CONTEXT && g->in_exception) {
     return false;
@@ -123,6 +155,7 @@ static bool follow(etm_guard *g, ocsd_etmv4_i_pkt *packet) {
   } else if (kind == PACKET_SOURCE_ADDRESS) {
     if (!g->has_address || !g->has_context) return ignore(packet);
     add_events(g, 1, false);
+    g->cancellable = 0;
   } else if (kind == PACKET_OTHER) {
     return follow_other(g, packet);
   }

@@ -19,8 +19,14 @@ typedef struct {
   bool in_exception;  // Its address is still to come.
   // Set by the caller when the last instruction went to an address that the decoder cannot know.
   bool target_unknown;
-  uint64_t newest_atoms;  // A bit for each traced event, newest lowest: 1 for an atom.
-  unsigned waiting;       // Packets that the decoder holds back until the next such event.
+  // A bit for each traced event, newest lowest: 1 for an atom that no address follows.
+  uint64_t newest_atoms;
+  // Events that can still be cancelled: those that the decoder has, and those from before it began,
+  // of which it is told nothing.
+  uint32_t uncertain, unseen;
+  uint32_t
+      cancellable;   // Events since the last source address, which it miscounts when cancelling.
+  unsigned waiting;  // Packets that the decoder holds back until the next such event.
 } etm_guard;
 
 // Returns false if the packet is bad or out of place. The decoder must then be reset.

@@ -22,7 +22,9 @@ static ocsd_err_t build(opencsd *decoder, const opencsd_callbacks *callbacks, vo
   dcd_tree_handle_t tree = decoder->tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
   if (!tree) return OCSD_ERR_MEM;
   // With the second flag, every range ends at its first branch, even where ETE leaves that out.
-  int flags = OCSD_CREATE_FLG_FULL_DECODER | ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS;
+  // Without the third, it resets itself after an error and goes on to use what it has just freed.
+  int flags = OCSD_CREATE_FLG_FULL_DECODER | ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS |
+              OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS;
   unsigned char id;
   // Not the ETE decoder, which is the same one but takes no packet monitor.
   ocsd_err_t error =

@@ -194,6 +194,33 @@ def test_the_return_stack_stands_in_for_addresses(open_with_program):
     assert [row[4] for row in db.rows(RANGES)] == [MAIN, SUM, SUM, MAIN]
 
 
+@pytest.mark.parametrize("then", [atoms(True), etm.exception(etm.INTERRUPT, BASE)])
+def test_a_return_that_the_return_stack_does_not_have(open_with_program, then):
+    """As when the call was in a binary that is missing."""
+    content = at("scramble") + atoms(True) + then + bytes([0x70] * 16) + at(SUM) + atoms(True)
+    db = open_with_program(raw(content, config=etm.CONTEXT_ID | etm.RETURN_STACK))
+    assert [row[4] for row in db.rows(RANGES)] == ["scramble", SUM]
+    reasons = db.column("SELECT detail FROM etm_v4_element WHERE element_type = 'NO_SYNC'")
+    assert reasons == ["START", "BAD_PACKET"]
+
+
+def test_speculation_from_before_the_trace_began(open_with_program):
+    three_uncertain = bytes(11) + b"\x80" + b"\x01\x04\x03"
+    cancel_two, commit_three = b"\x2e\x02", b"\x2d\x03"
+    content = three_uncertain + atoms(True) + cancel_two
+    content += context(address_of(SUM)) + atoms(True, True) + commit_three
+    db = open_with_program(raw(content, speculation=8))
+    assert [row[2:4] for row in db.rows(RANGES)] == [(6, 1)]
+
+
+def test_a_branch_that_is_certain_cannot_be_mispredicted(open_with_program):
+    cancel_two_and_mispredict = b"\x2f\x02"
+    content = at(SUM) + atoms(True) + etm.address(BASE) + atoms(True, True)
+    db = open_with_program(raw(content + cancel_two_and_mispredict, speculation=2))
+    assert [row[2:4] for row in db.rows(RANGES)] == [(6, 1)]
+    assert db.value("SELECT count(*) FROM etm_v4_element WHERE detail = 'BAD_PACKET'") == 1
+
+
 def test_per_thread_and_timeless(open_with_program):
     data = EtmData(timed=False, config=0)
     data.start_program(300)

@@ -26,6 +26,28 @@ def damaged(content, chance):
     return bytes(content)
 
 
+def shuffled(chance):
+    """Sound packets in an order that no hardware emits."""
+
+    def place():
+        return chance.choice(list(hardware.instructions()))
+
+    kinds = [
+        lambda: etm.address(place()),
+        lambda: etm.context(place()),
+        lambda: etm.source_address(place()),
+        lambda: etm.exception(chance.choice([0, 2, 24]), place()),
+        lambda: etm.timestamp(chance.randrange(1 << 40)),
+        lambda: bytes([chance.randrange(0x2D, 0x30), chance.randrange(4)]),  # Commit, cancel
+        lambda: bytes([chance.randrange(0x30, 0x40)]),  # Mispredict
+        lambda: chance.choice(SPICE),
+    ]
+    chosen = [*chance.sample(kinds, 3), lambda: etm.atoms(True, chance.random() < 0.5)]
+    return b"".join(
+        chance.choice(chosen)() if n % 15 else etm.SYNC + etm.context(place()) for n in range(90)
+    )
+
+
 def recording(contents, **options):
     data = etm.EtmData(**options)
     data.start_program()
@@ -45,7 +67,7 @@ def instructions_in(blocks):
 def test_damaged_packets_decode_the_same_in_any_order(open_with_program, unit, config, speculation):
     chance = random.Random(unit + config + speculation)
     clean = etm.packets(hardware.run(40)) * 5
-    contents = [damaged(clean, chance) for _ in range(150)]
+    contents = [damaged(clean, chance) if n % 2 else shuffled(chance) for n in range(150)]
     options = {"units": [unit], "config": etm.CONTEXT_ID | config, "speculation": speculation}
     connection = open_with_program(recording(contents, **options))
     query = "SELECT * FROM etm_v4_element WHERE trace_id = ?"
