@@ -13,6 +13,8 @@ bool take_line(extent *rest, span *line, bool *ended) {
     bytes = source_peek_some(rest->source, rest->offset, min_u64(size, rest->size), false);
     if (!bytes.left) return false;
     newline = memchr(bytes.at, '\n', bytes.left);
+    const uint8_t *cr = memchr(bytes.at, '\r', newline ? (size_t)(newline - bytes.at) : bytes.left);
+    if (cr && cr + 1 != newline) newline = cr;
     if (newline || bytes.left < size || size >= MAX_LINE_SIZE) break;
   }
   *ended = newline;

@@ -6,7 +6,7 @@
 
 enum { MAX_LINE_SIZE = 1 << 20 };
 
-// Takes the next line off `rest`, or returns false at the end. The line has no LF, CRLF or byte
+// Takes the next line off `rest`, or returns false at the end. The line has no LF, CR or byte
 // order mark, and is valid until the source is next read. `ended` is false for a last line with no
 // line break, and for each piece of a line that is over the limit.
 bool take_line(extent *rest, span *line, bool *ended);

@@ -33,13 +33,24 @@ def sampled(*addresses, mapped="//anon"):
         CLEAN,
         CLEAN.rstrip(),
         CLEAN.replace(b"\n", b"\r\n"),
+        CLEAN.replace(b"\n", b"\r"),
         b"\n \n" + CLEAN.replace(b"\n", b"\n\r\n"),
         b"\xef\xbb\xbf" + CLEAN,
         b"0x0000000000001000 0x40 first\n0X1040 0xA0 JS:*second app.js:3:10\n",
         b"1000\t40\tfirst\n  1040  a0  JS:*second app.js:3:10\n",
         gzip.compress(CLEAN, mtime=0),
     ],
-    ids=["clean", "no last newline", "CRLF", "blank lines", "BOM", "0x", "white space", "gzip"],
+    ids=[
+        "clean",
+        "no last newline",
+        "CRLF",
+        "CR",
+        "blank lines",
+        "BOM",
+        "0x",
+        "white space",
+        "gzip",
+    ],
 )
 def test_ways_of_writing_a_map(open_trace, tmp_path, content):
     (tmp_path / f"perf-{PID}.map").write_bytes(content)

@@ -6,6 +6,7 @@ import os
 import random
 import resource
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -132,6 +133,29 @@ def test_rows_do_not_depend_on_earlier_queries(open_trace, tmp_path):
         for name, cursor in cursors.items():
             assert found[name] + cursor.fetchall() == expected[name], f"seed {seed}: {name}"
         assert contents(db) == expected, f"seed {seed}"
+
+
+def test_stacks_are_the_same_on_one_core_or_two(open_trace):
+    data, rng, last, expected = PerfData(), random.Random(1), {}, []
+    for _ in range(30_000):
+        tid = rng.choice([1, 2, 3, 257, 258])
+        kept = last.get(tid, [])[: rng.randrange(12)]
+        last[tid] = kept + [BASE + 16 * rng.randrange(4) for _ in range(rng.randrange(1, 9))]
+        *callers, leaf = last[tid]
+        data.sample(leaf, *(address + 1 for address in reversed(callers)), pid=1, tid=tid)
+        expected.append(last[tid])
+    at_once, row_by_row = open_trace(data), open_trace(data)
+    at_once.rows("SELECT * FROM stats")
+    for table in "perf_sample", "stack_profile_callsite", "stack_profile_frame":
+        assert row_by_row.rows(f"SELECT * FROM {table}") == at_once.rows(f"SELECT * FROM {table}")
+    stacks = {None: []}
+    for callsite, parent, address in at_once.rows(
+        """SELECT c.id, parent_id, rel_pc FROM stack_profile_callsite c
+           JOIN stack_profile_frame f ON f.id = frame_id ORDER BY c.id"""
+    ):
+        stacks[callsite] = [*stacks[parent], address]
+    assert len(set(map(tuple, stacks.values()))) == len(stacks)
+    assert [stacks[c] for c in at_once.column("SELECT callsite_id FROM perf_sample")] == expected
 
 
 # Parsed once
@@ -264,7 +288,7 @@ def test_running_out_of_memory_is_sqlite_nomem(tmp_path):
     assert result.returncode > 0 and "out of memory" in result.stderr
 
 
-def test_no_handler_thread_or_descriptor_is_left_behind(open_trace, tmp_path):
+def test_no_handler_thread_or_descriptor_is_left_behind(open_trace, tmp_path, large):
     def state():
         lines = Path("/proc/self/status").read_text().splitlines()
         status = [line for line in lines if line.startswith(("Sig", "Threads"))]
@@ -275,6 +299,9 @@ def test_no_handler_thread_or_descriptor_is_left_behind(open_trace, tmp_path):
     assert state()[0] == before[0]
     db.close()
     assert state() == before
+    assert open_trace(large).rows("SELECT * FROM profile_function")
+    time.sleep(0.1)  # The kernel counts a thread for a moment after it is joined.
+    assert state()[0] == before[0]
 
 
 # Only the schema names files
