@@ -74,6 +74,32 @@ def serve(datasette, tmp_path):
         yield serve
 
 
+SLOW_READER = """
+import pathlib, time
+from profimport.plugin import database, reader
+
+def read_when_let(self, table, read=reader.Reader._read):
+    while pathlib.Path({hold!r}).exists() and not self._stopped:
+        time.sleep(0.01)
+    read(self, table)
+
+reader.Reader._read = read_when_let
+database.PATIENCE_MS = 2
+"""
+
+
+@pytest.fixture
+def slow_server(serve, large_trace, tmp_path):
+    """Serves `large`, whose background reading waits for release(), however fast the machine."""
+    hold = tmp_path / "hold"
+    hold.touch()
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins/slow.py").write_text(SLOW_READER.format(hold=str(hold)))
+    server = serve("profimport", large_trace, "--plugins-dir", tmp_path / "plugins")
+    server.release = hold.unlink
+    return server
+
+
 @pytest.fixture(scope="session")
 def large_trace(tmp_path_factory):
     """Two million samples, all in `scan`: far more than can be read in a few milliseconds."""

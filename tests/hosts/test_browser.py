@@ -165,20 +165,19 @@ def test_the_flame_graphs_filters(browser, server):
     assert "10 samples" in browser.one("td.col-svg").text
 
 
-def test_a_waiting_page_loads_by_itself(browser, serve, large_trace, tmp_path):
-    trace = hosts.write_shop(tmp_path)
-    server = serve("profimport", trace, "--setting", "sql_time_limit_ms", "50")
-    server.text("/shop/profile_function")
-    os.replace(shutil.copy(large_trace, tmp_path / "next"), trace)
-    browser.driver.get(f"{server.url}/shop/hottest_functions")
+def test_a_waiting_page_loads_by_itself(browser, slow_server):
+    browser.driver.get(f"{slow_server.url}/large/hottest_functions")
     browser.screenshot("reading")
+    assert '"GET /large/hottest_functions HTTP/1.1" 503' in slow_server.log.read_text()
+    slow_server.release()
     assert browser.one("td.col-self_samples").text == "2000120"
-    assert '"GET /shop/hottest_functions HTTP/1.1" 503' in server.log.read_text()
 
-    os.replace(shutil.copy(large_trace, tmp_path / "next"), trace)
-    browser.driver.get(f"{server.url}/shop")
+
+def test_the_overview_fills_in_without_a_reload(browser, slow_server):
+    browser.driver.get(f"{slow_server.url}/large")
     browser.driver.execute_script("window.stayed = true")
     browser.screenshot("overview-reading")
+    assert browser.all("progress")
+    slow_server.release()
     assert browser.one("td.function").text == "scan"
     assert browser.driver.execute_script("return window.stayed")
-    trace.unlink()

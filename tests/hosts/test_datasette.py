@@ -4,7 +4,6 @@ import html
 import json
 import os
 import re
-import shutil
 import xml.etree.ElementTree as xml
 from urllib.parse import parse_qsl, urlsplit
 
@@ -240,18 +239,27 @@ def test_a_file_that_is_no_trace_is_refused_at_once(datasette, tmp_path):
     assert re.fullmatch(r"Error: .*notes\.txt.*\n", done.stderr)
 
 
-def test_a_large_trace_shows_progress_and_no_time_limit(serve, large_trace, tmp_path):
-    trace = hosts.write_shop(tmp_path)
-    server = serve("profimport", trace, "--setting", "sql_time_limit_ms", "50")
-    assert server.rows("shop", HOTTEST) == HOTTEST_ROWS
-    # Replacing the file makes the next request the one that starts the parse.
-    os.replace(shutil.copy(large_trace, tmp_path / "next"), trace)
-    status, text = server.get_once("/shop.json", sql=HOTTEST)
+def test_a_large_trace_shows_progress_and_no_time_limit(slow_server):
+    status, text = slow_server.get_once("/large.json", sql=HOTTEST)
     assert (status, json.loads(text)["error"]) == (503, "The trace is still being read")
-    assert server.get_once("/")[0] == 200
-    assert server.rows("shop", HOTTEST)[0] == ("scan", 2_000_120)
-    assert "Traceback" not in server.log.read_text()
-    trace.unlink()
+    assert 0 <= json.loads(text)["percent"] < 100
+    for path, expected in [("/", 200), ("/large", 200), ("/large/-/flamegraph", 503)]:
+        status, text = slow_server.get_once(path)
+        assert (status, "Reading the trace" in text) == (expected, True)
+    slow_server.release()
+    assert slow_server.rows("large", HOTTEST)[0] == ("scan", 2_000_120)
+    assert "Traceback" not in slow_server.log.read_text()
+
+
+def test_a_trace_that_is_recorded_again(serve, tmp_path):
+    path = hosts.write_shop(tmp_path)
+    server = serve("profimport", path)
+    assert "shop::draw" in drawn(server)
+    again = hosts.shop()
+    del again.records[-86:]  # All but the samples in `scan`.
+    os.replace(again.write(tmp_path / "next"), path)
+    assert drawn(server) == {"main", "parse", "scan"}
+    assert "120 samples of cycles" in overview(server, "/")[1]
 
 
 def test_a_single_request_waits_for_the_trace(datasette, large_trace):

@@ -123,8 +123,9 @@ def test_the_wheel_and_its_plugin(datasette_home, shop, tmp_path):
         assert "<h1>Flame graph</h1>" in server.text("/shop/-/flamegraph")
 
 
-def test_pip_install_from_a_git_url(shop, tmp_path):
+def test_pip_install_from_a_git_url(shop, tmp_path, monkeypatch):
     """The repository is made from the source archive, which proves that complete too."""
+    monkeypatch.setenv("CFLAGS", "-O0")  # It compiles in a fraction of the time.
     archive = "import sys, wheel_backend; print(wheel_backend.build_sdist(sys.argv[1]))"
     name = run(sys.executable, "-Bc", archive, tmp_path, cwd=db.ROOT / "ext/packaging").stdout
     with tarfile.open(tmp_path / name.strip()) as sources:
