@@ -17,19 +17,23 @@ typedef struct {
   uint32_t callsite, jit_state;
 } copied_callsite;
 
-// Each generation of each sequence interns the same frames again. One that is remembered here
-// costs two cache misses, where pooling its name and finding it in the draft would cost six.
+// Each generation of each sequence interns the same frames again. One that is remembered here costs
+// one cache miss, where pooling its name and finding it in the draft would cost six.
 typedef struct {
-  uint64_t rel_pc;
-  const char *given_name;  // Pooled, and not demangled. NULL if the place is free.
-  uint32_t mapping, frame;
+  uint64_t rel_pc, name_hash;
+  uint32_t mapping, frame_plus_one;
 } recent_frame;
 
-enum { RECENT_FRAMES_PER_FRAME = 4, MIN_RECENT_FRAMES = 256, MAX_RECENT_FRAMES = 1 << 17 };
+// Those of one hash, the newer first.
+typedef struct {
+  recent_frame frames[2];
+} recent_pair;
+
+enum { MIN_RECENT_PAIRS = 64, MAX_RECENT_PAIRS = 1 << 16 };
 
 typedef struct {
   stacks draft;
-  VEC(recent_frame) recent_frames;
+  VEC(recent_pair) recent_frames;
   u64_vec frame_ids;
   listed_stack stack;
   map places, frames_with_lines;
@@ -179,31 +183,32 @@ static uint32_t add_frame(callstacks *s, uint32_t mapping_id, uint64_t rel_pc, s
 }
 
 static recent_frame *recent_place(callstacks *s, uint64_t hash) {
-  size_t wanted = min_u64(s->draft.frames.count * RECENT_FRAMES_PER_FRAME, MAX_RECENT_FRAMES);
-  if (s->recent_frames.count < wanted || s->recent_frames.count == 0) {
-    vec_fill_to(&s->recent_frames, max_u64(2 * s->recent_frames.count, MIN_RECENT_FRAMES), 0);
+  size_t count = s->recent_frames.count;
+  if (count <= s->draft.frames.count && count < MAX_RECENT_PAIRS) {
+    vec_fill_to(&s->recent_frames, max_u64(2 * count, MIN_RECENT_PAIRS), 0);
   }
-  return &s->recent_frames.items[hash & (s->recent_frames.count - 1)];
+  return s->recent_frames.items[hash & (s->recent_frames.count - 1)].frames;
 }
 
 static uint32_t named_frame(const resolver *r, uint32_t mapping_id, uint64_t rel_pc, span name) {
-  trace *t = r->packet->trace;
+  uint64_t name_hash = hash_pair(hash_bytes(name.at, name.size), name.size);
   // The kernel's frames and interpreted ones have no address.
-  uint64_t hash = rel_pc ? hash_pair(rel_pc, 0) : hash_bytes(name.at, name.size);
-  recent_frame *recent = recent_place(r->state, hash);
-  if (recent->given_name && recent->rel_pc == rel_pc && recent->mapping == mapping_id &&
-      span_is(name, recent->given_name)) {
-    return recent->frame;
+  recent_frame *recent = recent_place(r->state, rel_pc ? hash_pair(rel_pc, 0) : name_hash);
+  for (const recent_frame *f = recent; f < recent + 2 && f->frame_plus_one; f++) {
+    if (f->rel_pc == rel_pc && f->mapping == mapping_id && f->name_hash == name_hash) {
+      return f->frame_plus_one - 1;
+    }
   }
-  const char *given = intern_span(&t->strings, name);
-  const char *shown = *given ? shown_function(t, given) : NULL;
-  *recent = (recent_frame){rel_pc, given, mapping_id,
-                           stacks_frame(&r->state->draft, mapping_id, rel_pc, shown)};
-  return recent->frame;
+  trace *t = r->packet->trace;
+  const char *shown = name.size ? shown_function(t, intern_span(&t->strings, name)) : NULL;
+  uint32_t frame_id = stacks_frame(&r->state->draft, mapping_id, rel_pc, shown);
+  recent[1] = recent[0];
+  recent[0] = (recent_frame){rel_pc, name_hash, mapping_id, frame_id + 1};
+  return frame_id;
 }
 
 static uint32_t make_frame(const resolver *r, const catalog_entry *entry) {
-  enum { LONGEST_COMPARED = 1024 };
+  enum { LONGEST_HASHED = 1024 };
   uint64_t fields[FRAME_FIELDS] = {0};
   reader message = catalog_message(r->interned, entry);
   for (wire_field f; wire_next(&message, &f);) {
@@ -213,7 +218,7 @@ static uint32_t make_frame(const resolver *r, const catalog_entry *entry) {
   uint32_t mapping_id = resolve_mapping(r, fields[FRAME_MAPPING]);
   catalog_entry *name = find_string(r, INTERNED_FUNCTION_NAME, fields[FRAME_NAME]);
   if (!fields[FRAME_SOURCE_PATH] && !fields[FRAME_LINE] &&
-      (!name || name->size <= LONGEST_COMPARED)) {
+      (!name || name->size <= LONGEST_HASHED)) {
     return named_frame(r, mapping_id, fields[FRAME_REL_PC], string_bytes(r, name));
   }
   source_line line = {.line = (uint32_t)fields[FRAME_LINE]};
@@ -230,15 +235,24 @@ static void fetch_frame(const resolver *r, const catalog_entry *entry) {
 }
 
 // Takes no more than it needs to know that the stack is too deep.
-static bool read_frame_ids(reader message, u64_vec *ids) {
-  ids->count = 0;
-  for (wire_field f; ids->count <= MAX_STACK_DEPTH && wire_next(&message, &f);) {
-    if (f.number != CALLSTACK_FRAME_IDS) continue;
-    if (f.type == WIRE_VARINT) vec_push(ids, f.value);
-    for (reader packed = wire_body(&f); ids->count <= MAX_STACK_DEPTH && packed.left;) {
-      vec_push(ids, read_varint(&packed));
+static bool read_frame_ids(const resolver *r, const catalog_entry *entry, u64_vec *ids) {
+  enum { UNPACKED_TAG = CALLSTACK_FRAME_IDS << 3 | WIRE_VARINT };
+  reader message = catalog_message(r->interned, entry);
+  size_t count = 0, most = min_u64(message.left, MAX_STACK_DEPTH + 1);
+  vec_reserve(ids, most);
+  uint64_t *items = ids->items;
+  for (wire_field f; count < most && message.left;) {
+    if (message.at[0] == UNPACKED_TAG) {
+      read_u8(&message);
+      items[count++] = read_varint(&message);
+    } else if (wire_next(&message, &f) && f.number == CALLSTACK_FRAME_IDS) {
+      if (f.type == WIRE_VARINT) items[count++] = f.value;
+      for (reader packed = wire_body(&f); count < most && packed.left;) {
+        items[count++] = read_varint(&packed);
+      }
     }
   }
+  ids->count = count;
   return !message.overrun;
 }
 
@@ -274,7 +288,7 @@ static uint32_t finish_stack(const resolver *r) {
 
 static uint32_t make_callsite(const resolver *r, const catalog_entry *entry) {
   callstacks *s = r->state;
-  if (read_frame_ids(catalog_message(r->interned, entry), &s->frame_ids) &&
+  if (read_frame_ids(r, entry, &s->frame_ids) &&
       resolve_frames(r, &s->frame_ids, &s->stack.frames)) {
     return finish_stack(r);
   }

@@ -6,36 +6,17 @@
 // TracePacket repeats no field, and the bounds keep a search through damage linear.
 enum { MAX_FIELDS = 64, FIELDS_SAMPLED = 16 };
 
-static void take_number(packet_parts *parts, const wire_field *f) {
-  switch (f->number) {
-    case PACKET_TIMESTAMP:
-      parts->timestamp = f->value;
-      parts->has_timestamp = true;
-      break;
-    case PACKET_SEQUENCE_ID:
-      parts->sequence = (uint32_t)f->value;
-      break;
-    case PACKET_SEQUENCE_FLAGS:
-      parts->flags |= (uint32_t)f->value;
-      break;
-    case PACKET_STATE_CLEARED:
-      parts->flags |= f->value ? SEQUENCE_CLEARED : 0;
-      break;
-    case PACKET_PREVIOUS_DROPPED:
-      parts->follows_loss = f->value != 0;
-      break;
-    case PACKET_CLOCK_ID:
-      parts->clock = (uint32_t)f->value;
-      break;
-    case PACKET_MACHINE_ID:
-      parts->machine = (uint32_t)f->value;
-      break;
-    default:
-      break;
-  }
-}
+// The fields of TracePacket that are numbers. A table spares a jump that is hard to predict.
+enum { NOT_A_NUMBER, IGNORED, TIMESTAMP, SEQUENCE, FLAGS, CLEARED, DROPPED, CLOCK, MACHINE, ROLES };
 
-static void take_message(packet_parts *parts, const wire_field *f) {
+static const uint8_t ROLE_OF[PACKET_LAST_KNOWN + 1] = {
+    [PACKET_TIMESTAMP] = TIMESTAMP,      [PACKET_SEQUENCE_ID] = SEQUENCE,
+    [PACKET_SEQUENCE_FLAGS] = FLAGS,     [PACKET_STATE_CLEARED] = CLEARED,
+    [PACKET_PREVIOUS_DROPPED] = DROPPED, [PACKET_CLOCK_ID] = CLOCK,
+    [PACKET_MACHINE_ID] = MACHINE,       [PACKET_TRUSTED_UID] = IGNORED,
+    [PACKET_TRUSTED_PID] = IGNORED,      [PACKET_FIRST_ON_SEQUENCE] = IGNORED};
+
+static inline void take_message(packet_parts *parts, const wire_field *f) {
   switch (f->number) {
     case PACKET_INTERNED_DATA:
       parts->interned = wire_body(f);
@@ -47,27 +28,8 @@ static void take_message(packet_parts *parts, const wire_field *f) {
       parts->snapshot = wire_body(f);
       break;
     default:
-      if (f->number > PACKET_LAST_KNOWN) break;
       parts->payload_field = f->number;
       parts->payload = wire_body(f);
-  }
-}
-
-static inline bool is_number_field(uint32_t number) {
-  switch (number) {
-    case PACKET_TRUSTED_UID:
-    case PACKET_TIMESTAMP:
-    case PACKET_SEQUENCE_ID:
-    case PACKET_SEQUENCE_FLAGS:
-    case PACKET_STATE_CLEARED:
-    case PACKET_PREVIOUS_DROPPED:
-    case PACKET_CLOCK_ID:
-    case PACKET_TRUSTED_PID:
-    case PACKET_FIRST_ON_SEQUENCE:
-    case PACKET_MACHINE_ID:
-      return true;
-    default:
-      return false;
   }
 }
 
@@ -76,21 +38,31 @@ static inline bool is_number_field(uint32_t number) {
 static inline bool fits_packet(const wire_field *f, bool after_payload) {
   if (f->number > PACKET_LAST_KNOWN) return true;
   if (f->number == PACKET_FTRACE_EVENTS && after_payload) return false;
-  return f->type == (is_number_field(f->number) ? WIRE_VARINT : WIRE_BYTES);
+  return f->type == (ROLE_OF[f->number] == NOT_A_NUMBER ? WIRE_BYTES : WIRE_VARINT);
 }
 
 bool split_packet(const uint8_t *bytes, size_t size, packet_parts *parts) {
   // Zeroing all of it at once takes as long as a small packet does.
   parts->interned = parts->defaults = parts->snapshot = parts->payload = (reader){0};
-  parts->sequence = parts->clock = parts->machine = parts->flags = parts->payload_field = 0;
-  parts->has_timestamp = parts->follows_loss = false;
+  parts->payload_field = 0;
+  uint64_t numbers[ROLES] = {0};
+  bool has_timestamp = false;
   reader packet = reader_of(bytes, size, false);
   wire_field f;
   for (int count = 0; wire_next(&packet, &f); count++) {
     if (count == MAX_FIELDS || !fits_packet(&f, parts->payload_field)) return false;
-    if (f.type == WIRE_VARINT) take_number(parts, &f);
+    if (f.number > PACKET_LAST_KNOWN) continue;
     if (f.type == WIRE_BYTES) take_message(parts, &f);
+    numbers[ROLE_OF[f.number]] = f.value;
+    has_timestamp |= f.number == PACKET_TIMESTAMP;
   }
+  parts->timestamp = numbers[TIMESTAMP];
+  parts->has_timestamp = has_timestamp;
+  parts->sequence = (uint32_t)numbers[SEQUENCE];
+  parts->clock = (uint32_t)numbers[CLOCK];
+  parts->machine = (uint32_t)numbers[MACHINE];
+  parts->flags = (uint32_t)numbers[FLAGS] | (numbers[CLEARED] ? SEQUENCE_CLEARED : 0);
+  parts->follows_loss = numbers[DROPPED] != 0;
   return !packet.overrun;
 }
 

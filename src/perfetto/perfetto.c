@@ -89,26 +89,41 @@ static void (*const REPLAYERS[])(trace *t, const timeline_event *event) = {
     [EVENT_V8] = replay_v8_event,
 };
 
+// Returns false if there was nothing to do.
+static bool read_payload(const packet *p, const packet_parts *parts) {
+  if (!READERS[parts->payload_field]) return false;
+  // Only old track events move the time of a streaming profile.
+  if (parts->payload_field == PACKET_TRACK_EVENT && !p->sequence->reference_is_threads)
+    return false;
+  READERS[parts->payload_field](p, parts->payload);
+  return true;
+}
+
 // Each of these does one item of its phase, and returns false once the phase is over.
 
-static bool read_packet(trace *t, perfetto_reader *r) {
+static bool read_packets(trace *t, perfetto_reader *r) {
   (void)t;
   packet *p = &r->packet;
   packet_parts *parts = &r->parts;
-  if (r->stage == BETWEEN_PACKETS) {
-    packet_result result = packets_next(&r->stream, parts);
-    if (result != PACKET_READ) return result == PACKET_NOT_YET;
-    if (r->scratch.used) arena_reset(&r->scratch);
-    if (READERS[parts->payload_field]) r->progress = (payload_progress){.fields = parts->payload};
-    if (parts->machine) packet_count(p, STAT_perfetto_remote_packet);
-    r->stage = ENTERING;
+  // Packets that are only stepped over take less time than a checkpoint is worth.
+  bool had_work = false;
+  for (int i = 0; i < ITEMS_PER_STEP && !had_work; i++) {
+    if (r->stage == BETWEEN_PACKETS) {
+      packet_result result = packets_next(&r->stream, parts);
+      if (result != PACKET_READ) return result == PACKET_NOT_YET;
+      if (r->scratch.used) arena_reset(&r->scratch);
+      if (READERS[parts->payload_field]) r->progress = (payload_progress){.fields = parts->payload};
+      if (parts->machine) packet_count(p, STAT_perfetto_remote_packet);
+      r->stage = ENTERING;
+    }
+    had_work = parts->snapshot.at || parts->defaults.at || parts->interned.at;
+    if (r->stage == ENTERED || sequences_enter(&r->sequences, p, parts)) {
+      r->stage = ENTERED;
+      if (parts->interned.left) sequences_intern(p, &parts->interned);
+      had_work |= read_payload(p, parts);
+    }
+    r->stage = BETWEEN_PACKETS;
   }
-  if (r->stage == ENTERED || sequences_enter(&r->sequences, p, parts)) {
-    r->stage = ENTERED;
-    if (parts->interned.left) sequences_intern(p, &parts->interned);
-    if (READERS[parts->payload_field]) READERS[parts->payload_field](p, parts->payload);
-  }
-  r->stage = BETWEEN_PACKETS;
   return true;
 }
 
@@ -159,7 +174,7 @@ static bool replay_event(trace *t, perfetto_reader *r) {
 
 static bool read_records(trace *t) {
   static bool (*const PHASES[])(trace * t, perfetto_reader * r) = {
-      [READING] = read_packet,          [CLOSING] = close_file,  [NAMING_FRAMES] = name_frame,
+      [READING] = read_packets,         [CLOSING] = close_file,  [NAMING_FRAMES] = name_frame,
       [NAMING_MAPPINGS] = name_mapping, [SORTING] = sort_events, [REPLAYING] = replay_event};
   perfetto_reader *r = state_of(t);
   if (!r->stream.stats) {

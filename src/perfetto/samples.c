@@ -219,7 +219,6 @@ static void advance(moment *reference, uint64_t microseconds) {
 }
 
 void read_track_event(const packet *p, reader message) {
-  if (!p->sequence->reference_is_threads) return;
   advance(&p->sequence->reference, wire_find(message, TRACK_EVENT_DELTA_US, WIRE_VARINT).value);
 }
 
