@@ -39,17 +39,21 @@ struct line_table {
 
 // ---- The header --------------------------------------------------------------------------------
 
+static table_file read_old_file(span name, reader *details) {
+  table_file added = {.name = {.form = DW_FORM_string, .string = name.at}};
+  if (details) {
+    added.folder = read_uleb(details);
+    read_uleb(details);  // The time and the size.
+    read_uleb(details);
+  }
+  return added;
+}
+
 // Before DWARF 5, the unit's own folder and file are left out, though they have number 0.
 static void read_old_files(reader *r, bool with_details, table_files *out) {
   vec_push(out, (table_file){0});
   for (span name; (name = read_string(r)).size;) {
-    table_file added = {.name = {.form = DW_FORM_string, .string = name.at}};
-    if (with_details) {
-      added.folder = read_uleb(r);
-      read_uleb(r);  // The time and the size.
-      read_uleb(r);
-    }
-    vec_push(out, added);
+    vec_push(out, read_old_file(name, with_details ? r : NULL));
   }
 }
 
@@ -128,7 +132,8 @@ const char *line_table_path(line_table *table, uint64_t number, strings *pool) {
 // ---- The program -------------------------------------------------------------------------------
 
 typedef enum {
-  OP_IGNORED,  // It changes no address, file or line.
+  OP_IGNORED,       // It changes no address, file or line.
+  OP_DEFINES_FILE,  // Nor does this.
   OP_CHANGES,
   OP_SETS_ADDRESS,
   OP_ADDS_ROW,
@@ -143,6 +148,8 @@ static opcode_kind skip_extended_opcode(const line_table *table, reader *r) {
       return body.left == 0 ? OP_ENDS : OP_DAMAGED;
     case DW_LNE_set_address:
       return body.left == table->coding.address_size ? OP_SETS_ADDRESS : OP_DAMAGED;
+    case DW_LNE_define_file:
+      return OP_DEFINES_FILE;
     default:
       return OP_IGNORED;
   }
@@ -169,14 +176,26 @@ static inline opcode_kind skip_opcode(const line_table *table, reader *r) {
   return r->overrun ? OP_DAMAGED : kind;
 }
 
+static void define_file(line_table *table, reader opcode) {
+  read_u8(&opcode);
+  reader body = read_part(&opcode, read_uleb(&opcode));
+  read_u8(&body);
+  span name = read_string(&body);
+  vec_push(&table->files, read_old_file(name, &body));
+}
+
 // Takes one sequence off the program. Returns false at the end or at damage.
 static bool index_sequence(line_table *table) {
   reader r = table->unindexed;
   uint64_t start = 0;
   bool placed = false;
   unsigned size = table->coding.address_size;
-  for (opcode_kind kind; (kind = skip_opcode(table, &r)) != OP_ENDS;) {
+  for (;;) {
+    reader opcode = r;
+    opcode_kind kind = skip_opcode(table, &r);
+    if (kind == OP_ENDS) break;
     if (kind == OP_DAMAGED) return false;
+    if (kind == OP_DEFINES_FILE) define_file(table, opcode);
     if (kind != OP_SETS_ADDRESS || placed) continue;
     reader operand = reader_of(r.at - size, size, r.swap);
     start = read_sized(&operand, size);
@@ -242,7 +261,7 @@ static void run_slice(line_table *table, sequence *s) {
        s->unread.left && (kind != OP_ADDS_ROW || slice->count < SLICE_SIZE);) {
     const uint8_t *start = s->unread.at;
     kind = skip_opcode(table, &s->unread);
-    if (kind != OP_IGNORED) vec_append(slice, start, (size_t)(s->unread.at - start));
+    if (kind >= OP_CHANGES) vec_append(slice, start, (size_t)(s->unread.at - start));
   }
   size_t before = s->rows.count;
   reader program = reader_of(slice->items, slice->count, s->unread.swap);
@@ -276,4 +295,17 @@ bool line_table_find(line_table *table, uint64_t address, line_row *row) {
     if (find_in_sequence(table, s, address, row)) return true;
   }
   return false;
+}
+
+void line_table_ranges(line_table *table, pair_vec *out) {
+  out->count = 0;
+  for (size_t i = 0; i < table->sequences.count; i++) {
+    sequence *s = &table->sequences.items[i];
+    line_row unused;
+    find_in_sequence(table, s, UINT64_MAX, &unused);
+    debug_file_spend(table->unit->list->file, 1);
+    if (s->rows.count && s->rows.items[0].address < vec_last(&s->rows).address) {
+      vec_push(out, (pair){s->rows.items[0].address, vec_last(&s->rows).address});
+    }
+  }
 }

@@ -25,4 +25,7 @@ bool line_table_find(line_table *table, uint64_t address, line_row *row);
 // The pooled path of a file number, or NULL.
 const char *line_table_path(line_table *table, uint64_t number, strings *pool);
 
+// Replaces `out` with the code that has lines, as pairs of start and end.
+void line_table_ranges(line_table *table, pair_vec *out);
+
 #endif

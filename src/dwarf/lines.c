@@ -96,11 +96,21 @@ static void read_address_sets(dwarf_lines *d) {
   }
 }
 
+// The files of `perf inject --jit` say where their code is only in the line table.
+static void find_code(dwarf_lines *d, const unit *u) {
+  if (u->root.tag == DW_TAG_compile_unit && !entry_attribute(&u->root, AT_LOW_PC).form &&
+      !entry_attribute(&u->root, AT_RANGES).form) {
+    line_table_ranges(line_table_of(&d->line_tables, u), &d->scratch);
+  } else {
+    unit_ranges(u, &u->root, &d->scratch);
+  }
+}
+
 // For units that .debug_aranges leaves out, as clang does by default.
 static void read_next_root(dwarf_lines *d) {
   unit *u = unit_at(&d->units, d->units.places.items[d->roots_seen].key);
   if (!u->in_address_map && unit_read_root(u)) {
-    if (d->root_ranges_added == 0) unit_ranges(u, &u->root, &d->scratch);
+    if (d->root_ranges_added == 0) find_code(d, u);
     while (d->root_ranges_added < d->scratch.count) {
       pair code = d->scratch.items[d->root_ranges_added++];
       claim(d, code.key, code.value, (uint32_t)d->roots_seen);

@@ -1,6 +1,8 @@
 """Source lines and inlined functions, at every address of small programs."""
 
 import shutil
+import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -105,6 +107,8 @@ def test_every_version(check, tmp_path, compiler, version):
         "clang++ -gline-tables-only",
         "g++ -fdebug-types-section",
         "g++ -no-pie",
+        "g++ -fuse-ld=mold -ffunction-sections -Wl,--gc-sections",
+        "clang++ -fuse-ld=lld -Wl,-z,max-page-size=65536",
     ],
 )
 def test_ways_of_building(check, tmp_path, command):
@@ -160,19 +164,51 @@ def test_a_relative_build_folder(chains, tmp_path, compiler, version):
     assert nested_chain(Path("library")) in chains(binary, dwarf.symbols(binary)["outer"]).values()
 
 
+def test_a_file_from_perf_inject(chains, tmp_path):
+    """Its unit does not say where the code is, and its line program defines the source files."""
+    source = """.type run, @function; run: nop; nop; .size run, . - run
+        .section .debug_abbrev; .byte 1, 0x11, 0, 0x10, 6, 0, 0, 0
+        .section .debug_info; .long 12; .short 2; .long 0; .byte 8, 1; .long 0
+        .section .debug_line; .long 2f - 1f; 1: .short 2; .long 16
+        .byte 1, 1, -5, 14, 10,  0, 1, 1, 1, 1, 0, 0, 0, 1,  0, 0
+        .byte 0, 9, 2; .quad run                           # set_address
+        .byte 0, 17, 3; .asciz "/app/main.js"; .zero 3     # define_file
+        .byte 3, 6, 1,  2, 1, 3, 2, 1,  2, 1, 0, 1, 1; 2:  # Lines 7 and 9, and the end
+    """
+    (tmp_path / "run.s").write_text(source)
+    binary = build(tmp_path, "gcc", "-g0", "-shared", "-nostdlib", sources=["run.s"])
+    found = chains(binary, dwarf.symbols(binary)["run"])
+    assert list(found.values()) == [[Link("run", "/app/main.js", line)] for line in (7, 9)]
+
+
+def test_a_path_that_is_not_utf_8(chains, tmp_path):
+    binary = build_nested(tmp_path, f"-fdebug-prefix-map={tmp_path}=/caf\udce9")
+    found = chains(binary, dwarf.symbols(binary)["outer"])
+    assert nested_chain(Path("/caf\ufffd")) in found.values()
+
+
 def test_a_unit_with_more_than_65536_strings(chains, tmp_path):
     names = ",".join(f"v{n}" for n in range(66000))
     binary = build_nested(tmp_path, compiler="clang", before=f"enum {{{names}}} many;")
     assert nested_chain(tmp_path) in chains(binary, dwarf.symbols(binary)["outer"]).values()
 
 
-def test_a_long_sequence_of_lines(chains, tmp_path):
+def test_a_long_sequence_of_lines(open_trace, tmp_path):
     lines = "".join(f".loc 1 {1 + n * 7919 % 30011}\n nop\n" for n in range(30000))
     source = f'.file 1 "long.c"\n.type long, @function\nlong:\n{lines}.size long, . - long\n'
     (tmp_path / "long.s").write_text(source)
     binary = build(tmp_path, "gcc", "-shared", "-nostdlib", sources=["long.s"])
     code = dwarf.symbols(binary)["long"]
-    found = chains(binary, code)
+    db = open_trace(dwarf.sampling(binary, code))
+    db.set_progress_handler(lambda: 1, 400)
+    for _ in range(10000):  # Each try is interrupted, and the next goes on from there.
+        with suppress(sqlite3.OperationalError):
+            db.value("SELECT name FROM profile_line LIMIT 1")
+            break
+    else:
+        pytest.fail("no progress")
+    db.set_progress_handler(None, 0)
+    (found,) = dwarf.chains(db).values()
     assert [found[at][0].line for at in code] == [1 + n * 7919 % 30011 for n in range(30000)]
 
 
@@ -203,6 +239,31 @@ def test_a_separate_debug_file(unchanged, tmp_path):
     run("objcopy", "--only-keep-debug", "--compress-debug-sections", "program", "d", cwd=tmp_path)
     run("objcopy", "--strip-all", "--add-gnu-debuglink=d", "program", cwd=tmp_path)
     assert unchanged()
+
+
+def test_a_debug_file_without_its_binary(open_trace, tmp_path):
+    binary = build_nested(tmp_path, "-fuse-ld=lld")
+    (code,) = dwarf.code_segments(binary)
+    first, end = code.address & -4096, (code.address + code.size + 4095) & -4096
+    data = dwarf.perfdata.PerfData()
+    data.mmap(binary, 0x7000_0000 + first, end - first, code.offset & -4096)
+    data.sample(0x7000_0000 + dwarf.symbols(binary)["outer"][8])
+    run("objcopy", "--only-keep-debug", binary)
+    query = "SELECT name, source_file, line_number FROM stack_profile_symbol"
+    assert open_trace(data).rows(query) == nested_chain(tmp_path)
+
+
+def test_a_kernel_that_was_moved_at_boot(open_trace, tmp_path):
+    linked, slide = 0xFFFF_FFFF_8100_0000, 0x1E00_0000
+    (tmp_path / "nested.c").write_text(NESTED)
+    flags = ["-static", "-nostdlib", "-fno-pic", "-mcmodel=kernel", f"-Wl,-Ttext={linked:#x}"]
+    flags.append("-Wl,-e,outer,--defsym=_text=outer")
+    kernel = build(tmp_path, "gcc", *flags, sources=["nested.c"], name="vmlinux")
+    data = dwarf.perfdata.PerfData()
+    data.kernel_mmap("[kernel.kallsyms]_text", linked + slide, 0x1000, linked + slide)
+    data.sample(dwarf.symbols(kernel)["outer"][8] + slide, mode=dwarf.perfdata.KERNEL)
+    query = "SELECT name, source_file, line_number FROM stack_profile_symbol"
+    assert open_trace(data).rows(query) == nested_chain(tmp_path)
 
 
 @pytest.mark.parametrize("flags", [[], ["--dwarf-5"], ["--relative"]])

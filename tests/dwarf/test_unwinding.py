@@ -304,6 +304,32 @@ def test_the_architecture_is_found_without_feature_sections(open_trace, tmp_path
     assert unwound(open_trace(data)) == [([library.at("f"), library.back("root") - 1], None)]
 
 
+@pytest.mark.parametrize("kind", [perfdata.RECORD_COMPRESSED, perfdata.RECORD_COMPRESSED2])
+def test_compressed_records(open_trace, tmp_path, kind):
+    library = Assembled(tmp_path, f=".cfi_def_cfa_offset 8192")
+    data = library.recording()
+    for _ in range(40):
+        data.dump(words(*range(1023), library.back("root")), pc=library.at("f"))
+    data.compress(kind)
+    assert unwound(open_trace(data)) == [([library.at("f"), library.back("root") - 1], None)] * 40
+
+
+def test_a_big_endian_recorder(open_trace, tmp_path):
+    rules = ".cfi_def_cfa_offset 16; .cfi_offset x30, -8"
+    library = Assembled(tmp_path, "aarch64", ["--target=aarch64_be-linux-gnu"], f=rules)
+    data = library.recording(order=">")
+    data.dump(struct.pack(">2Q", 0, library.back("root")), pc=library.at("f"))
+    assert unwound(open_trace(data)) == [([library.at("f"), library.back("root") - 1], None)]
+
+
+def test_a_child_has_the_mappings_of_its_parent(open_trace, tmp_path):
+    library = Assembled(tmp_path, f="")
+    data = library.recording()
+    data.fork(77)
+    data.dump(words(library.back("root")), pid=77, pc=library.at("f"))
+    assert unwound(open_trace(data)) == [([library.at("f"), library.back("root") - 1], None)]
+
+
 def test_another_architecture(open_trace):
     data = Recording(arch="riscv64")
     data.dump(words(1, 2), pc=0x1000)
@@ -392,13 +418,16 @@ def test_vector_static_gcc(open_trace, corpus, binaries, tmp_path, suffix):
     assert [ours for ours, _ in pairs] == [theirs for _, theirs in pairs]
 
 
-def test_a_recorded_lbr(open_trace, corpus, binaries):
+def test_a_recorded_lbr(open_trace, corpus):
     """For the first user frame, perf shows where the last call went, not where the thread was."""
     trace = corpus / "linux-perf/vector_static_gcc.perf.lbr.data"
-    db = open_trace(trace, symbols=binaries)
-    for ours, theirs in dwarf.stacks_beside_perf(db, trace):
+    for ours, theirs in dwarf.stacks_beside_perf(open_trace(trace), trace):
         user = sum(address >> 63 for _, address in ours)
         assert ours[:user] + ours[user + 1 :] == theirs[:user] + theirs[user + 1 :]
+
+
+def test_the_names_of_a_recorded_lbr(open_trace, corpus, binaries):
+    db = open_trace(corpus / "linux-perf/vector_static_gcc.perf.lbr.data", symbols=binaries)
     assert ["__cos_fma", "main", "__libc_start_main", "_start"] in db.stacks()
 
 
