@@ -45,11 +45,14 @@ static void check(source *input, const perf_header *header) {
 bool perf_header_read(source *input, perf_header *header) {
   reader r = source_peek_some(input, 0, FILE_HEADER_SIZE, false);
   const uint8_t *magic = read_bytes(&r, sizeof(uint64_t));
-  if (magic && memcmp(magic, "PERFFILE", sizeof(uint64_t)) == 0) {
-    fail(FAIL_INPUT, "version 1 of perf.data, from before Linux 3.4, is not supported");
+  if (!magic) return false;
+  if (memcmp(magic, "PERFFILE", sizeof(uint64_t)) == 0) {
+    // Before Linux 3.4 the magic was the same in both byte orders, so the header's size tells.
+    r.swap = r.left >= sizeof(uint64_t) && load_u64(r.at, false) > UINT32_MAX;
+  } else {
+    r.swap = load_u64(magic, false) != MAGIC;
+    if (load_u64(magic, r.swap) != MAGIC) return false;
   }
-  if (!magic || (load_u64(magic, false) != MAGIC && load_u64(magic, true) != MAGIC)) return false;
-  r.swap = load_u64(magic, false) != MAGIC;
   *header = (perf_header){.swap = r.swap};
   uint64_t size = read_u64(&r);
   header->is_pipe = size == PIPE_HEADER_SIZE;

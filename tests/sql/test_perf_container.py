@@ -31,6 +31,13 @@ def test_every_recorder_gives_the_same_rows(
     assert contents(open_trace(data)) == reference
 
 
+@pytest.mark.parametrize("pipe", [False, True], ids=["file", "pipe"])
+@pytest.mark.parametrize("order", "<>", ids=["little", "big"])
+def test_the_magic_of_linux_before_3_4(open_trace, tmp_path, reference, pipe, order):
+    data = scenes.busy(tmp_path, late=False, pipe=pipe, order=order)
+    assert contents(open_trace(b"PERFFILE" + bytes(data)[8:])) == reference
+
+
 @pytest.mark.parametrize("order", "<>", ids=["little", "big"])
 def test_perf_reads_built_files_as_we_do(open_trace, tmp_path, order):
     app = Program(tmp_path / "app", "main", "work").write()
