@@ -2,7 +2,7 @@
 
 #include "analysis/stack_walk.h"
 
-enum { MAX_NODES = INT32_MAX };
+enum { MAX_NODES = 1 << 28 };
 
 void tree_start(merged_tree *tree, trace *t, const question *q, event_costs *event) {
   vec_fill_to(&tree->child_by_key, catalog_of(t)->functions.count, 0);

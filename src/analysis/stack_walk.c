@@ -1,6 +1,6 @@
 #include "analysis/stack_walk.h"
 
-enum { FAR_AHEAD = 16, NEAR_AHEAD = 8, LONG_STEP = 256 };
+enum { FAR_AHEAD = 16, NEAR_AHEAD = 8, LONG_STEP = 256, MAX_ENTRIES = 1 << 20 };
 
 stack_walk stack_walk_start(trace *t, const question *q, key_kind keys, const event_costs *event) {
   const catalog *c = catalog_of(t);
@@ -31,6 +31,9 @@ static void add_entries(stack_walk *w, uint32_t frame_id) {
   if (!w->chains) {
     vec_push(&w->entries, (stack_entry){w->keys ? w->keys[frame_id] : frame_id, false});
     return;
+  }
+  if (w->entries.count + (w->chains[frame_id + 1] - w->chains[frame_id]) > MAX_ENTRIES) {
+    fail(FAIL_USAGE, "a stack is over the limit of %d functions, with inlined ones", MAX_ENTRIES);
   }
   for (uint32_t end = w->chains[frame_id + 1], at = end; at > w->chains[frame_id]; at--) {
     checkpoint_at(w->entries.count + 1);
