@@ -50,8 +50,8 @@ static void route_record(aux_streams *s, stats *counts, uint32_t index) {
 // Adds a payload that starts no earlier than the others, and trims the last if the two overlap.
 static void add_apart(aux_payloads *apart, const aux_payload *next, stats *counts) {
   if (!next->bytes.size) return;
-  aux_payload *last = apart->count ? &vec_last(apart) : NULL;
-  if (last && next->start < payload_end(last)) {
+  if (apart->count && next->start < payload_end(&vec_last(apart))) {
+    aux_payload *last = &vec_last(apart);
     uint64_t overlap = min_u64(payload_end(last) - next->start, next->bytes.size);
     if (overlap >= PAYLOAD_ALIGNMENT)
       stats_add(counts, STAT_aux_repeated_bytes, overlap, next->record_offset);
