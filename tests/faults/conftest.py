@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -17,11 +18,12 @@ def every():
 @pytest.fixture(scope="session")
 def host():
     """host(name, lines, *arguments): runs a program of this folder; returns the numbers that it
-    prints."""
+    prints. PROFIMPORT_HOSTS names another build to take it and the extension from."""
+    build = Path(os.environ.get("PROFIMPORT_HOSTS", db.EXTENSION.parent))
 
     def host(name, lines, *arguments):
         done = subprocess.run(
-            [db.EXTENSION.parent / "tests/faults" / name, db.EXTENSION, *map(str, arguments)],
+            [build / "tests/faults" / name, build / db.EXTENSION.name, *map(str, arguments)],
             input="\n".join(lines),
             env={**os.environ, "ASAN_OPTIONS": "detect_leaks=1"},
             capture_output=True,

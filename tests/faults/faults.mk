@@ -11,11 +11,11 @@ test-faults:
 	@$(PACKAGES) build run test
 	@PROFIMPORT_EXHAUSTIVE=1 $(MAKE) --no-print-directory test-sql PYTEST_ARGS='tests/faults'
 
-test-threads:
+test-threads: $(EXTENSION)
 	@$(PACKAGES) build run test
 	@$(MAKE) --no-print-directory BUILD=build/threads SANITIZE=thread CFLAGS='-O1 -g' \
 	  build/threads/profimport.so build/threads/tests/faults/threads
-	PROFIMPORT_EXTENSION=$(abspath build/threads/profimport.so) \
+	PROFIMPORT_EXTENSION=$(abspath $(EXTENSION)) PROFIMPORT_HOSTS=$(abspath build/threads) \
 	  $(PYTHON) -m pytest tests/faults/test_threads.py
 
 $(BUILD)/tests/faults/starve: $(BUILD)/tests/faults/shortage.o

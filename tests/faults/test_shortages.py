@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from support import scenes, specimens
+from support import bulk, scenes, specimens
 from support.db import SANITIZED, create_statement
 
 # One call in so many fails under `make test`. Primes do not fall in step with a loop.
@@ -34,6 +34,14 @@ def test_every_cap_on_memory(request, host, script, every, name):
         request.applymarker(pytest.mark.xfail(reason="a library does not survive it"))
     calls, errors, spared = host("starve", script(name), "memory", "capped", every(MEMORY_SHARE))
     assert calls >= errors > spared == 0
+
+
+@pytest.mark.parametrize("shortage", ["memory", "reads"])
+def test_while_a_second_thread_builds_callsites(host, tmp_path, every, shortage):
+    path = bulk.callsites(tmp_path, 150_000).path
+    lines = [create_statement(path), "SELECT * FROM profile_function"]
+    calls, errors, _ = host("starve", lines, shortage, "once", every(7))
+    assert calls >= errors > 0
 
 
 @pytest.mark.parametrize("shortage", ["reads", "descriptors"])

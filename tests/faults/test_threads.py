@@ -2,12 +2,17 @@
 
 import pytest
 
-from support import scenes, specimens
+from support import bulk, scenes, specimens
 from support.db import create_statement
 
 SEVERAL = ["perf-demo", "perf-tracepoints", "perf-zstd-records", "spe", "aux-etm", "aux-ete"]
 SEVERAL += ["unwind-x86_64", "unwind-aarch64", "jitdump-process", "maps-kallsyms", "pprof-gzip"]
 SEVERAL += ["perfetto-chrome", "perfetto-android_heap"]
+STACKS = [
+    "SELECT * FROM perf_sample LIMIT 300",
+    "SELECT * FROM stack_profile_callsite ORDER BY id DESC LIMIT 5",
+    "SELECT count(*) FROM stack_profile_frame",
+]
 
 
 def run(host, open_trace, traces, rounds):
@@ -21,6 +26,11 @@ def run(host, open_trace, traces, rounds):
 def test_on_one_trace(host, open_trace, tmp_path):
     path = scenes.busy(tmp_path, count=1000).write(tmp_path / "perf.data")
     run(host, open_trace, [(path, {})], rounds=3)
+
+
+def test_on_a_trace_that_is_worth_a_second_core(host, tmp_path):
+    lines = [create_statement(bulk.callsites(tmp_path, 80_000).path), *STACKS]
+    assert host("threads", lines, 1) == [8 * 40]
 
 
 @pytest.mark.parametrize("name", ["aux-etm", "unwind-x86_64", "perf-tracepoints"])

@@ -238,6 +238,9 @@ const char *__asan_default_options(void) {
          "malloc_context_size=4";
 }
 
+// OpenCSD 1.3 never frees the object behind this callback.
+const char *__lsan_default_suppressions(void) { return "leak:ocsd_dt_set_gen_elem_outfn"; }
+
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
   (void)count, (void)arguments;
   const char *name = getenv("FUZZ_TARGET"), *files = getenv("FUZZ_FILES");
