@@ -30,8 +30,8 @@ def test_allocations(host, script, every, name, duration):
 
 @pytest.mark.parametrize("name", specimens.specimens())
 def test_every_cap_on_memory(request, host, script, every, name):
-    if name.startswith(("aux", "unwind")) or name.endswith(("demo", "tracepoints")):
-        request.applymarker(pytest.mark.xfail(reason="a library does not survive it"))
+    if name.startswith("unwind") or name == "perf-demo":
+        request.applymarker(pytest.mark.xfail(reason="libdwarf does not survive it"))
     calls, errors, spared = host("starve", script(name), "memory", "capped", every(MEMORY_SHARE))
     assert calls >= errors > spared == 0
 
