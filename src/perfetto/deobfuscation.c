@@ -165,17 +165,17 @@ static void find_chain(trace *t, deobfuscation *s, const candidate_list *list, i
 
 // Every name that it could be, as "a | b" in alphabetical order.
 static const char *possible_names(trace *t, deobfuscation *s, const candidate_list *list) {
-  const candidate *distinct[MAX_NAMES];
+  candidate distinct[MAX_NAMES] = {0};
   pair_vec names = {0};
   for (uint32_t i = list->first; i != NO_ID && names.count < MAX_NAMES;) {
     const candidate *c = &s->candidates.items[i];
     i = c->next;
     bool seen = false;
     for (size_t k = 0; k < names.count; k++) {
-      seen |= distinct[k]->name == c->name && distinct[k]->class_name == c->class_name;
+      seen |= distinct[k].name == c->name && distinct[k].class_name == c->class_name;
     }
     if (seen) continue;
-    distinct[names.count] = c;
+    distinct[names.count] = *c;
     vec_push(&names, (pair){(uintptr_t)full_name(t, c), 0});
   }
   sort_pairs_by_text(&names, NULL);

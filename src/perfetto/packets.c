@@ -4,6 +4,7 @@
 #include "protobuf/wire.h"
 
 enum {
+  PACKET_TAG = TRACE_PACKET << 3 | WIRE_BYTES,
   EXPANSION_STEP = 1 << 20,
   SEARCH_STEP = 16 << 10,
   LARGEST_SOUGHT = 1 << 20,  // After damage, reading resumes at a packet no larger than this.
@@ -54,11 +55,16 @@ static packet_result next_expanded(packet_stream *s, packet_parts *parts) {
 static packet_result leave_damage(packet_stream *s) {
   reader bytes = window_at(&s->file, s->next, SEARCH_STEP + LARGEST_SOUGHT);
   if (bytes.left == 0) return PACKET_NO_MORE;
-  for (int i = 0; i < SEARCH_STEP && bytes.left && s->in_damage; i++) {
-    s->in_damage = !is_packet_boundary(reader_of(bytes.at, min_u64(bytes.left, LARGEST_SOUGHT), 0));
-    s->next += s->in_damage;
-    read_u8(&bytes);
+  size_t at = 0, end = min_u64(bytes.left, SEARCH_STEP);
+  while (at < end && s->in_damage) {
+    const uint8_t *tag = memchr(bytes.at + at, PACKET_TAG, end - at);
+    at = tag ? (size_t)(tag - bytes.at) : end;
+    if (!tag) break;
+    s->in_damage =
+        !is_packet_boundary(reader_of(tag, min_u64(bytes.left - at, LARGEST_SOUGHT), false));
+    at += s->in_damage;
   }
+  s->next += at;
   return PACKET_NOT_YET;
 }
 
@@ -81,7 +87,7 @@ static packet_result next_in_file(packet_stream *s, packet_parts *parts) {
   reader bytes = window_at(&s->file, s->offset, WIRE_MAX_HEAD);
   size_t available = bytes.left;
   if (available == 0) return PACKET_NO_MORE;
-  if (read_u8(&bytes) != (TRACE_PACKET << 3 | WIRE_BYTES)) return enter_damage(s);
+  if (read_u8(&bytes) != PACKET_TAG) return enter_damage(s);
   uint64_t size = read_varint(&bytes);
   if (bytes.overrun) return available < WIRE_MAX_HEAD / 2 ? end_at_cut(s) : enter_damage(s);
   if (size > MAX_PACKET_SIZE) return enter_damage(s);

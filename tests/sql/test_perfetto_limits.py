@@ -41,3 +41,10 @@ def test_an_oversized_pprof_field_is_refused(open_trace):
     profile.string("x" * (16 * MEBIBYTE + 1))
     with pytest.raises(sqlite3.Error, match="the limit is 16 MiB"):
         open_trace(profile).rows("SELECT * FROM aggregate_sample")
+
+
+@pytest.mark.parametrize("size", [(16 << 10) - 1, 16 << 10, (16 << 10) + 1, 5 * MEBIBYTE])
+def test_reading_resumes_after_a_hole(open_trace, size):
+    db = open_trace(p.start("f") + p.sample(1) + bytes(size) + p.sample(2))
+    assert db.column("SELECT ts FROM perf_sample") == [1, 2]
+    assert db.problems() == {"perfetto_damaged_data": 1}
