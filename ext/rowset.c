@@ -166,13 +166,19 @@ static void note_starts(column_index *index) {
 static void sort(void *context) {
   building *b = context;
   column_index *index = b->index;
-  (b->type == TYPE_TEXT ? sort_pairs_by_text : sort_pairs)(&index->entries, &index->sorting);
-  if (b->type == TYPE_INTEGER) note_starts(index);
+  if (!index->sorted) {
+    (b->type == TYPE_TEXT ? sort_pairs_by_text : sort_pairs)(&index->entries, &index->sorting);
+    if (b->type == TYPE_INTEGER) note_starts(index);
+    index->sorted = true;
+  }
   vec_reserve(&index->entries, b->row_count);
   pair *entries = index->entries.items;
   index->null_count = index->nulls.count;
-  memmove(entries + index->null_count, entries, index->entries.count * sizeof *entries);
-  memcpy(entries, index->nulls.items, index->null_count * sizeof *entries);
+  for (size_t nulls = index->null_count; nulls && index->placed < b->row_count; index->placed++) {
+    if (index->placed % CHECKPOINT_ROWS == 0) checkpoint();
+    size_t at = b->row_count - 1 - index->placed;
+    entries[at] = at < nulls ? index->nulls.items[at] : entries[at - nulls];
+  }
   index->entries.count = b->row_count;
   vec_free(&index->nulls);
   size_t in_place = 0;

@@ -18,6 +18,8 @@ typedef struct {
   uint64_t scanned;  // Rows that were read for want of this index.
   pair_vec nulls;
   sorter sorting;
+  bool sorted;
+  size_t placed;  // Entries, from the last down, that have made room for the NULLs.
 } column_index;
 
 typedef struct rowset {

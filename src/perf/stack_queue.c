@@ -194,7 +194,7 @@ void stack_queue_push(stack_queue *q, uint32_t utid, const raw_stack *stack) {
   const uint64_t *addresses = stack->addresses.items;
   size_t end = stack->addresses.count;
   batched_stack queued = {&q->series[utid % CACHED_STACKS], .depth = (uint32_t)end};
-  vec_reserve(&q->steps, q->steps.count + end);
+  vec_reserve(&q->steps, q->steps.count + end + 1);  // Never NULL, even for an empty stack.
   for (size_t i = stack->segments.count; i-- > 0;) {
     const segment *s = &stack->segments.items[i];
     uint32_t view_id = q->view_of[s->realm];

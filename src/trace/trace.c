@@ -44,10 +44,10 @@ void trace_open(trace *t) {
 bool trace_step_records(trace *t) {
   if (t->records_done) return false;
   checkpoint();
-  size_t known = t->samples.all.count;
   bool more = t->format->read_records(t);
-  for (size_t i = known; i < t->samples.all.count; i++)
-    trace_cover_time(t, t->samples.all.items[i].ts);
+  while (t->covered < t->samples.all.count) {
+    trace_cover_time(t, t->samples.all.items[t->covered++].ts);
+  }
   if (!t->format->read_stacks) t->stacked = t->samples.all.count;
   if (!more) {
     if (source_damage(t->input)) stats_count(&t->stats, STAT_compressed_file_damaged, NO_OFFSET);

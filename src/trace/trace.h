@@ -98,6 +98,7 @@ struct trace {
   VEC(symbol_file_row) side_files;  // Jitdumps and perf maps.
   VEC(const cost_source *) cost_sources;
   int64_t start_ts, end_ts;
+  size_t covered;  // How many of `samples.all` those two include.
   VEC(trace_part_slot) parts;
 };
 
