@@ -73,7 +73,7 @@ static void evict(rowset **link) {
 
 rowset *rowset_acquire(trace *t, const table *described, const value *arguments) {
   if (described->stored) return stored_rowset(t, described);
-  rowset **newest = trace_part(t, described, sizeof *newest), **link = newest;
+  rowset **newest = trace_part(t, described, sizeof(rowset *)), **link = newest;
   while (*link && !same_arguments(*link, arguments, SIZE_MAX)) link = &(*link)->older;
   rowset *set = *link;
   if (set) {

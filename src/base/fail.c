@@ -30,6 +30,7 @@ static _Thread_local scope *innermost;
 static bool run(heap *memory, poller *poll, work_fn *work, void *context, failure *why) {
   scope here;
   here.outer = innermost;
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an outermost attempt names its heap.
   here.memory = memory ? memory : innermost->memory;
   here.poll = poll;
   here.why = why;

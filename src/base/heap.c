@@ -84,6 +84,7 @@ void *mem_resize(void *block, size_t count, size_t size) {
 void mem_free(void *block) {
   if (!block) return;
   header *freed = (header *)block - 1;
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): as in free_blocks().
   if (freed->release) freed->release(block);
   freed->previous->next = freed->next;
   freed->next->previous = freed->previous;

@@ -57,7 +57,7 @@ void map_fetch(const map *m, uint64_t a, uint64_t b) {
 }
 
 static void move_some(map *m, size_t count) {
-  for (; count && m->unmoved; count--) {
+  for (; count && m->old && m->unmoved; count--) {
     const map_entry *entry = &m->old[--m->unmoved];
     if (entry->used) *probe(m->entries, m->capacity, entry->a, entry->b) = *entry;
   }

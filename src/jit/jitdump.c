@@ -264,9 +264,10 @@ static bool recognize(source *input) {
 }
 
 static bool read_alone(trace *t) {
-  jitdump **dump = trace_part(t, &JITDUMP_FORMAT, sizeof *dump);
+  jitdump **dump = trace_part(t, &JITDUMP_FORMAT, sizeof(jitdump *));
   if (!*dump) {
     jitdump *opened = *dump = jitdump_open(t->input);
+    if (!opened) fail(FAIL_IO, "the file was rewritten while it was being read");
     opened->alone = true;
     opened->upid = tasks_process(&t->tasks, opened->pid);
     opened->mapping = jit_mapping(t, "jitdump", 0, UINT64_MAX);

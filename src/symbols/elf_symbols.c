@@ -61,9 +61,9 @@ static code_sections find_code(const elf_handle *h, const elf_layout *layout) {
   code_sections all = {0};
   GElf_Shdr header;
   for (Elf_Scn *section = NULL; (section = elf_next_section(h, section, &header));) {
-    vec_fill_to(&all, elf_ndxscn(section) + 1, 0);
-    if (layout->relocatable || !(header.sh_flags & SHF_EXECINSTR)) continue;
-    vec_last(&all).end = range_end(header.sh_addr, header.sh_size);
+    bool is_code = !layout->relocatable && header.sh_flags & SHF_EXECINSTR;
+    vec_fill_to(&all, elf_ndxscn(section), 0);
+    vec_push(&all, (code_section){0, is_code ? range_end(header.sh_addr, header.sh_size) : 0});
   }
   for (size_t i = 0; layout->relocatable && i < layout->segments.count; i++) {
     const elf_segment *segment = &layout->segments.items[i];
@@ -274,7 +274,7 @@ static void add_x86_64_stubs(Elf_Scn *section, const GElf_Shdr *header, const sl
     int32_t distance = (int32_t)load_u32(bytes + 2, HOST_IS_BIG_ENDIAN);
     uint32_t slot =
         map_get(&all->by_address, header->sh_addr + at + JUMP_SIZE + (uint64_t)distance, 0);
-    if (slot == NO_ID) continue;
+    if (slot >= all->names.count) continue;
     symtab_add(table, header->sh_addr + at - at % size, size, BIND_GLOBAL, all->names.items[slot]);
   }
 }
