@@ -162,24 +162,28 @@ def llvm_symbolizer(binary, addresses, program="llvm-symbolizer"):
     return _symbolize(addresses, program, *options, f"--obj={binary}")
 
 
-def comparable(chain, starts):
-    """Without what is not DWARF's to say. Where there are no lines the symbolizers still print a
-    symbol. They may also name the outermost function by any symbol at its address, which `starts`
-    gives, or by that of a clone, such as `f.cold`."""
-    if not any(link.line for link in chain):
-        return []
-    function = chain[-1].function and re.sub(r"(\.(\d+|[a-z_]+))+$", "", chain[-1].function)
-    return [*chain[:-1], chain[-1]._replace(function=starts.get(function, function))]
+def agree(ours, theirs, starts):
+    """Apart from what is not DWARF's to say. Where there are no lines the symbolizers still print a
+    symbol. They may also name the outermost function by a clone, such as `f.cold`, or by any symbol
+    at its address. `starts` has the addresses of each name."""
+    ours, theirs = (chain if any(link.line for link in chain) else [] for chain in (ours, theirs))
+    if not ours or not theirs:
+        return ours == theirs
+    first, second = (
+        re.sub(r"(\.(\d+|[a-z_]+))+$", "", chain[-1].function or "") for chain in (ours, theirs)
+    )
+    same_function = first == second or starts[first] & starts[second]
+    return same_function and ours[:-1] == theirs[:-1] and ours[-1][1:] == theirs[-1][1:]
 
 
 def line_differences(binary, ours, llvm="llvm-symbolizer"):
     """The addresses whose chain neither symbolizer confirms, with the three answers."""
-    starts = {name.split("@")[0]: code.start for name, code in symbols(debug_file(binary)).items()}
+    starts = defaultdict(set)
+    for name, code in symbols(debug_file(binary)).items():
+        starts[name.split("@")[0]].add(code.start)
 
     def differing(addresses, theirs):
-        return [
-            at for at in addresses if comparable(ours[at], starts) != comparable(theirs[at], starts)
-        ]
+        return [at for at in addresses if not agree(ours[at], theirs[at], starts)]
 
     first = llvm_symbolizer(binary, ours, llvm)
     doubtful = differing(ours, first)
