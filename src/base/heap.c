@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Precedes every block. A heap's blocks form a ring through its own `blocks`.
 typedef struct header {
@@ -66,6 +67,13 @@ static void *adopt(header *block) {
 }
 
 void *mem_alloc(size_t count, size_t size) { return adopt(calloc(1, block_size(count, size))); }
+
+void *mem_alloc_table(size_t count, size_t size) {
+  enum { MAX_WRITTEN = 8 << 20 };  // More would hold up an interrupt.
+  if (block_size(count, size) > MAX_WRITTEN + sizeof(header)) return mem_alloc(count, size);
+  // A fresh page that is read before it is written faults twice.
+  return memset(mem_resize(NULL, count, size), 0, count * size);
+}
 
 void *mem_alloc_owner(size_t size, void (*release)(void *block)) {
   void *block = mem_alloc(1, size);

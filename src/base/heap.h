@@ -19,6 +19,7 @@ heap *heap_create_child(void);
 
 // Zeroed memory for `count` items.
 void *mem_alloc(size_t count, size_t size);
+void *mem_alloc_table(size_t count, size_t size);  // The same, for a hash table.
 
 // Zeroed memory whose `release` runs just before it is freed: the owner of a descriptor or a
 // library handle. Allocate it first, then acquire the resource into it. `release` must not fail.

@@ -68,7 +68,8 @@ static void move_some(map *m, size_t count) {
 
 static void grow(map *m) {
   size_t capacity = m->capacity ? m->capacity * 2 : FIRST_CAPACITY;
-  *m = (map){mem_alloc(capacity, sizeof(map_entry)), m->count, capacity, m->entries, m->capacity};
+  *m = (map){mem_alloc_table(capacity, sizeof(map_entry)), m->count, capacity, m->entries,
+             m->capacity};
   move_some(m, MOVED_AT_FIRST);
 }
 

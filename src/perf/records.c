@@ -73,6 +73,9 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event)
   if (event == NO_ID) perf_count(p, STAT_perf_unknown_event, record->place);
   if (!attr) return true;
   if (!perf_sample_parse(attr, record->body, &s)) return false;
+  // The stack pass is mostly close behind.
+  for (size_t at = 0; at < s.callchain.left; at += CACHE_LINE)
+    __builtin_prefetch(s.callchain.at + at);
   unsigned mode = record->misc & MISC_CPU_MODE;
   sample added = {.ts = s.origin.ts,
                   .period = period_of(attr, &s),

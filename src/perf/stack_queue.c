@@ -69,7 +69,7 @@ stack_queue *stack_queue_create(trace *t, side_files *jit_files) {
   stack_queue *q = mem_alloc(1, sizeof *q);
   q->trace = t;
   q->jit_files = jit_files;
-  q->frames = mem_alloc(count, sizeof *q->frames);
+  q->frames = mem_alloc_table(count, sizeof *q->frames);
   q->frame_mask = count - 1;
   return q;
 }

@@ -48,7 +48,7 @@ static inline uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_i
 
 static void grow_children(stacks *s) {
   size_t capacity = s->later_capacity ? s->later_capacity * 2 : FIRST_CHILD_SLOTS;
-  child_slot *slots = mem_alloc(capacity, sizeof *slots);
+  child_slot *slots = mem_alloc_table(capacity, sizeof *slots);
   s->hash_seed = (uint32_t)hash_pair(0, 0);
   for (size_t i = 0; i < s->later_capacity; i++) {
     child_slot moved = s->later_children[i];
