@@ -48,6 +48,7 @@ static uint32_t function_id(trace *t, catalog *c, uint32_t frame_id, const char 
 }
 
 void catalog_add_functions(trace *t) {
+  t->names_wanted = true;
   trace_finish_stacks(t);
   catalog *c = own_catalog(t);
   while (c->frame_functions.count < t->stacks.frames.count) {

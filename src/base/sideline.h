@@ -1,5 +1,5 @@
-// Work on a second thread. It runs outside any attempt, so it can neither allocate nor fail, and
-// whoever starts it must wait for it on every way out. A zeroed one is idle.
+// Work on a second thread. To allocate or fail, it needs an attempt and a heap of its own. Whoever
+// starts it must wait for it on every way out. A zeroed one is idle.
 #ifndef BASE_SIDELINE_H
 #define BASE_SIDELINE_H
 

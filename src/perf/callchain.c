@@ -4,6 +4,7 @@
 #include "perf/stack_queue.h"
 #include "perf/state.h"
 #include "perf/user_stack.h"
+#include "symbols/preload.h"
 
 enum { SAMPLES_PER_STEP = 64, ADDRESSES_PER_STEP = 8192 };
 
@@ -197,7 +198,7 @@ bool perf_read_stacks(trace *t) {
 static void queue_all_samples(void *context) {
   stack_pass *pass = context;
   while (queue_samples(pass) || trace_step_records(pass->perf->trace)) {
-    stack_queue_start(pass->queue);
+    if (stack_queue_start(pass->queue)) symbols_preload(pass->perf->trace);
     checkpoint();
   }
 }
@@ -207,7 +208,9 @@ void perf_hurry_stacks(trace *t) {
   failure why;
   bool done = attempt(NULL, queue_all_samples, pass, &why);
   stack_queue_wait(pass->queue);
-  if (!done) fail_again(&why);
+  const failure *of_symbols = symbols_end_preload(t);
+  // An interruption must not hide a failure.
+  if (of_symbols || !done) fail_again(of_symbols ? of_symbols : &why);
 }
 
 uint32_t perf_frame_at(trace *t, uint32_t upid, int64_t ts, bool kernel, uint64_t address) {

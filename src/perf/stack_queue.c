@@ -238,8 +238,9 @@ void stack_queue_flush(stack_queue *q) {
   stack_queue_wait(q);
 }
 
-void stack_queue_start(stack_queue *q) {
-  if (q->filling.stacks.count + q->filling.frames.count < SIDELINE_WORK) return;
+bool stack_queue_start(stack_queue *q) {
+  if (q->filling.stacks.count + q->filling.frames.count < SIDELINE_WORK) return false;
   hand_over(q);
   sideline_start(&q->builder, stack_batch_run, &q->running);
+  return true;
 }

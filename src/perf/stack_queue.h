@@ -47,8 +47,8 @@ void stack_queue_push(stack_queue *q, uint32_t utid, const raw_stack *stack);
 // Gives the queued samples their callsites, and counts them as stacked. Interruptible.
 void stack_queue_flush(stack_queue *q);
 
-// The same on a second thread, if enough is queued. Interruptible.
-void stack_queue_start(stack_queue *q);
+// The same on a second thread, if enough is queued. Returns whether it was. Interruptible.
+bool stack_queue_start(stack_queue *q);
 
 // Must follow stack_queue_start() on every way out, and before callsites are touched. Never fails.
 void stack_queue_wait(stack_queue *q);

@@ -41,7 +41,7 @@ static uint32_t size_of_aliases(const symtab *table, size_t last) {
   return (uint32_t)(gap && gap <= MAX_UNSIZED_REACH ? gap : PAGE + -start % PAGE);
 }
 
-static void finish(symtab *table) {
+void symtab_finish(symtab *table) {
   size_t first = table->enclosing.count;
   if (!first) sort_pairs(&table->starts, &table->sorting);
   uint32_t outer = first ? (uint32_t)first - 1 : NO_ID;
@@ -85,7 +85,7 @@ static const char *resolve(symtab *table, size_t last, strings *pool, name_style
 const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
                         name_style style) {
   enum { MAX_NESTING = 64 };
-  if (table->enclosing.count < table->starts.count) finish(table);
+  if (table->enclosing.count < table->starts.count) symtab_finish(table);
   uint32_t place =
       (uint32_t)pairs_upper_bound(table->starts.items, table->starts.count, address) - 1;
   for (int depth = 0; place != NO_ID && depth < MAX_NESTING; depth++) {

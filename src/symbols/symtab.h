@@ -34,6 +34,9 @@ typedef struct {
 void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
                 const char *name);
 
+// Sorts the table, which the first look-up would do. Interruptible.
+void symtab_finish(symtab *table);
+
 // The pooled name of the innermost symbol at `address`, or NULL if there is none that starts at
 // `least` or later. The style must be the same in every call. Interruptible.
 const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,

@@ -93,6 +93,8 @@ struct trace {
   stacks stacks;
   jit jit;
   binaries binaries;
+  bool names_wanted;  // A query that finishes the stack pass is going to name every frame.
+  struct preloader *preloader;
   symbol_sets symbol_sets;
   VEC(metadata_row) metadata;
   VEC(symbol_file_row) side_files;  // Jitdumps and perf maps.
