@@ -7,6 +7,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+// OpenCSD 1.3 never frees the object behind this callback.
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+  return "leak:ocsd_dt_set_gen_elem_outfn";
+}
+
 void give_up(const char *pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);

@@ -99,8 +99,6 @@ REPLACES int ocsd_dt_set_gen_elem_outfn(void *tree, void *callback, const void *
   return result;
 }
 
-REPLACES const char *__lsan_default_suppressions(void) { return "leak:ocsd_dt_set_gen_elem_outfn"; }
-
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names.
 
 REPLACES void *malloc(size_t size) {

@@ -52,6 +52,17 @@ file *__wrap_file_open(const char *path, const char **why) {
   return NULL;
 }
 
+void __lsan_disable(void), __lsan_enable(void);
+int __real_ocsd_dt_set_gen_elem_outfn(void *tree, void *callback, const void *context);
+
+// OpenCSD 1.3 never frees the object behind this callback.
+int __wrap_ocsd_dt_set_gen_elem_outfn(void *tree, void *callback, const void *context) {
+  __lsan_disable();
+  int result = __real_ocsd_dt_set_gen_elem_outfn(tree, callback, context);
+  __lsan_enable();
+  return result;
+}
+
 static bool interrupting;
 static unsigned steps_left = FREE_STEPS;
 
@@ -237,9 +248,6 @@ const char *__asan_default_options(void) {
   return "allocator_may_return_null=1:max_allocation_size_mb=256:quarantine_size_mb=32:"
          "malloc_context_size=4";
 }
-
-// OpenCSD 1.3 never frees the object behind this callback.
-const char *__lsan_default_suppressions(void) { return "leak:ocsd_dt_set_gen_elem_outfn"; }
 
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
   (void)count, (void)arguments;

@@ -19,8 +19,8 @@ fuzz: fuzzer
 	  $(if $(FUZZ_RUNS),--runs $(FUZZ_RUNS),--seconds $(FUZZ_SECONDS))
 
 $(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(LIBRARY)
-	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -Wl,--wrap=file_open,--wrap=checkpoint $(LDFLAGS) \
-	  -o $@ $^ $(ALL_LIBS)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) \
+	  -Wl,--wrap=file_open,--wrap=checkpoint,--wrap=ocsd_dt_set_gen_elem_outfn -o $@ $^ $(ALL_LIBS)
 
 # Tracing the comparisons of code that parses nothing would take a third of the time.
 ifeq ($(BUILD),$(FUZZ_BUILD))

@@ -3,6 +3,7 @@
 import struct
 import subprocess
 
+from support import perfdata as pd
 from support import specimens
 from support.db import TESTDATA
 
@@ -13,6 +14,15 @@ OPTIONS = [
     b"\"it's, \xc3\xa9\"\nsymbols='./out:/mnt'\nkallsyms = k\ndemangle=0",
     b"./a\nsymbols='none'\njit='7=b''c'\nJIT=\"/d\"",
 ]
+
+
+def findings(target):
+    """Inputs that once went wrong."""
+    if target == "perf":
+        data = pd.PerfData()
+        data.event(sample_type=pd.BASIC & ~pd.IP)
+        data.sample()  # The first stack is empty.
+        yield bytes(data)
 
 
 def sample_sets():
@@ -39,6 +49,7 @@ def seeds(target, folder):
     for name, specimen in specimens.specimens().items():
         if name.split("-")[0] == target:
             yield specimen.content + (SIDE_FILE_MARK + specimen.side[1] if specimen.side else b"")
+    yield from findings(target)
     if target == "options":
         yield from OPTIONS
     if target == "sample_set":
