@@ -14,7 +14,7 @@
 
 enum { MAX_TABLES = 64, ROWS_READ = 200, FREE_STEPS = 1 << 30 };
 // Of so many inputs, one is read twice, and one has its SVG and pprof made, which are slow.
-enum { TWICE_EVERY = 8, EXPORTS_EVERY = 8 };
+enum { TWICE_EVERY = 3, EXPORTS_EVERY = 8 };
 
 static const target *chosen;
 static char *folder;

@@ -57,6 +57,7 @@ def fuzz(target, scratch, given):
     command += ["-entropic=0"]  # Its bookkeeping costs as much as reading an input.
     if given.runs:
         command += ["-seed=1", f"-runs={given.runs}"]
+        environment["FUZZ_THOROUGH"] = "1"
     else:
         command += [f"-max_total_time={given.seconds}"]
     start = cpu_seconds()

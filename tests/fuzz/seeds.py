@@ -23,6 +23,16 @@ def findings(target):
         data.event(sample_type=pd.BASIC & ~pd.IP)
         data.sample()  # The first stack is empty.
         yield bytes(data)
+        # A step of the record pass adds samples, and is then interrupted in the next round's sort.
+        data = pd.PerfData()
+        for time in (1, 3, 2):
+            data.sample(8, time=time)
+        data.round()
+        data.round()
+        for time in range(50, 10, -1):
+            data.sample(8, time=time)
+        data.round()
+        yield bytes(data)
 
 
 def sample_sets():
