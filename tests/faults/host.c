@@ -7,9 +7,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-// OpenCSD 1.3 never frees the object behind this callback.
+// OpenCSD 1.3 never frees the object behind this callback. The dynamic linker's blocks look lost
+// when the program has a malloc() of its own.
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
-  return "leak:ocsd_dt_set_gen_elem_outfn";
+  return "leak:ocsd_dt_set_gen_elem_outfn\nleak:ld-linux";
 }
 
 void give_up(const char *pattern, ...) {

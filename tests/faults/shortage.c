@@ -32,6 +32,8 @@ void REAL(free)(void *block);
 static injection *plan;
 static long blocks, bytes_held, peak;
 static bool foreign;  // The call is not counted with the extension's.
+// The extension's second thread allocates nothing, but a sanitizer does when it starts.
+static _Thread_local bool is_main_thread;
 
 // These crash or leak when an allocation of their own fails, so the extension makes sure of enough
 // room before it calls them. Only a cap can test that.
@@ -50,7 +52,7 @@ static bool is_fragile(void *const *site, int depth) {
 }
 
 UNCHECKED static bool refused(shortage kind, int cause) {
-  if (!plan || !plan->armed || plan->kind != kind) return false;
+  if (!is_main_thread || !plan->armed || plan->kind != kind) return false;
   if (++plan->calls == plan->chosen) {
     memset(plan->site, 0, sizeof plan->site);
     int depth = backtrace(plan->site, SITE_DEPTH);
@@ -71,7 +73,7 @@ UNCHECKED static bool has_no_memory(size_t size) {
 }
 
 UNCHECKED static void *counted(void *block, long sign) {
-  if (!block || foreign || !plan) return block;
+  if (!block || foreign || !is_main_thread) return block;
   blocks += sign;
   bytes_held += sign * (long)malloc_usable_size(block);
   if (bytes_held > peak) peak = bytes_held;
@@ -172,6 +174,7 @@ static void free_for_sqlite(void *block) {
 void shortage_install(injection *chosen) {
   backtrace(chosen->site, SITE_DEPTH);  // Its first call allocates.
   plan = chosen;
+  is_main_thread = true;
   sqlite3_config(SQLITE_CONFIG_GETMALLOC, &usual);
   sqlite3_mem_methods marked = usual;
   marked.xMalloc = allocate_for_sqlite;

@@ -159,5 +159,6 @@ int main(int count, char **arguments) {
     if (status || !state->finished) complain("the host was ended", strsignal(WTERMSIG(status)));
   }
   printf("%ld %ld %ld\n", calls, state->errors, plan->spared);
-  return state->faults > 0;
+  fflush(stdout);
+  _exit(state->faults > 0);  // The children have looked for leaks.
 }

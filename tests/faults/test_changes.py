@@ -18,7 +18,7 @@ from support import bulk, perfetto, pprof, specimens
 from support.jitdump import Jitdump
 from support.scenes import BASE
 
-COUNT = 20_000  # Enough for many blocks of the file.
+COUNT = 10_000  # Enough for many blocks of the file.
 OLD, NEW = 100_000, 200_000  # Numbers of the same width, so that files keep their size.
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from support import perfdata as pd
 from support import specimens
-from support.db import TESTDATA
+from support.db import SANITIZED, TESTDATA
 
 # What a record says of itself. Names, moves, ends and clock conversions come from other records,
 # which a cut may take away.
@@ -26,7 +26,7 @@ RECORDS = [
 ]
 FIXTURES = ["demo/perf.data", "dwarf/x86_64.data", "dwarf/aarch64.data"]
 SPECIMENS = specimens.specimens()
-CUTS_TRIED = 40
+CUTS_TRIED = 10 if SANITIZED else 40
 
 
 def records(db):

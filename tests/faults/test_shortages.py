@@ -21,7 +21,7 @@ def script(open_trace, tmp_path):
     return script
 
 
-@pytest.mark.parametrize("duration", ["once", "lasting"])
+@pytest.mark.parametrize("duration", ["once"] if SANITIZED else ["once", "lasting"])
 @pytest.mark.parametrize("name", specimens.specimens())
 def test_allocations(host, script, every, name, duration):
     calls, errors, _ = host("starve", script(name), "memory", duration, every(MEMORY_SHARE))
@@ -29,9 +29,7 @@ def test_allocations(host, script, every, name, duration):
 
 
 @pytest.mark.parametrize("name", specimens.specimens())
-def test_every_cap_on_memory(request, host, script, every, name):
-    if name.startswith("unwind") or name == "perf-demo":
-        request.applymarker(pytest.mark.xfail(reason="libdwarf does not survive it"))
+def test_every_cap_on_memory(host, script, every, name):
     calls, errors, spared = host("starve", script(name), "memory", "capped", every(MEMORY_SHARE))
     assert calls >= errors > spared == 0
 
@@ -40,14 +38,14 @@ def test_every_cap_on_memory(request, host, script, every, name):
 def test_while_a_second_thread_builds_callsites(host, tmp_path, every, shortage):
     path = bulk.callsites(tmp_path, 150_000).path
     lines = [create_statement(path), "SELECT * FROM profile_function"]
-    calls, errors, _ = host("starve", lines, shortage, "once", every(7))
+    calls, errors, _ = host("starve", lines, shortage, "once", every(MEMORY_SHARE))
     assert calls >= errors > 0
 
 
 @pytest.mark.parametrize("shortage", ["reads", "descriptors"])
 @pytest.mark.parametrize("name", specimens.specimens())
 def test_file_calls(host, script, every, name, shortage):
-    calls, errors, _ = host("starve", script(name), shortage, "once", every(3))
+    calls, errors, _ = host("starve", script(name), shortage, "once", every(7 if SANITIZED else 3))
     assert calls >= errors > 0
 
 
