@@ -68,7 +68,7 @@ UNCHECKED static bool refused(shortage kind, int cause) {
 }
 
 UNCHECKED static bool has_no_memory(size_t size) {
-  if (plan && plan->duration == CAPPED && bytes_held + (long)size <= peak) return false;
+  if (is_main_thread && plan->duration == CAPPED && bytes_held + (long)size <= peak) return false;
   return refused(foreign ? SHORT_OF_SQLITE_MEMORY : SHORT_OF_MEMORY, ENOMEM);
 }
 

@@ -63,6 +63,9 @@ int __wrap_ocsd_dt_set_gen_elem_outfn(void *tree, void *callback, const void *co
   return result;
 }
 
+// Under AddressSanitizer this large allocation would take most of the time.
+void __wrap_opencsd_check_room(void) {}
+
 static bool interrupting;
 static unsigned steps_left = FREE_STEPS;
 

@@ -3,6 +3,7 @@
 
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD ?= build/fuzz
+FUZZ_WRAPPED := file_open checkpoint ocsd_dt_set_gen_elem_outfn opencsd_check_room
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c ext/tables/*.c) \
                   ext/table.c ext/rowset.c)
 
@@ -19,8 +20,8 @@ fuzz: fuzzer
 	  $(if $(FUZZ_RUNS),--runs $(FUZZ_RUNS),--seconds $(FUZZ_SECONDS))
 
 $(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(LIBRARY)
-	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) \
-	  -Wl,--wrap=file_open,--wrap=checkpoint,--wrap=ocsd_dt_set_gen_elem_outfn -o $@ $^ $(ALL_LIBS)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%) $(LDFLAGS) \
+	  -o $@ $^ $(ALL_LIBS)
 
 # Tracing the comparisons of code that parses nothing would take a third of the time.
 ifeq ($(BUILD),$(FUZZ_BUILD))
