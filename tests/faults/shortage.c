@@ -6,6 +6,7 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -30,16 +31,16 @@ void *REAL(realloc)(void *block, size_t size);
 void REAL(free)(void *block);
 
 static injection *plan;
-static long blocks, bytes_held, peak;
-static bool foreign;  // The call is not counted with the extension's.
-// The extension's second thread allocates nothing, but a sanitizer does when it starts.
-static _Thread_local bool is_main_thread;
+static _Atomic long blocks, bytes_held, peak;
+static _Thread_local bool foreign;  // The call is not counted with the extension's.
 
 // These crash or leak when an allocation of their own fails, so the extension makes sure of enough
-// room before it calls them. Only a cap can test that.
+// room before it calls them. Only a cap can test that. The last is a sanitizer's, as a thread
+// starts.
 static bool is_fragile(void *const *site, int depth) {
-  static const char *const FRAGILE[] = {"libdwarf", "libtraceevent", "libopencsd", "regcomp",
-                                        "regexec"};
+  static const char *const FRAGILE[] = {"libdwarf",          "libtraceevent", "libopencsd",
+                                        "ld-linux",          "regcomp",       "regexec",
+                                        "pthread_getattr_np"};
   Dl_info caller;
   for (int i = 0; i < depth && dladdr(site[i], &caller); i++) {
     if (strcmp(basename(caller.dli_fname), "profimport.so") == 0) break;
@@ -52,8 +53,9 @@ static bool is_fragile(void *const *site, int depth) {
 }
 
 UNCHECKED static bool refused(shortage kind, int cause) {
-  if (!is_main_thread || !plan->armed || plan->kind != kind) return false;
-  if (++plan->calls == plan->chosen) {
+  if (!plan || !plan->armed || plan->kind != kind) return false;
+  long call = ++plan->calls;
+  if (call == plan->chosen) {
     memset(plan->site, 0, sizeof plan->site);
     int depth = backtrace(plan->site, SITE_DEPTH);
     if (plan->duration != CAPPED && is_fragile(plan->site, depth)) {
@@ -61,19 +63,19 @@ UNCHECKED static bool refused(shortage kind, int cause) {
       return plan->armed = false;
     }
   }
-  bool refuse = plan->calls == plan->chosen ||
-                (plan->duration != ONCE && plan->chosen && plan->calls > plan->chosen);
+  bool refuse =
+      call == plan->chosen || (plan->duration != ONCE && plan->chosen && call > plan->chosen);
   if (refuse) errno = cause;
   return refuse;
 }
 
 UNCHECKED static bool has_no_memory(size_t size) {
-  if (is_main_thread && plan->duration == CAPPED && bytes_held + (long)size <= peak) return false;
+  if (plan && plan->duration == CAPPED && bytes_held + (long)size <= peak) return false;
   return refused(foreign ? SHORT_OF_SQLITE_MEMORY : SHORT_OF_MEMORY, ENOMEM);
 }
 
 UNCHECKED static void *counted(void *block, long sign) {
-  if (!block || foreign || !is_main_thread) return block;
+  if (!block || foreign || !plan) return block;
   blocks += sign;
   bytes_held += sign * (long)malloc_usable_size(block);
   if (bytes_held > peak) peak = bytes_held;
@@ -174,7 +176,6 @@ static void free_for_sqlite(void *block) {
 void shortage_install(injection *chosen) {
   backtrace(chosen->site, SITE_DEPTH);  // Its first call allocates.
   plan = chosen;
-  is_main_thread = true;
   sqlite3_config(SQLITE_CONFIG_GETMALLOC, &usual);
   sqlite3_mem_methods marked = usual;
   marked.xMalloc = allocate_for_sqlite;
@@ -184,8 +185,14 @@ void shortage_install(injection *chosen) {
   sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
 }
 
+static void *idle(void *unused) { return unused; }
+
 long resources_in_use(void) {
   enum { DESCRIPTORS_CHECKED = 32 };
+  // glibc keeps a thread's blocks with its stack until that is used again.
+  pthread_t threads[2];
+  for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_create(&threads[i], NULL, idle, NULL);
+  for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
   long count = COUNTS_BLOCKS ? blocks : 0;
   for (int i = 0; i < DESCRIPTORS_CHECKED; i++) count += fcntl(i, F_GETFD) >= 0;
   return count;

@@ -28,9 +28,10 @@ enum { SITE_DEPTH = 32 };
 typedef struct {
   shortage kind;
   duration duration;
-  bool armed;
+  _Atomic bool armed;
   long spared;  // Chosen calls that were a fragile library's, and did not fail.
-  long calls, chosen;
+  _Atomic long calls;
+  long chosen;
   void *site[SITE_DEPTH];  // The stack of the chosen call.
 } injection;
 

@@ -34,9 +34,9 @@ def test_every_cap_on_memory(host, script, every, name):
     assert calls >= errors > spared == 0
 
 
-@pytest.mark.parametrize("shortage", ["memory", "reads"])
-def test_while_a_second_thread_builds_callsites(host, tmp_path, every, shortage):
-    path = bulk.callsites(tmp_path, 150_000).path
+@pytest.mark.parametrize("shortage", ["memory", "reads", "descriptors"])
+def test_while_other_threads_work(host, tmp_path, every, shortage):
+    path = bulk.threaded(tmp_path)
     lines = [create_statement(path), "SELECT * FROM profile_function"]
     calls, errors, _ = host("starve", lines, shortage, "once", every(MEMORY_SHARE))
     assert calls >= errors > 0

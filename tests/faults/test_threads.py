@@ -11,7 +11,8 @@ SEVERAL += ["perfetto-chrome", "perfetto-android_heap"]
 STACKS = [
     "SELECT * FROM perf_sample LIMIT 300",
     "SELECT * FROM stack_profile_callsite ORDER BY id DESC LIMIT 5",
-    "SELECT count(*) FROM stack_profile_frame",
+    "SELECT name FROM stack_profile_frame LIMIT 3",
+    "SELECT * FROM profile_function LIMIT 5",
 ]
 
 
@@ -28,9 +29,9 @@ def test_on_one_trace(host, open_trace, tmp_path):
     run(host, open_trace, [(path, {})], rounds=3)
 
 
-def test_on_a_trace_that_is_worth_a_second_core(host, tmp_path):
-    lines = [create_statement(bulk.callsites(tmp_path, 80_000).path), *STACKS]
-    assert host("threads", lines, 1) == [8 * 40]
+def test_on_a_trace_that_is_worth_more_threads(host, tmp_path):
+    lines = [create_statement(bulk.threaded(tmp_path)), *STACKS]
+    assert host("threads", lines, 3) == [3 * 8 * 40]
 
 
 @pytest.mark.parametrize("name", ["aux-etm", "unwind-x86_64", "perf-tracepoints"])

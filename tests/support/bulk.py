@@ -212,6 +212,17 @@ def elf_symbols(folder, count):
     return sampled_functions(data, folder, BASE, count)
 
 
+def threaded(folder, symbols=20_000, frames=80_000):
+    """Enough stacks for the threads that build callsites and read symbols. Returns the path."""
+    elf_symbols(folder, symbols)
+    data = Recording()
+    data.mmap(folder / "app", BASE, symbols * CODE_SIZE, TEXT)
+    for first in range(0, frames, 50):
+        data.hit(*(BASE + 1 + (first + level) % 997 * CODE_SIZE for level in range(50)))
+        data.hit(BASE, BASE + first + 1)
+    return data.save(folder)
+
+
 def kernel_symbols(folder, count):
     data, path = Recording(), folder / "kallsyms"
     path.write_text("".join(f"{KERNEL_TEXT + n * CODE_SIZE:x} T f{n}\n" for n in range(count)))
