@@ -14,10 +14,17 @@ static void release(void *block) { elf_end(((elf_handle *)block)->elf); }
 
 static void set_version(void) { elf_version(EV_CURRENT); }
 
+void elf_prepare_thread(void) {
+  enum { ROOM = 16 << 10 };
+  mem_free(mem_resize(NULL, ROOM, 1));
+  elf_errno();
+}
+
 elf_handle *elf_handle_open(const file *f) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   char magic[SELFMAG];
   if (file_read(f, 0, magic, SELFMAG) < SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0) return NULL;
+  elf_prepare_thread();
   pthread_once(&once, set_version);
   elf_handle *h = mem_alloc_owner(sizeof *h, release);
   errno = 0;

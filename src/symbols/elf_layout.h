@@ -67,4 +67,8 @@ const char *elf_notes_build_id(reader notes, strings *pool);
 // Address minus file offset of the first executable segment.
 uint64_t elf_load_bias(const elf_layout *layout);
 
+// glibc allocates libelf's error code at a thread's first use, and ends the process if it cannot.
+// This does so once there is room. Call it before going on with a handle that was opened earlier.
+void elf_prepare_thread(void);
+
 #endif

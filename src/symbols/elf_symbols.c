@@ -179,6 +179,7 @@ static file *open_mini_debug_info(symbol_reading *r) {
 void elf_read_symbols(const found_file *found, symtab *table, symbol_reading **progress) {
   const elf_layout *layout = &found->layout;
   symbol_reading *r = *progress;
+  if (r) elf_prepare_thread();
   if (!r) {
     r = *progress = mem_alloc(1, sizeof *r);
     begin_file(r, binary_open(found), layout, table);

@@ -40,7 +40,9 @@ static void list_binary_of(trace *t, preloader *p, const frame *f) {
   vec_fill_to(&p->listed, (size_t)id + 1, 0);
   if (p->listed.items[id]) return;
   binary *b = t->binaries.all.items[id];
-  if (b->kind == BINARY_USER && !b->embedded.table.symbols.count) {
+  // What a look-up has begun to read lies in the trace's heap, which the thread must not change.
+  bool begun = b->reading || b->has_read_debug_symbols;
+  if (b->kind == BINARY_USER && !b->embedded.table.symbols.count && !begun) {
     binary_locate(t, id);
     vec_push(&p->wanted, b);
   }
@@ -71,5 +73,6 @@ const failure *symbols_end_preload(trace *t) {
   if (!p) return NULL;
   p->stopping = true;
   sideline_wait(&p->reader);
+  p->read = p->wanted.count;  // A look-up may begin on any of them now.
   return has_failed(p) ? &p->why : NULL;
 }
