@@ -1,6 +1,7 @@
 #include "io/source.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "io/inflate.h"
 
@@ -153,16 +154,23 @@ bool source_may_reach(const source *s, uint64_t end) {
 }
 
 static bool is_unchanged(source *s) {
-  struct stat status;
-  if (fstat(s->file->descriptor, &status) != 0) return false;
-  file_stamp now = file_stamp_from(&status);
-  if (now.size == s->seen.size && now.modified_ns == s->seen.modified_ns) return true;
-  if (now.size <= s->size) return false;
-  uint8_t witness[WITNESS_SIZE] = {0};
-  read_witness(s, witness);
-  if (memcmp(witness, s->witness, WITNESS_SIZE) != 0) return false;
-  s->seen = now;
-  return true;
+  enum { PATIENCE = 100, PAUSE_NS = 2000000 };
+  for (int tries = 0; tries < PATIENCE; tries++) {
+    struct stat status;
+    if (fstat(s->file->descriptor, &status) != 0) return false;
+    file_stamp now = file_stamp_from(&status);
+    if (now.size == s->seen.size && now.modified_ns == s->seen.modified_ns) return true;
+    uint8_t witness[WITNESS_SIZE] = {0};
+    read_witness(s, witness);
+    if (now.size < s->size || memcmp(witness, s->witness, WITNESS_SIZE) != 0) return false;
+    if (now.size > s->size) {
+      s->seen = now;
+      return true;
+    }
+    // A write sets the time first and the size last, so this may be an append that is under way.
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+  }
+  return false;
 }
 
 // Reads bytes that the source is known to have in its file.
