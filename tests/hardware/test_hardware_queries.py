@@ -54,9 +54,7 @@ def test_slowest_loads(open_trace):
     ]
 
 
-def test_the_manual_shows_what_its_examples_print(monkeypatch, tmp_path):
-    (tmp_path / "known").write_text("leak:ocsd_dt_set_gen_elem_outfn\n")  # OpenCSD's own
-    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={tmp_path / 'known'}")
+def test_the_manual_shows_what_its_examples_print(monkeypatch):
     monkeypatch.chdir(db.ROOT)
     manual = (db.ROOT / "docs/hardware.md").read_text()
     examples = re.findall(r"```sql\n(.*?)```\n\n```text\n(.*?)```", manual, re.DOTALL)
