@@ -35,8 +35,10 @@ static ocsd_err_t build(opencsd *decoder, const opencsd_callbacks *callbacks, vo
   if (error) return error;
   error = ocsd_dt_set_gen_elem_outfn(tree, callbacks->element, context);
   if (error) return error;
-  error = ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, callbacks->memory,
-                                       context);
+  // Its cache takes a read that wraps around the address space for a hit, and follows a wild
+  // pointer. So the last addresses hold no code.
+  error = ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX - 8, OCSD_MEM_SPACE_ANY,
+                                       callbacks->memory, context);
   if (error) return error;
   // It looks at the configuration only when it is first used.
   ocsd_datapath_resp_t response = ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);

@@ -215,3 +215,11 @@ def test_a_real_kernel_module(open_trace, corpus, binaries):
            JOIN stack_profile_mapping m ON m.id = mapping_id
            WHERE element_type = 'INSTR_RANGE' AND exception_level = 1 AND function_name NOTNULL"""
     ) == ["/vendor/lib/modules/rq_stats.ko"]
+
+
+def test_the_last_address_holds_no_code(open_trace, binary):
+    data = EtmData()
+    data.mmap(binary("first", 3), USER, 0x1000, 0x1000)
+    data.itrace_start()
+    data.chunk(SYNC + call() + call(2**64 - 4) + call(), RAW)
+    assert open_trace(data).rows(LENGTHS) == [("first", 3)] * 2
