@@ -60,7 +60,8 @@ UNCHECKED static bool refused(shortage kind, int cause) {
     int depth = backtrace(plan->site, SITE_DEPTH);
     if (plan->duration != CAPPED && is_fragile(plan->site, depth)) {
       plan->spared++;
-      return plan->armed = false;
+      plan->armed = false;
+      return false;
     }
   }
   bool refuse =
