@@ -89,9 +89,14 @@ bool events_add(trace *t, perf_events *events, reader *r, size_t size, uint64_t 
   if (events->all.count == MAX_EVENTS) fail(FAIL_INPUT, "over the limit of %d events", MAX_EVENTS);
   if (size > KNOWN_ATTR_SIZE) stats_count(&t->stats, STAT_perf_unknown_attr_fields, offset);
   perf_event *e = mem_alloc(1, sizeof *e);
-  *e = (perf_event){parse_attr(bytes), false, NO_ID};
+  *e = (perf_event){parse_attr(bytes), false, NO_ID, NO_ID};
   vec_push(&events->all, e);
   const perf_attr *a = &e->attr;
+  if (a->type == EVENT_TRACEPOINT) {
+    uint32_t *latest = map_slot(&events->tracepoints_by_config, a->config, 0);
+    e->twin = *latest;
+    *latest = vec_last_id(&events->all);
+  }
   events->layouts_differ |= !same_layout(a, &events->all.items[0]->attr);
   int64_t rate = a->period_or_frequency ? (int64_t)a->period_or_frequency : NO_VALUE;
   vec_push(
@@ -119,26 +124,34 @@ const perf_attr *events_layout(const perf_events *events, uint32_t event) {
   return events->all.count && !events->layouts_differ ? &events->all.items[0]->attr : NULL;
 }
 
-void events_name(trace *t, perf_events *events, uint32_t event, span name) {
-  if (event >= events->all.count || !name.size || events->all.items[event]->kind != NO_ID) return;
+static void set_name(trace *t, perf_events *events, uint32_t event, const char *pooled) {
+  if (events->all.items[event]->kind != NO_ID) return;
   events->all.items[event]->named = true;
-  t->samples.events.items[event].name = intern_span(&t->strings, name);
+  t->samples.events.items[event].name = pooled;
 }
 
-void events_name_config(trace *t, perf_events *events, uint32_t type, uint64_t config, span name) {
-  for (uint32_t i = 0; i < events->all.count; i++) {
-    const perf_event *e = events->all.items[i];
-    if (!e->named && e->attr.type == type && e->attr.config == config)
-      events_name(t, events, i, name);
+void events_name(trace *t, perf_events *events, uint32_t event, span name) {
+  if (event >= events->all.count || !name.size) return;
+  set_name(t, events, event, intern_span(&t->strings, name));
+}
+
+void events_name_config(trace *t, perf_events *events, uint64_t config, span name) {
+  uint32_t id = map_get(&events->tracepoints_by_config, config, 0);
+  if (id == NO_ID || !name.size) return;
+  map_put(&events->tracepoints_by_config, config, 0, NO_ID);
+  const char *pooled = intern_span(&t->strings, name);
+  for (; id != NO_ID; id = events->all.items[id]->twin) {
+    if (!events->all.items[id]->named) set_name(t, events, id, pooled);
   }
 }
 
 void events_name_tracepoints(trace *t, perf_events *events, extent tracing_data) {
-  for (uint32_t i = 0; tracing_data.source && i < events->all.count; i++) {
-    const perf_event *e = events->all.items[i];
+  for (; tracing_data.source && events->looked_up < events->all.count; events->looked_up++) {
+    const perf_event *e = events->all.items[events->looked_up];
     if (e->named || e->attr.type != EVENT_TRACEPOINT) continue;
+    checkpoint();
     const char *name = tracepoint_name(t, tracing_data, e->attr.config);
-    if (name) events_name(t, events, i, (span){name, strlen(name)});
+    if (name) set_name(t, events, events->looked_up, name);
   }
 }
 

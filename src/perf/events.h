@@ -10,11 +10,15 @@ typedef struct {
   perf_attr attr;
   bool named;     // By the file. Otherwise the name is made from the attribute.
   uint32_t kind;  // Of its samples; NO_ID until the first, which fixes the name.
+  uint32_t twin;  // An earlier tracepoint with the same config, or NO_ID.
 } perf_event;
 
 typedef struct {
   VEC(perf_event *) all;  // An event never moves.
   map by_id;
+  // So that naming visits each event once, however many records ask for it.
+  map tracepoints_by_config;  // The latest of those that no name has been offered to.
+  uint32_t looked_up;         // So many events have been sought in the tracepoint formats.
   bool layouts_differ;
 } perf_events;
 
@@ -38,8 +42,8 @@ const perf_attr *events_layout(const perf_events *events, uint32_t event);
 // NO_ID is ignored.
 void events_name(trace *t, perf_events *events, uint32_t event, span name);
 
-// Names the unnamed events that have this type and config. Old files name them so.
-void events_name_config(trace *t, perf_events *events, uint32_t type, uint64_t config, span name);
+// Names the unnamed tracepoints that have this config. Old files name them so.
+void events_name_config(trace *t, perf_events *events, uint64_t config, span name);
 
 // Names the unnamed tracepoints from their formats. Interruptible.
 void events_name_tracepoints(trace *t, perf_events *events, extent tracing_data);

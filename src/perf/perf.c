@@ -56,8 +56,7 @@ static void read_attributes(perf_state *p) {
 // u64 config; the name. Only tracepoints need it.
 static void read_event_type(perf_state *p, reader r) {
   uint64_t config = read_u64(&r);
-  events_name_config(p->trace, &p->events, EVENT_TRACEPOINT, config,
-                     read_padded_string(&r, r.left));
+  events_name_config(p->trace, &p->events, config, read_padded_string(&r, r.left));
 }
 
 static size_t features_before(const perf_header *h, unsigned feature) {

@@ -323,3 +323,14 @@ def test_simpleperf_on_aarch64(open_trace, corpus, binaries):
     ours = dwarf.chains(open_trace(trace, symbols=binaries, demangle=0))[str(binary)]
     assert {"_Z9Function1v", "_Z9Function2v"} <= {c[0].function for c in ours.values() if c}
     assert dwarf.line_differences(binary, ours) == {}
+
+
+@pytest.mark.parametrize("depth, kept", [(1000, ["inner", "outer"]), (1100, ["outer"])])
+def test_entries_inside_each_other(tmp_path, chains, depth, kept):
+    """Past the limit there is still a line, but no inlined function."""
+    start = NESTED[: NESTED.index("static inline", NESTED.index("inner"))]
+    blocks = "{ volatile int level;" * depth + "inner();" + "}" * depth
+    (tmp_path / "deep.c").write_text(f"{start}void outer(void) {{ {blocks} }}\n")
+    binary = build(tmp_path, "gcc", "-shared", "-nostdlib", sources=["deep.c"])
+    (chain,) = chains(binary, dwarf.symbols(binary)["outer"][:1]).values()
+    assert [link.function for link in chain] == kept and chain[0].line == 2

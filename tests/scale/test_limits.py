@@ -14,6 +14,7 @@ from support.db import SANITIZED
 from support.elf import Elf
 from support.protobuf import field, varint
 from support.scenes import BASE, TEXT
+from support.tracing import Tracepoints
 
 MIB = 1 << 20
 MAX_DEPTH = 65_535
@@ -99,6 +100,52 @@ def test_events(capped, tmp_path, count):
     assert answer == trace.rows if count == 65_536 else "over the limit of 65536 events" in answer
 
 
+def test_many_events_and_many_records_that_name_them(capped, save):
+    """Neither kind of record may cost a visit to every event."""
+    data, count = bulk.Recording(pipe=True), 65_536
+    data._event_descriptions = lambda: None
+    for number in range(count):
+        data.event(type=pd.TYPE_TRACEPOINT, config=number // 2)
+    for number in range(10 * count):
+        name = pd.c_string(f"tp{number}")
+        data.record(pd.RECORD_EVENT_TYPE, data.words(number % count) + name)
+        data.record(pd.RECORD_TRACING_DATA, data.pack("I4x", 8), payload=bytes(8))
+    query = "SELECT count(*) FROM perf_event WHERE name = 'tp' || config"
+    assert capped(save(data), query) == [(count,)]
+
+
+def tracepoint_fields(capped, save, fields, padding=0):
+    recording = Tracepoints()
+    recording.add("other:event", [], printed="x" * padding)
+    recording.hit(recording.add("tested:event", fields), f"{len(fields)}B", *[7] * len(fields))
+    query = "SELECT count(*), coalesce(sum(value), 0) FROM perf_sample, json_each(fields)"
+    return capped(save(recording), query)
+
+
+def test_a_tracepoint_with_many_fields(capped, save):
+    fields = [(f"u8 f{number}", 1, 0) for number in range(513)]
+    assert tracepoint_fields(capped, save, fields[:500]) == [(500, 3500)]
+    assert tracepoint_fields(capped, save, fields) == [(0, 0)]
+
+
+def test_a_tracepoint_with_a_long_line(capped, save):
+    assert tracepoint_fields(capped, save, [("u8 " + "f" * 450, 1, 0)]) == [(1, 7)]
+    assert tracepoint_fields(capped, save, [("u8 " + "f" * 513, 1, 0)]) == [(0, 0)]
+
+
+def test_tracepoint_formats_of_64_mib(capped, save):
+    assert tracepoint_fields(capped, save, [("u8 f", 1, 0)], 63 * MIB) == [(1, 7)]
+    assert tracepoint_fields(capped, save, [("u8 f", 1, 0)], 64 * MIB) == [(0, 0)]
+
+
+def test_rows_of_metadata(capped, save):
+    data = bulk.Recording()
+    data.features[pd.FEATURE_SIMPLEPERF_META] = b"".join(b"k%d\0v\0" % n for n in range(100_000))
+    data.hit(BASE)
+    query = "SELECT count(*) FROM metadata; SELECT count(*) FROM perf_sample"
+    assert capped(save(data), query) == [(1024,), (1,)]
+
+
 def test_counts_that_a_record_cannot_hold(capped, save):
     data = bulk.Recording()
     for count in (2**61, 2**64 - 1, 2**32):
@@ -137,9 +184,27 @@ def test_analyses_of_the_deepest_stack_need_no_large_call_stack(capped, save, an
 
 @pytest.mark.parametrize("analysis", ["line", "tree(NULL, 1)", "folded(NULL, 1)"])
 def test_deep_inlining_in_a_deep_stack(capped, save, analysis):
-    """4 billion frames from 1 MB."""
-    answer = capped(save(deep_profile(MAX_DEPTH, 60_000)), f"SELECT 1 FROM profile_{analysis}")
+    answer = capped(save(deep_profile(MAX_DEPTH, 17)), f"SELECT 1 FROM profile_{analysis}")
     assert "over the limit of 1048576 functions" in answer
+
+
+@pytest.mark.parametrize("analysis", ["tree", "folded", "flamegraph"])
+def test_a_tree_with_too_many_nodes(capped, save, analysis):
+    """300 stacks of a million functions each, from 300 kB."""
+    profile = pprof.Profile()
+    inlining = profile.location(*[(profile.function("inlined"), 1)] * 1000)
+    for number in range(300):
+        root = profile.location((profile.function(f"root {number}"), 1))
+        profile.sample([inlining] * 1000 + [root], [1])
+    answer = capped(save(profile), f"SELECT 1 FROM profile_{analysis}(NULL, 1)")
+    assert "over the limit of 268435456 frames in a tree" in answer
+
+
+def test_a_folded_stack_of_over_a_gigabyte(capped, save):
+    profile = pprof.Profile()
+    profile.sample([profile.location((profile.function("n" * 16_000), 1))] * MAX_DEPTH, [1])
+    answer = capped(save(profile), "SELECT length(stack) FROM profile_folded")
+    assert "over the limit of 1000000000 bytes" in answer
 
 
 # Names
@@ -163,6 +228,17 @@ def test_a_monstrous_linker_name(capped, tmp_path, name):
         [(name,)],
         [("f",)],
     )
+
+
+@pytest.mark.parametrize("depth, name", [(64, "f0"), (65, "")])
+def test_symbols_inside_each_other(capped, tmp_path, depth, name):
+    """The sample lies in the outermost alone, behind all the others."""
+    elf, data = Elf().text(TEXT, 0x1000), bulk.Recording()
+    for level in range(depth):
+        elf.symbol(f"f{level}", TEXT + level, 0x1000 - 2 * level)
+    data.mmap(elf.write(tmp_path / "app"), BASE, 0x1000, TEXT)
+    data.hit(BASE + 0xFFF)
+    assert capped(data.save(tmp_path), "SELECT name FROM stack_profile_frame") == [(name,)]
 
 
 def test_a_perf_map_with_a_line_of_a_gigabyte(capped, save):

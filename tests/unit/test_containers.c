@@ -17,6 +17,17 @@ static void arrays_keep_their_items_as_they_grow(void) {
   assert_int_equal(vec_last(&ids), 6);
 }
 
+static void reserve_too_many(void *ids) { vec_reserve((id_vec *)ids, (size_t)UINT32_MAX); }
+
+static void arrays_refuse_more_rows_than_ids_can_number(void) {
+  id_vec ids = {0};
+  vec_push(&ids, 7);
+  failure why;
+  assert_false(attempt(NULL, reserve_too_many, &ids, &why));
+  assert_string_equal(why.message, "over the limit of 4294967294 rows or bytes");
+  assert_int_equal(vec_last(&ids), 7);
+}
+
 static void maps_tell_both_keys_apart(void) {
   map m = {0};
   assert_int_equal(map_get(&m, 0, 0), NO_ID);
@@ -113,7 +124,7 @@ static void upper_bound_counts_ties(void) {
   assert_int_equal(pairs_upper_bound(pairs, 4, UINT64_MAX), 4);
 }
 
-RUN_UNITS(UNIT(arrays_keep_their_items_as_they_grow), UNIT(maps_tell_both_keys_apart),
+RUN_UNITS(UNIT(arrays_keep_their_items_as_they_grow), UNIT(arrays_refuse_more_rows_than_ids_can_number), UNIT(maps_tell_both_keys_apart),
           UNIT(maps_keep_changes_while_they_grow), UNIT(arena_blocks_are_aligned_and_apart),
           UNIT(equal_strings_share_one_copy), UNIT(sorting_is_stable),
           UNIT(text_sorts_by_unsigned_bytes), UNIT(keys_order_as_their_numbers),
