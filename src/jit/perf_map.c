@@ -34,7 +34,7 @@ void perf_map_add(trace *t, perf_map *m, uint64_t start, uint64_t size, span nam
   m->sorted = false;
 }
 
-static void read_lines(trace *t, perf_map *m) {
+void perf_map_read(trace *t, perf_map *m) {
   while (m->rest.source) {
     checkpoint();
     uint64_t offset = m->rest.offset, start, size;
@@ -52,8 +52,7 @@ static void read_lines(trace *t, perf_map *m) {
   }
 }
 
-void perf_map_read(trace *t, perf_map *m) {
-  read_lines(t, m);
+void perf_map_sort(perf_map *m) {
   if (m->sorted) return;
   sort_pairs(&m->covered, &m->sorting);
   pair *spans = m->covered.items;
@@ -114,7 +113,7 @@ static bool recognize(source *input) {
 static bool read_alone(trace *t) {
   perf_map *m = trace_part(t, &PERF_MAP_FORMAT, sizeof *m);
   if (!m->rest.source) m->rest = (extent){t->input, 0, UINT64_MAX};
-  read_lines(t, m);
+  perf_map_read(t, m);
   int64_t pid = pid_in_name(t->options.path, "perf-", ".map");
   uint32_t utid = pid == NO_VALUE ? NO_ID : tasks_thread(&t->tasks, pid, pid);
   perf_map_load(t, m, 0, utid, jit_mapping(t, "perf map", 0, UINT64_MAX));

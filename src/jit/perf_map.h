@@ -27,7 +27,10 @@ void perf_map_add(trace *t, perf_map *m, uint64_t start, uint64_t size, span nam
 // Reads the rest of the file. Interruptible.
 void perf_map_read(trace *t, perf_map *m);
 
-// Whether some entry has the address. Call perf_map_read() first.
+// Interruptible.
+void perf_map_sort(perf_map *m);
+
+// Whether some entry has the address. Call perf_map_sort() first.
 bool perf_map_covers(const perf_map *m, uint64_t address);
 
 // Gives every entry to the JIT tracker, and counts the rejected lines. Interruptible.

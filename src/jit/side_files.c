@@ -247,7 +247,7 @@ static void take_file(trace *t, side_files *all, const side_event *event) {
     read_tolerantly(t, f, 0, read_map);
     source_close(f->input);
     f->input = f->map.rest.source = NULL;
-    perf_map_read(t, &f->map);  // For one that is inside the trace, or could not be read whole.
+    perf_map_sort(&f->map);
   }
   p->waiting_map = p->has_code ? NULL : f;
   p->utid = event->utid;

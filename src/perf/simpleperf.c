@@ -1,5 +1,6 @@
 // What Android's simpleperf adds to perf.data: above all, the symbols that were sampled.
 #include "perf/state.h"
+#include "protobuf/wire.h"
 #include "simpleperf.pb-c.h"
 
 enum { FILE_KERNEL, FILE_MODULE, FILE_ELF, FILE_DEX, FILE_SYMBOL_MAP };
@@ -60,10 +61,6 @@ static bool read_file(perf_state *p, reader r) {
   if (!sound && sink.binary) sink.binary->embedded = (embedded_symbols){0};
   set_base(sink.binary, type, min_address, !r.overrun && offset != UINT64_MAX, offset);
   return sound;
-}
-
-static span span_of(ProtobufCBinaryData bytes) {
-  return (span){bytes.len ? (const char *)bytes.data : "", bytes.len};
 }
 
 static bool read_file2(perf_state *p, reader r) {
