@@ -5,6 +5,7 @@ enum {
   BUCKETS = 1 << DIGIT_BITS,
   BATCH = 1 << 14,  // Pairs between checkpoints.
   SHORT = 32,       // Up to here, insertion sort wins.
+  FEW_RUNS = 8,     // Up to here, merging the parts that are in order does.
 };
 
 // Both sorts are passes that copy the pairs to `spare`, which then takes their place.
@@ -47,6 +48,30 @@ static void insertion_sort(pair *items, size_t count) {
     for (; at > 0 && items[at - 1].key > moved.key; at--) items[at] = items[at - 1];
     items[at] = moved;
   }
+}
+
+// Merges the pairs from `start` to `end` into those before them. Both parts are in order.
+static void merge_run(pair *items, size_t start, size_t end, pair *spare) {
+  memcpy(spare, items + start, (end - start) * sizeof *items);
+  for (size_t left = start, right = end - start; right > 0;) {
+    bool take_left = left > 0 && items[left - 1].key > spare[right - 1].key;
+    items[--end] = take_left ? items[--left] : spare[--right];
+  }
+}
+
+// Returns false, having done nothing, if there are too many.
+static bool merge_few_runs(pair_vec *pairs) {
+  size_t ends[FEW_RUNS], runs = 0;
+  for (size_t i = 1; i <= pairs->count; i++) {
+    if (i < pairs->count && pairs->items[i].key >= pairs->items[i - 1].key) continue;
+    if (runs == FEW_RUNS) return false;
+    ends[runs++] = i;
+  }
+  if (runs < 2) return true;
+  pair *spare = mem_resize(NULL, pairs->count - ends[0], sizeof *spare);
+  for (size_t i = 1; i < runs; i++) merge_run(pairs->items, ends[i - 1], ends[i], spare);
+  mem_free(spare);
+  return true;
 }
 
 // 0 if the pairs are in order.
@@ -95,6 +120,7 @@ void sort_pairs(pair_vec *pairs, sorter *s) {
     return;
   }
   if (!state->progress) {
+    if (pairs->count <= BATCH && merge_few_runs(pairs)) return;
     uint64_t bits = bits_to_sort(pairs);
     if (!bits) return;
     begin(pairs, state)->unsorted_bits = bits;

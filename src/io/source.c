@@ -7,7 +7,8 @@
 
 enum {
   BLOCK_SIZE = 64 << 10,
-  FIRST_SLOTS = 48,
+  FIRST_SLOTS = 8,  // So few stay in the processor's cache.
+  CHEAP_SLOTS = 48,
   SEQUENTIAL_SLOTS = 4,
   // Time order interleaves a stream of blocks for each CPU. A block is fairly loaded once for each
   // pass; more often means that there are more streams than slots.
@@ -211,7 +212,8 @@ static const uint8_t *load_block(source *s, size_t block) {
   if (s->tail && s->size - offset < BLOCK_SIZE) return s->tail;
   vec_fill_to(&s->blocks, block + 1, 0);
   uint8_t loads = s->blocks.items[block].loads;
-  if (!s->in_bulk && loads > FAIR_LOADS && s->slot_limit < MAX_SLOTS) s->slot_limit++;
+  uint8_t fair = s->slot_limit < CHEAP_SLOTS ? 1 : FAIR_LOADS;
+  if (!s->in_bulk && loads > fair && s->slot_limit < MAX_SLOTS) s->slot_limit++;
   size_t index = free_slot(s);
   slot *loaded = &s->slots.items[index];
   read_checked(s, offset, loaded->bytes, min_u64(BLOCK_SIZE, s->size - offset));
