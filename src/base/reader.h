@@ -26,6 +26,9 @@ static inline reader reader_of(const void *bytes, size_t size, bool swap) {
   return (reader){bytes, size, swap, false};
 }
 
+// Field by field: copying a struct whose fields have just been written stalls the processor.
+static inline reader reader_copy(const reader *r) { return reader_of(r->at, r->left, r->swap); }
+
 static inline const uint8_t *read_bytes(reader *r, uint64_t size) {
   if (size > r->left || !r->at) {
     r->overrun = true;

@@ -30,6 +30,7 @@ typedef struct {
 } slot;
 
 struct source {
+  source_view last;
   file *file;     // NULL for a spill that is less than a block.
   uint64_t size;  // So far, for a spill.
   VEC(block_state) blocks;
@@ -207,9 +208,9 @@ static size_t free_slot(source *s) {
   }
 }
 
-static const uint8_t *load_block(source *s, size_t block) {
+static void load_block(source *s, size_t block) {
   uint64_t offset = (uint64_t)block * BLOCK_SIZE;
-  if (s->tail && s->size - offset < BLOCK_SIZE) return s->tail;
+  s->last.size = 0;  // Its slot may be taken.
   vec_fill_to(&s->blocks, block + 1, 0);
   uint8_t loads = s->blocks.items[block].loads;
   uint8_t fair = s->slot_limit < CHEAP_SLOTS ? 1 : FAIR_LOADS;
@@ -218,20 +219,19 @@ static const uint8_t *load_block(source *s, size_t block) {
   slot *loaded = &s->slots.items[index];
   read_checked(s, offset, loaded->bytes, min_u64(BLOCK_SIZE, s->size - offset));
   loaded->block = block;
-  loaded->used = true;
   s->blocks.items[block].slot_plus_one = (uint16_t)(index + 1);
   if (!s->in_bulk) s->blocks.items[block].loads = loads + (loads <= FAIR_LOADS);
-  return loaded->bytes;
 }
 
 static inline const uint8_t *block_at(source *s, uint64_t offset) {
   size_t block = offset / BLOCK_SIZE;
-  if (block >= s->blocks.count || !s->blocks.items[block].slot_plus_one) {
-    return load_block(s, block) + offset % BLOCK_SIZE;
-  }
+  uint64_t start = (uint64_t)block * BLOCK_SIZE;
+  if (s->tail && s->size - start < BLOCK_SIZE) return s->tail + (offset - start);
+  if (block >= s->blocks.count || !s->blocks.items[block].slot_plus_one) load_block(s, block);
   slot *cached = &s->slots.items[s->blocks.items[block].slot_plus_one - 1];
   cached->used = true;
-  return cached->bytes + offset % BLOCK_SIZE;
+  s->last = (source_view){start, min_u64(BLOCK_SIZE, s->size - start), cached->bytes};
+  return cached->bytes + (offset - start);
 }
 
 // Copies bytes that exist. Whole blocks go past the cache.
@@ -250,7 +250,7 @@ static void copy_out(source *s, uint64_t offset, uint8_t *into, size_t size) {
   }
 }
 
-const uint8_t *source_peek(source *s, uint64_t offset, uint64_t size) {
+const uint8_t *source_peek_elsewhere(source *s, uint64_t offset, uint64_t size) {
   if (range_end(offset, size) > s->size && available(s, offset, size) < size) return NULL;
   if (size == 0) return (const uint8_t *)"";
   if (size <= BLOCK_SIZE - offset % BLOCK_SIZE) return block_at(s, offset);

@@ -15,6 +15,12 @@
 
 typedef struct source source;
 
+// A source starts with this: the block that it used last, for source_peek() alone.
+typedef struct {
+  uint64_t offset, size;
+  const uint8_t *bytes;
+} source_view;
+
 // Bytes that stay in their source until someone asks for them. A zeroed one is nothing.
 typedef struct {
   source *source;
@@ -35,7 +41,14 @@ void source_close(source *s);
 
 // Exactly `size` bytes, or NULL if the source ends first. They are valid until the next call on
 // this source. Nothing is allocated for a size that the source does not have.
-const uint8_t *source_peek(source *s, uint64_t offset, uint64_t size);
+const uint8_t *source_peek_elsewhere(source *s, uint64_t offset, uint64_t size);
+
+static inline const uint8_t *source_peek(source *s, uint64_t offset, uint64_t size) {
+  const source_view *last = (const source_view *)(const void *)s;
+  uint64_t skipped = offset - last->offset;
+  if (skipped < last->size && size <= last->size - skipped) return last->bytes + skipped;
+  return source_peek_elsewhere(s, offset, size);
+}
 
 // The same, but fewer bytes where the source ends.
 reader source_peek_some(source *s, uint64_t offset, uint64_t size, bool swap);

@@ -31,8 +31,12 @@ uint32_t jit_range_at(trace *t, uint32_t upid, uint64_t address) {
 }
 
 void jit_watch(trace *t, uint32_t upid, uint64_t address, bool code_is_likely) {
-  uint64_t grain = code_is_likely ? FINE_GRAIN : COARSE_GRAIN;
-  map_put(&jit_process_of(t, upid)->watched, address / grain, grain, 0);
+  jit_process *p = jit_process_of(t, upid);
+  if (code_is_likely) {
+    map_put(&p->watched, address / FINE_GRAIN, 0, 0);
+    return;
+  }
+  map_put(&p->watched_unlikely, address / COARSE_GRAIN, 0, 0);
 }
 
 void jit_watch_code(trace *t, uint32_t upid, uint32_t code, uint64_t address) {
@@ -42,11 +46,11 @@ void jit_watch_code(trace *t, uint32_t upid, uint32_t code, uint64_t address) {
   watched->watched_until = jit_process_of(t, upid)->epoch + 1;
 }
 
-static bool is_watched(const jit_process *p, uint64_t start, uint64_t end, uint64_t grain) {
-  if (!p->watched.count) return false;
+static bool is_watched(const map *watched, uint64_t start, uint64_t end, uint64_t grain) {
+  if (!watched->count) return false;
   if ((end - start) / grain > MAX_WATCH_CHECKS) return true;
   for (uint64_t i = start / grain; i <= (end - 1) / grain; i++) {
-    if (map_get(&p->watched, i, grain) != NO_ID) return true;
+    if (map_get(watched, i, 0) != NO_ID) return true;
   }
   return false;
 }
@@ -58,8 +62,12 @@ static void end_epoch(jit_process *p) {
 
 static void put(jit *j, jit_process *p, uint64_t start, uint64_t end, uint32_t id) {
   if (start >= end) return;
-  if (is_watched(p, start, end, FINE_GRAIN) || is_watched(p, start, end, COARSE_GRAIN))
-    end_epoch(p);
+  bool is_surprise = is_watched(&p->watched_unlikely, start, end, COARSE_GRAIN);
+  if (is_surprise) {
+    p->surprises++;
+    map_free(&p->watched_unlikely);
+  }
+  if (is_surprise || is_watched(&p->watched, start, end, FINE_GRAIN)) end_epoch(p);
   p->code = ranges_put(&j->pool, p->code, start, end, id);
 }
 

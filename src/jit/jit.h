@@ -40,7 +40,8 @@ typedef struct {
   range_map regions;  // To the mappings of JIT ranges.
   bool unordered;  // The order of loads and samples is unknown, so reused addresses have no code.
   uint32_t epoch;  // Rises when the answer for a watched address may have changed.
-  map watched;
+  uint32_t surprises;  // Rises too if code was not likely there.
+  map watched, watched_unlikely;
 } jit_process;
 
 typedef struct {
@@ -77,7 +78,7 @@ void jit_forget(trace *t, uint32_t upid, int64_t ts);
 jit_process *jit_process_of(trace *t, uint32_t upid);
 
 // For a caller that keeps an answer until the process's `epoch` changes: that the address holds no
-// code, or that it holds this code.
+// code, or that it holds this code. Where code is not likely, until `surprises` changes.
 void jit_watch(trace *t, uint32_t upid, uint64_t address, bool code_is_likely);
 void jit_watch_code(trace *t, uint32_t upid, uint32_t code, uint64_t address);
 

@@ -287,9 +287,11 @@ void side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t
   if (dump) read_tolerantly(t, dump, ts, advance_dump);
 }
 
-uint32_t side_files_state(trace *t, const side_files *all, uint32_t upid) {
+jit_state side_files_state(trace *t, const side_files *all, uint32_t upid) {
   uint32_t changes = upid < all->processes.count ? all->processes.items[upid].changes : 0;
-  return changes ? changes + jit_process_of(t, upid)->epoch : 0;
+  if (!changes) return (jit_state){0};
+  const jit_process *p = jit_process_of(t, upid);
+  return (jit_state){changes + p->epoch, changes + p->surprises};
 }
 
 static void load_map(trace *t, side_process *p, uint32_t upid) {

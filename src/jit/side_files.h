@@ -39,9 +39,13 @@ void side_files_note_exec(trace *t, side_files *all, uint32_t upid, int64_t ts);
 // Whether the code of any process may change at the sample with that index.
 bool side_files_are_due(const side_files *all, size_t sample_index, uint32_t upid, int64_t ts);
 
-// A number that changes when an earlier frame of the process may have, or 0 if the process
-// has no JIT file.
-uint32_t side_files_state(trace *t, const side_files *all, uint32_t upid);
+// Numbers that change when an earlier frame of a process may have. Both are 0 without a JIT file.
+typedef struct {
+  uint32_t code;   // For any frame.
+  uint32_t files;  // For those in a mapping that is no JIT's memory.
+} jit_state;
+
+jit_state side_files_state(trace *t, const side_files *all, uint32_t upid);
 
 // The frame in `code`, from side_files_code(). Without code, a placeholder if the address lies in a
 // JIT's memory, else NO_ID; `mapping_id` is what the address space has there.

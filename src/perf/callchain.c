@@ -11,6 +11,7 @@ enum { SAMPLES_PER_STEP = 64, ADDRESSES_PER_STEP = 8192 };
 typedef struct {
   perf_state *perf;
   stack_queue *queue;
+  frame_finder *finder;  // The queue's.
   bool hardware_done;
   // Of the current sample.
   moment now;
@@ -23,6 +24,7 @@ static stack_pass *stack_pass_of(trace *t) {
   if (!pass->queue) {
     pass->perf = perf_state_of(t);
     pass->queue = stack_queue_create(t, &pass->perf->side_files);
+    pass->finder = stack_queue_finder(pass->queue);
   }
   return pass;
 }
@@ -40,7 +42,7 @@ static realm realm_of_mode(stack_pass *pass, unsigned mode, uint64_t address) {
   return mode == MODE_USER ? REALM_USER : mode == MODE_KERNEL ? REALM_KERNEL : REALM_OTHER;
 }
 
-static void begin_segment(stack_pass *pass, realm which) {
+static inline void begin_segment(stack_pass *pass, realm which) {
   if (pass->stack.segments.count &&
       vec_last(&pass->stack.segments).first == pass->stack.addresses.count) {
     pass->stack.segments.count--;
@@ -48,18 +50,22 @@ static void begin_segment(stack_pass *pass, realm which) {
   vec_push(&pass->stack.segments, (segment){pass->stack.addresses.count, which});
 }
 
+// From a return address back into its call. simpleperf has done that already.
+static uint64_t caller_offset(const stack_pass *pass) { return !pass->perf->from_simpleperf; }
+
 // Appends a callchain. Returns true, with the cookie, if its user part comes in a later record.
-static bool add_callchain(stack_pass *pass, reader chain, uint64_t *cookie) {
+static bool add_callchain(stack_pass *pass, const reader *bytes, uint64_t *cookie) {
+  reader chain = reader_copy(bytes);
   u64_vec *addresses = &pass->stack.addresses;
   size_t count = chain.left / 8;
-  uint64_t caller_offset = !pass->perf->from_simpleperf;
+  uint64_t offset = caller_offset(pass);
   vec_reserve(addresses, addresses->count + count);
   for (size_t i = 0; i < count; i++) {
     uint64_t *first = addresses->items + addresses->count, *out = first, entry = 0;
     for (; i < count && (entry = load_u64(chain.at + 8 * i, chain.swap)) < CONTEXT_LEAST; i++) {
-      *out++ = entry - caller_offset;
+      *out++ = entry - offset;
     }
-    if (out > first) *first += caller_offset;  // Where it was interrupted, not a return address.
+    if (out > first) *first += offset;  // Where it was interrupted, not a return address.
     addresses->count += (size_t)(out - first);
     if (i == count) break;
     if (entry == CONTEXT_USER_DEFERRED) {
@@ -80,10 +86,12 @@ static bool add_deferred_stack(stack_pass *pass, int64_t tid, uint64_t cookie) {
   while ((found = map_get(&p->deferred_by_cookie, cookie, (uint64_t)tid)) == NO_ID) {
     if (!trace_step_records(p->trace)) return false;
   }
-  reader r = framer_body(&p->framer, p->deferred_stacks.items[found]);
-  read_u64(&r);
+  perf_record record;
+  framer_record(&p->framer, p->deferred_stacks.items[found], &record);
+  read_u64(&record.body);
+  reader chain = read_part(&record.body, read_u64(&record.body) * 8);
   begin_segment(pass, REALM_USER);
-  add_callchain(pass, read_part(&r, read_u64(&r) * 8), &cookie);
+  add_callchain(pass, &chain, &cookie);
   return true;
 }
 
@@ -100,8 +108,8 @@ static void add_branches(stack_pass *pass, uint32_t id, reader r) {
     *row = (perf_branch_row){id, .position = position,
                              .cycles = (uint16_t)(flags >> (big_endian ? 44 : 4)),
                              .mispredicted = flags >> (big_endian ? 63 : 0) & 1};
-    row->from_frame = stack_queue_frame(pass->queue, guess_realm(pass, from), from);
-    row->to_frame = stack_queue_frame(pass->queue, guess_realm(pass, to), to);
+    row->from_frame = finder_frame(pass->finder, guess_realm(pass, from), from);
+    row->to_frame = finder_frame(pass->finder, guess_realm(pass, to), to);
   }
   all->branches.count += position;  // All or none, since making a frame can be interrupted.
 }
@@ -145,17 +153,23 @@ static void stack_sample(stack_pass *pass, size_t index) {
   if (attr->sample_type & SAMPLE_STACK_USER) trace_settle_symbols(t);
   uint32_t upid = row.utid == NO_ID ? NO_ID : t->tasks.threads.items[row.utid].upid;
   pass->now = (moment){index, upid, row.ts, place.user, place.kernel};
-  stack_queue_enter(pass->queue, &pass->now);
+  finder_enter(pass->finder, &pass->now);
   perf_sample s;
-  perf_sample_parse(attr, framer_body(&p->framer, place.place), &s);
+  perf_read_sample(p, attr, place.place, &s);
   realm leaf = realm_of_mode(pass, row.cpu_mode, s.ip);
   pass->stack.addresses.count = pass->stack.segments.count = 0;
   begin_segment(pass, leaf);
   uint64_t cookie;
   bool is_missing = false;
-  if (add_callchain(pass, s.callchain, &cookie)) {
+  reader chain = reader_copy(&s.callchain);
+  bool is_whole = !chain.swap && !(attr->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK));
+  pass->stack.repeated =
+      is_whole ? stack_queue_repeated(pass->queue, row.utid, &chain, caller_offset(pass)) : 0;
+  chain.left -= 8 * pass->stack.repeated;
+  if (add_callchain(pass, &chain, &cookie)) {
+    pass->stack.repeated = 0;
     is_missing = !add_deferred_stack(pass, s.origin.tid, cookie);
-    perf_sample_parse(attr, framer_body(&p->framer, place.place), &s);
+    perf_read_sample(p, attr, place.place, &s);
   }
   unwind_error error = add_user_stack(pass, attr, &s, leaf, place.user);
   if (!pass->stack.addresses.count && attr->sample_type & SAMPLE_IP) {
@@ -165,7 +179,7 @@ static void stack_sample(stack_pass *pass, size_t index) {
   if (s.branches.left) add_branches(pass, (uint32_t)index, s.branches);
   stack_queue_push(pass->queue, row.utid, &pass->stack);
   if (is_missing) perf_count(p, STAT_perf_deferred_stack_missing, place.place);
-  if (pass->stack.addresses.count > MAX_STACK_DEPTH)
+  if (pass->stack.addresses.count + pass->stack.repeated > MAX_STACK_DEPTH)
     perf_count(p, STAT_stack_too_deep, place.place);
   if (!row.unwind_error) t->samples.all.items[index].unwind_error = (uint8_t)error;
 }
@@ -176,7 +190,7 @@ static bool queue_samples(stack_pass *pass) {
   size_t end = min_u64(first + SAMPLES_PER_STEP, pass->perf->trace->samples.all.count);
   for (size_t addresses = 0; next < end && addresses < ADDRESSES_PER_STEP; next++) {
     stack_sample(pass, next);
-    addresses += pass->stack.addresses.count;
+    addresses += pass->stack.addresses.count + pass->stack.repeated;
   }
   return next > first;
 }
@@ -214,9 +228,8 @@ void perf_hurry_stacks(trace *t) {
 }
 
 uint32_t perf_frame_at(trace *t, uint32_t upid, int64_t ts, bool kernel, uint64_t address) {
-  stack_queue *queue = stack_pass_of(t)->queue;
+  frame_finder *finder = stack_pass_of(t)->finder;
   range_map user = upid == NO_ID ? 0 : spaces_at(&t->spaces, upid, ts);
-  stack_queue_enter(queue,
-                    &(moment){SIZE_MAX, upid, ts, user, spaces_at(&t->spaces, KERNEL_UPID, ts)});
-  return stack_queue_frame(queue, kernel ? REALM_KERNEL : REALM_USER, address);
+  finder_enter(finder, &(moment){SIZE_MAX, upid, ts, user, spaces_at(&t->spaces, KERNEL_UPID, ts)});
+  return finder_frame(finder, kernel ? REALM_KERNEL : REALM_USER, address);
 }

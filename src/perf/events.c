@@ -111,7 +111,7 @@ void events_add_id(perf_events *events, uint32_t event, uint64_t id) {
 }
 
 // The recorder sees to it that every event has its id in the same place.
-uint32_t events_of_record(const perf_events *events, bool is_sample, reader body) {
+uint32_t events_of_record(const perf_events *events, bool is_sample, const reader *body) {
   if (events->all.count < 2) return events->all.count ? 0 : NO_ID;
   uint64_t id;
   if (!perf_record_id(&events->all.items[0]->attr, is_sample, body, &id)) return 0;

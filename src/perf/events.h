@@ -34,7 +34,7 @@ static inline uint32_t events_find(const perf_events *events, uint64_t id) {
 }
 
 // The event of a sample or another record of the kernel's, or NO_ID.
-uint32_t events_of_record(const perf_events *events, bool is_sample, reader body);
+uint32_t events_of_record(const perf_events *events, bool is_sample, const reader *body);
 
 // How to parse a record of that event, or NULL if that cannot be known.
 const perf_attr *events_layout(const perf_events *events, uint32_t event);

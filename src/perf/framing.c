@@ -110,12 +110,6 @@ void framer_record(framer *f, record_place place, perf_record *record) {
   }
 }
 
-reader framer_body(framer *f, record_place place) {
-  perf_record record;
-  framer_record(f, place, &record);
-  return reader_of(record.body.at, record.body.left, f->swap);
-}
-
 extent framer_extent(framer *f, const perf_record *record, reader part) {
   if (!part.at) return (extent){0};
   uint64_t body = record_offset(record->place) + RECORD_HEADER_SIZE;

@@ -47,7 +47,6 @@ framing framer_next(framer *f, perf_record *record);
 
 // Reads a framed record again, without its payload.
 void framer_record(framer *f, record_place place, perf_record *record);
-reader framer_body(framer *f, record_place place);
 
 // A part of a record's body, as bytes that can be read later.
 extent framer_extent(framer *f, const perf_record *record, reader part);

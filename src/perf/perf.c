@@ -210,14 +210,14 @@ static bool read_user_record(perf_state *p, const perf_record *record) {
 }
 
 static int64_t time_of(const perf_state *p, const perf_record *record) {
+  bool is_sample = record->type == RECORD_SAMPLE;
+  uint32_t event = events_of_record(&p->events, is_sample, &record->body);
+  const perf_attr *attr = events_layout(&p->events, event);
+  if (is_sample) return attr ? perf_sample_time(attr, &record->body) : NO_VALUE;
   reader body = record->body;
   if (record->type == RECORD_UNWINDING_RESULT) return (int64_t)min_u64(read_u64(&body), INT64_MAX);
-  bool is_sample = record->type == RECORD_SAMPLE;
-  const perf_attr *attr = events_layout(&p->events, events_of_record(&p->events, is_sample, body));
-  perf_origin origin;
-  if (!attr) return NO_VALUE;
-  if (is_sample) return perf_sample_time(attr, body);
-  perf_sample_id_parse(attr, &body, &origin);
+  perf_origin origin = {.ts = NO_VALUE};
+  if (attr) perf_sample_id_parse(attr, &body, &origin);
   return origin.ts;
 }
 
@@ -277,7 +277,7 @@ static bool sample_fields(trace *t, uint32_t id, text *json) {
   const perf_attr *attr = &p->events.all.items[event]->attr;
   if (attr->type != EVENT_TRACEPOINT || !(attr->sample_type & SAMPLE_RAW)) return false;
   perf_sample s;
-  perf_sample_parse(attr, framer_body(&p->framer, p->places.items[id].place), &s);
+  perf_read_sample(p, attr, p->places.items[id].place, &s);
   // Reading the formats would move the record's bytes.
   arena_reset(&p->scratch);
   s.raw.at = arena_copy(&p->scratch, s.raw.at, s.raw.left);

@@ -72,7 +72,7 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event)
   perf_sample s;
   if (event == NO_ID) perf_count(p, STAT_perf_unknown_event, record->place);
   if (!attr) return true;
-  if (!perf_sample_parse(attr, record->body, &s)) return false;
+  if (!perf_sample_parse(attr, &record->body, &s)) return false;
   // The stack pass is mostly close behind.
   for (size_t at = 0; at < s.callchain.left; at += CACHE_LINE)
     __builtin_prefetch(s.callchain.at + at);
@@ -196,7 +196,7 @@ static bool apply_other(perf_state *p, perf_record *record, const perf_attr *att
 
 void perf_apply_record(perf_state *p, perf_record *record) {
   bool is_sample = record->type == RECORD_SAMPLE;
-  uint32_t event = events_of_record(&p->events, is_sample, record->body);
+  uint32_t event = events_of_record(&p->events, is_sample, &record->body);
   bool sound = is_sample ? add_sample(p, record, event)
                : record->type == RECORD_UNWINDING_RESULT
                    ? note_unwinding_result(p, record->body)

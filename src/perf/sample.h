@@ -36,15 +36,15 @@ typedef struct {
 } perf_sample;
 
 // `body` is a record without its header. Both return false if the fields do not fit.
-bool perf_sample_parse(const perf_attr *attr, reader body, perf_sample *out);
+bool perf_sample_parse(const perf_attr *attr, const reader *body, perf_sample *out);
 
 // Takes the sample id off the end of `body`.
 bool perf_sample_id_parse(const perf_attr *attr, reader *body, perf_origin *out);
 
 // Only a sample's time, or NO_VALUE.
-int64_t perf_sample_time(const perf_attr *attr, reader body);
+int64_t perf_sample_time(const perf_attr *attr, const reader *body);
 
 // The event id of a sample or other record, if it has one.
-bool perf_record_id(const perf_attr *attr, bool is_sample, reader body, uint64_t *id);
+bool perf_record_id(const perf_attr *attr, bool is_sample, const reader *body, uint64_t *id);
 
 #endif

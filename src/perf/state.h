@@ -51,6 +51,14 @@ static inline bool perf_accepts_symbols(const perf_state *p) {
   return p->trace->late_symbols || !p->places.count;
 }
 
+// Reads a sample again. It was sound when the record pass read it.
+static inline void perf_read_sample(perf_state *p, const perf_attr *attr, record_place place,
+                                    perf_sample *out) {
+  perf_record record;
+  framer_record(&p->framer, place, &record);
+  perf_sample_parse(attr, &record.body, out);
+}
+
 // features.c. All return false for damaged bytes.
 bool perf_read_feature(perf_state *p, uint64_t feature, extent section);
 bool perf_read_build_id(perf_state *p, uint16_t misc, reader body);

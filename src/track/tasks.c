@@ -12,6 +12,7 @@ uint32_t tasks_start_process(tasks *t, int64_t pid, int64_t ts) {
   vec_push(
       &t->processes,
       (process){.pid = pid, .start_ts = ts, .end_ts = NO_VALUE, .uid = NO_VALUE, .parent = NO_ID});
+  t->repeated_plus_one = 0;
   map_put(&t->by_pid, (uint64_t)pid, 0, vec_last_id(&t->processes));
   return vec_last_id(&t->processes);
 }
@@ -28,11 +29,12 @@ static uint32_t process_if_known(tasks *t, int64_t pid) {
 uint32_t tasks_start_thread(tasks *t, int64_t pid, int64_t tid, int64_t ts) {
   uint32_t upid = process_if_known(t, pid);
   vec_push(&t->threads, (thread){.tid = tid, .start_ts = ts, .end_ts = NO_VALUE, .upid = upid});
+  t->repeated_plus_one = 0;
   map_put(&t->by_tid, (uint64_t)tid, 0, vec_last_id(&t->threads));
   return vec_last_id(&t->threads);
 }
 
-uint32_t tasks_thread(tasks *t, int64_t pid, int64_t tid) {
+static uint32_t look_up_thread(tasks *t, int64_t pid, int64_t tid) {
   uint32_t utid = tasks_find_thread(t, tid);
   uint32_t upid = process_if_known(t, pid);
   if (utid != NO_ID) {
@@ -41,6 +43,17 @@ uint32_t tasks_thread(tasks *t, int64_t pid, int64_t tid) {
     if (upid == NO_ID || known->upid == upid) return utid;
   }
   return tasks_start_thread(t, pid, tid, NO_VALUE);
+}
+
+uint32_t tasks_thread(tasks *t, int64_t pid, int64_t tid) {
+  if (t->repeated_plus_one && t->repeated_pid == pid && t->repeated_tid == tid) {
+    return t->repeated_plus_one - 1;
+  }
+  uint32_t utid = look_up_thread(t, pid, tid);
+  t->repeated_pid = pid;
+  t->repeated_tid = tid;
+  t->repeated_plus_one = utid + 1;
+  return utid;
 }
 
 bool tasks_is_main_thread(const tasks *t, uint32_t utid) {

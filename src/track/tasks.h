@@ -22,6 +22,9 @@ typedef struct {
   VEC(process) processes;
   VEC(thread) threads;
   map by_pid, by_tid;
+  // The last call of tasks_thread() and its answer, while that holds.
+  int64_t repeated_pid, repeated_tid;
+  uint32_t repeated_plus_one;
 } tasks;
 
 // NO_ID if it has not been seen.

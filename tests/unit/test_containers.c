@@ -124,7 +124,8 @@ static void upper_bound_counts_ties(void) {
   assert_int_equal(pairs_upper_bound(pairs, 4, UINT64_MAX), 4);
 }
 
-RUN_UNITS(UNIT(arrays_keep_their_items_as_they_grow), UNIT(arrays_refuse_more_rows_than_ids_can_number), UNIT(maps_tell_both_keys_apart),
+RUN_UNITS(UNIT(arrays_keep_their_items_as_they_grow),
+          UNIT(arrays_refuse_more_rows_than_ids_can_number), UNIT(maps_tell_both_keys_apart),
           UNIT(maps_keep_changes_while_they_grow), UNIT(arena_blocks_are_aligned_and_apart),
           UNIT(equal_strings_share_one_copy), UNIT(sorting_is_stable),
           UNIT(text_sorts_by_unsigned_bytes), UNIT(keys_order_as_their_numbers),
