@@ -54,7 +54,7 @@ __attribute__((always_inline)) static inline void fetch_ahead(const stack_walk *
 // Callsites are ordered newest sibling first, so the walk goes backwards: ties in an analysis then
 // come in the order in which the trace first had them.
 bool stack_walk_step(stack_walk *w) {
-  if (w->left == 0) {
+  if (w->left == w->end) {
     vec_free(&w->entries);
     vec_free(&w->path);
     return false;

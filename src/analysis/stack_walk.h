@@ -32,7 +32,7 @@ typedef struct {
   const uint32_t *keys;    // By frame or chain entry. NULL if a frame is its own key.
   const uint32_t *chains;  // The catalog's chain_starts, or NULL for one key a frame.
   VEC(path_step) path;
-  size_t left;  // Stacks still to come.
+  size_t left, end;  // The stacks still to come have the indexes from `left` - 1 down to `end`.
 } stack_walk;
 
 stack_walk stack_walk_start(trace *t, const question *q, key_kind keys, const event_costs *event);

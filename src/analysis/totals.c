@@ -2,6 +2,9 @@
 
 #include "analysis/heaviest.h"
 #include "analysis/stack_walk.h"
+#include "base/helper.h"
+
+enum { SHARED_STACKS = 1 << 15 };  // So many are worth a second thread.
 
 typedef struct {
   tally self, total;
@@ -29,13 +32,17 @@ static void start_sums(key_sums *k) {
   k->passed = (tally){0};
 }
 
-static inline void push_key(key_sums *k, uint32_t key) {
+static inline uint32_t index_of(key_sums *k, uint32_t key) {
   vec_fill_to(&k->by_key, (size_t)key + 1, 0);
   if (!k->by_key.items[key]) {
     vec_push(&k->sums, (key_sum){.key = key});
     k->by_key.items[key] = (uint32_t)k->sums.count;
   }
-  uint32_t index = k->by_key.items[key] - 1;
+  return k->by_key.items[key] - 1;
+}
+
+static inline void push_key(key_sums *k, uint32_t key) {
+  uint32_t index = index_of(k, key);
   vec_push(&k->stack, index);
   key_sum *sum = &k->sums.items[index];
   if (sum->open++ == 0) tally_subtract(&sum->total, k->passed);
@@ -76,14 +83,50 @@ static total_row *add_row(total_rows *rows, const event_costs *event, const func
   return &vec_last(rows);
 }
 
-static void add_up_keys(key_sums *k, stack_walk w) {
-  start_sums(k);
+typedef struct {
+  key_sums *sums;
+  stack_walk walk;
+} share;
+
+static void add_up_share(void *context) {
+  // Copies, so that the two threads write to no common cache line.
+  share *given = context;
+  key_sums k = *given->sums;
+  stack_walk w = given->walk;
+  start_sums(&k);
   while (stack_walk_step(&w)) {
-    pop_to(k, w.kept);
-    for (size_t i = w.kept; i < w.entries.count; i++) push_key(k, w.entries.items[i].key);
+    pop_to(&k, w.kept);
+    for (size_t i = w.kept; i < w.entries.count; i++) push_key(&k, w.entries.items[i].key);
     tally self = w.event->selves.items[w.index];
-    tally_add(&k->sums.items[vec_last(&k->stack)].self, self);
-    tally_add(&k->passed, self);
+    tally_add(&k.sums.items[vec_last(&k.stack)].self, self);
+    tally_add(&k.passed, self);
+  }
+  pop_to(&k, 0);
+  *given->sums = k;
+}
+
+// A helper takes the later half of the walk. Keys keep the order in which one walk meets them.
+static void add_up_halves(key_sums *k, stack_walk w) {
+  key_sums later = {0};
+  share first = {k, w}, second = {&later, w};
+  second.walk.left = first.walk.end = w.left / 2;
+  helper h = {0};
+  helper_share(&h, add_up_share, &first, &second);
+  for (size_t i = 0; i < later.sums.count; i++) {
+    checkpoint_at(i);
+    const key_sum *more = &later.sums.items[i];
+    uint32_t index = index_of(k, more->key);
+    tally_add(&k->sums.items[index].self, more->self);
+    tally_add(&k->sums.items[index].total, more->total);
+  }
+  heap_destroy(h.memory);
+}
+
+static void add_up_keys(key_sums *k, stack_walk w) {
+  if (w.left < SHARED_STACKS) {
+    add_up_share(&(share){k, w});
+  } else {
+    add_up_halves(k, w);
   }
   finish_sums(k);
   HEAVIEST_FIRST(&k->order, k->sums.items, self.weight);

@@ -1,6 +1,7 @@
 #include "base/sideline.h"
 
 #include <signal.h>
+#include <time.h>
 
 static void *run(void *context) {
   const sideline *s = context;
@@ -23,4 +24,14 @@ void sideline_start(sideline *s, work_fn *work, void *context) {
 void sideline_wait(sideline *s) {
   if (s->running) pthread_join(s->thread, NULL);
   s->running = false;
+}
+
+bool sideline_ends_within(sideline *s, int milliseconds) {
+  enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND };
+  struct timespec limit;
+  clock_gettime(CLOCK_REALTIME, &limit);
+  int64_t nanoseconds = limit.tv_nsec + (int64_t)milliseconds * MILLISECOND;
+  limit = (struct timespec){limit.tv_sec + nanoseconds / SECOND, nanoseconds % SECOND};
+  if (s->running) s->running = pthread_timedjoin_np(s->thread, NULL, &limit) != 0;
+  return !s->running;
 }

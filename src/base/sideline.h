@@ -1,4 +1,4 @@
-// Work on a second thread. To allocate or fail, it needs an attempt and a heap of its own. Whoever
+// Work on a second thread. It must neither allocate nor fail: see helper.h for that. Whoever
 // starts it must wait for it on every way out. A zeroed one is idle.
 #ifndef BASE_SIDELINE_H
 #define BASE_SIDELINE_H
@@ -17,5 +17,8 @@ typedef struct {
 // If the host has no thread to spare, the work is done here and now.
 void sideline_start(sideline *s, work_fn *work, void *context);
 void sideline_wait(sideline *s);
+
+// The same, but gives up after so long.
+bool sideline_ends_within(sideline *s, int milliseconds);
 
 #endif

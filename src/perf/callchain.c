@@ -143,40 +143,43 @@ static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, cons
   return perf_user_stack(pass->perf->trace, attr, s, memory, &pass->stack.addresses);
 }
 
-static void stack_sample(stack_pass *pass, size_t index) {
+// `s` has the sample's fields if `is_read`, and is else room for them.
+static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is_read) {
   perf_state *p = pass->perf;
   trace *t = p->trace;
   sample row = t->samples.all.items[index];
   sample_place place = p->places.items[index];
   uint32_t event = t->samples.kinds.items[row.kind].perf_event;
   const perf_attr *attr = &p->events.all.items[event == NO_ID ? 0 : event]->attr;
-  if (attr->sample_type & SAMPLE_STACK_USER) trace_settle_symbols(t);
+  if (attr->sample_type & SAMPLE_STACK_USER && t->late_symbols) {
+trace_settle_symbols(t);
+is_read = false;
+}
   uint32_t upid = row.utid == NO_ID ? NO_ID : t->tasks.threads.items[row.utid].upid;
   pass->now = (moment){index, upid, row.ts, place.user, place.kernel};
   finder_enter(pass->finder, &pass->now);
-  perf_sample s;
-  perf_read_sample(p, attr, place.place, &s);
-  realm leaf = realm_of_mode(pass, row.cpu_mode, s.ip);
+  if (!is_read) perf_read_sample(p, attr, place.place, s);
+  realm leaf = realm_of_mode(pass, row.cpu_mode, s->ip);
   pass->stack.addresses.count = pass->stack.segments.count = 0;
   begin_segment(pass, leaf);
   uint64_t cookie;
   bool is_missing = false;
-  reader chain = reader_copy(&s.callchain);
+  reader chain = reader_copy(&s->callchain);
   bool is_whole = !chain.swap && !(attr->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK));
   pass->stack.repeated =
       is_whole ? stack_queue_repeated(pass->queue, row.utid, &chain, caller_offset(pass)) : 0;
   chain.left -= 8 * pass->stack.repeated;
   if (add_callchain(pass, &chain, &cookie)) {
     pass->stack.repeated = 0;
-    is_missing = !add_deferred_stack(pass, s.origin.tid, cookie);
-    perf_read_sample(p, attr, place.place, &s);
+    is_missing = !add_deferred_stack(pass, s->origin.tid, cookie);
+    perf_read_sample(p, attr, place.place, s);
   }
-  unwind_error error = add_user_stack(pass, attr, &s, leaf, place.user);
+  unwind_error error = add_user_stack(pass, attr, s, leaf, place.user);
   if (!pass->stack.addresses.count && attr->sample_type & SAMPLE_IP) {
     begin_segment(pass, leaf);
-    vec_push(&pass->stack.addresses, s.ip);
+    vec_push(&pass->stack.addresses, s->ip);
   }
-  if (s.branches.left) add_branches(pass, (uint32_t)index, s.branches);
+  if (s->branches.left) add_branches(pass, (uint32_t)index, s->branches);
   stack_queue_push(pass->queue, row.utid, &pass->stack);
   if (is_missing) perf_count(p, STAT_perf_deferred_stack_missing, place.place);
   if (pass->stack.addresses.count + pass->stack.repeated > MAX_STACK_DEPTH)
@@ -184,12 +187,15 @@ static void stack_sample(stack_pass *pass, size_t index) {
   if (!row.unwind_error) t->samples.all.items[index].unwind_error = (uint8_t)error;
 }
 
-// Queues as many samples as take about a millisecond at worst. Returns false if none was left.
-static bool queue_samples(stack_pass *pass) {
+// Queues as many samples as take about a millisecond at worst. With `pull`, it moves the record
+// pass to get them. Returns false if there was none.
+static bool queue_samples(stack_pass *pass, bool pull) {
   size_t first = stack_queue_next(pass->queue), next = first;
-  size_t end = min_u64(first + SAMPLES_PER_STEP, pass->perf->trace->samples.all.count);
-  for (size_t addresses = 0; next < end && addresses < ADDRESSES_PER_STEP; next++) {
-    stack_sample(pass, next);
+  for (size_t addresses = 0; next < first + SAMPLES_PER_STEP && addresses < ADDRESSES_PER_STEP;) {
+    perf_sample fields;
+    bool is_new = next == pass->perf->trace->samples.all.count;
+    if (is_new && !(pull && perf_next_sample(pass->perf, &fields))) break;
+    stack_sample(pass, next++, &fields, is_new);
     addresses += pass->stack.addresses.count + pass->stack.repeated;
   }
   return next > first;
@@ -199,7 +205,7 @@ bool perf_read_stacks(trace *t) {
   stack_pass *pass = stack_pass_of(t);
   if (t->stacked == t->samples.all.count && trace_step_records(t)) return true;
   if (t->stacked < t->samples.all.count) {
-    queue_samples(pass);
+    queue_samples(pass, false);
     stack_queue_flush(pass->queue);
     return true;
   }
@@ -211,7 +217,7 @@ bool perf_read_stacks(trace *t) {
 
 static void queue_all_samples(void *context) {
   stack_pass *pass = context;
-  while (queue_samples(pass) || trace_step_records(pass->perf->trace)) {
+  while (queue_samples(pass, true) || trace_step_records(pass->perf->trace)) {
     if (stack_queue_start(pass->queue)) symbols_preload(pass->perf->trace);
     checkpoint();
   }

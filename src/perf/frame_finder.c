@@ -2,6 +2,7 @@
 
 enum {
   WAITING_ADDRESSES = 256,
+  MISSES_TOGETHER = 64,
   MIN_CACHED_FRAMES = 1 << 10,
   MAX_CACHED_FRAMES = 1 << 17,
   FILE_BYTES_PER_CACHED_FRAME = 256,
@@ -52,6 +53,7 @@ struct frame_finder {
   u64_vec waiting;  // Addresses whose lines of the cache are on their way.
   VEC(waiting_run) runs;
   VEC(miss) misses;
+  size_t settled;  // Of those.
 };
 
 static view fresh_view(frame_finder *f, range_map mapped, jit_state code) {
@@ -227,14 +229,18 @@ static uint32_t frame_of_miss(frame_finder *f, const miss *m) {
   return id;
 }
 
-// Only the first loop can be interrupted, and it can start again.
+// Only locate() can be interrupted, and it can run again.
 void finder_settle(frame_finder *f) {
   try_cache(f);
-  for (size_t i = 0; i < f->misses.count; i++) locate(f, &f->misses.items[i]);
-  for (size_t i = 0; i < f->misses.count; i++) {
-    f->frames->items[f->misses.items[i].index] = frame_of_miss(f, &f->misses.items[i]);
+  while (f->settled < f->misses.count) {
+    size_t end = min_u64(f->settled + MISSES_TOGETHER, f->misses.count);
+    for (size_t i = f->settled; i < end; i++) locate(f, &f->misses.items[i]);
+    for (; f->settled < end; f->settled++) {
+      const miss *m = &f->misses.items[f->settled];
+      f->frames->items[m->index] = frame_of_miss(f, m);
+    }
   }
-  f->misses.count = 0;
+  f->misses.count = f->settled = 0;
 }
 
 uint32_t finder_frame(frame_finder *f, realm where, uint64_t address) {

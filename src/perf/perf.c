@@ -233,28 +233,47 @@ static void route(perf_state *p, const perf_record *record) {
   }
 }
 
-static void read_data(perf_state *p) {
-  for (int i = 0; i < RECORDS_PER_STEP; i++) {
-    perf_record record;
-    record_place place;
-    if (p->has_new_formats) {
-      events_name_tracepoints(p->trace, &p->events, p->tracing_data);
-      p->has_new_formats = false;
-    }
-    if (order_pop(&p->order, &place)) {
-      framer_record(&p->framer, place, &record);
-      perf_apply_record(p, &record);
-      continue;
-    }
-    framing result = p->stage == DRAINING ? FRAMER_ENDED : framer_next(&p->framer, &record);
-    if (result == FRAMED) {
-      route(p, &record);
-    } else if (result == FRAMER_ENDED) {
-      order_end_file(&p->order);
-      p->stage++;
-      return;
-    }
+// The next record in time is mostly the next in the file, and of a like size.
+__attribute__((always_inline)) static inline void fetch_next(const perf_record *record) {
+  enum { LEAD = 2 * CACHE_LINE, MOST = 16 * CACHE_LINE };
+  uintptr_t next = (uintptr_t)record->body.at + record->body.left + LEAD;
+  for (size_t at = 0; at < min_u64(record->body.left + CACHE_LINE, MOST); at += CACHE_LINE) {
+    __builtin_prefetch((const void *)(next + at));  // NOLINT(performance-no-int-to-ptr)
   }
+}
+
+// Applies a record that is due, or else frames one. Returns true if that has added a sample.
+static inline bool advance(perf_state *p, perf_sample *fields) {
+  perf_record record;
+  record_place place;
+  if (p->has_new_formats) {
+    events_name_tracepoints(p->trace, &p->events, p->tracing_data);
+    p->has_new_formats = false;
+  }
+  if (order_pop(&p->order, &place)) {
+    framer_record(&p->framer, place, &record);
+    fetch_next(&record);
+    return perf_apply_record(p, &record, fields);
+  }
+  framing result = p->stage == DRAINING ? FRAMER_ENDED : framer_next(&p->framer, &record);
+  if (result == FRAMED) {
+    route(p, &record);
+  } else if (result == FRAMER_ENDED) {
+    order_end_file(&p->order);
+    p->stage++;
+  }
+  return false;
+}
+
+static bool is_in_data(const perf_state *p) {
+  return p->stage == READING_DATA || p->stage == DRAINING;
+}
+
+bool perf_next_sample(perf_state *p, perf_sample *fields) {
+  for (int i = 0; i < RECORDS_PER_STEP && is_in_data(p); i++) {
+    if (advance(p, fields)) return true;
+  }
+  return false;
 }
 
 static bool read_records(trace *t) {
@@ -266,7 +285,8 @@ static bool read_records(trace *t) {
   // The first step ends only when all that the header says is known.
   if (p->stage == READING_HEADER) read_header(p);
   if (p->stage == READING_FEATURES) read_features(p);
-  read_data(p);
+  perf_sample fields;
+  for (int i = 0; i < RECORDS_PER_STEP && is_in_data(p); i++) advance(p, &fields);
   return true;
 }
 

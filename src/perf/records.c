@@ -66,23 +66,23 @@ static int64_t period_of(const perf_attr *attr, const perf_sample *s) {
   return is_fixed ? (int64_t)min_u64(attr->period_or_frequency, INT64_MAX) : 1;
 }
 
-static bool add_sample(perf_state *p, const perf_record *record, uint32_t event) {
+// Returns false if it is skipped.
+static bool add_sample(perf_state *p, const perf_record *record, uint32_t event, perf_sample *s) {
   trace *t = p->trace;
   const perf_attr *attr = events_layout(&p->events, event);
-  perf_sample s;
   if (event == NO_ID) perf_count(p, STAT_perf_unknown_event, record->place);
-  if (!attr) return true;
-  if (!perf_sample_parse(attr, &record->body, &s)) return false;
-  // The stack pass is mostly close behind.
-  for (size_t at = 0; at < s.callchain.left; at += CACHE_LINE)
-    __builtin_prefetch(s.callchain.at + at);
+  if (!attr) return false;
+  if (!perf_sample_parse(attr, &record->body, s)) {
+ perf_count(p, STAT_perf_bad_record, record->place);
+ return false;
+}
   unsigned mode = record->misc & MISC_CPU_MODE;
-  sample added = {.ts = s.origin.ts,
-                  .period = period_of(attr, &s),
-                  .utid = thread_of(t, &s.origin),
+  sample added = {.ts = s->origin.ts,
+                  .period = period_of(attr, s),
+                  .utid = thread_of(t, &s->origin),
                   .callsite = NO_ID,
                   .kind = events_sample_kind(t, &p->events, event),
-                  .cpu = cpu_of(&s.origin),
+                  .cpu = cpu_of(&s->origin),
                   .cpu_mode = (uint8_t)(mode <= MODE_GUEST_USER ? mode : MODE_UNKNOWN)};
   if (p->unwinding_result.error && p->unwinding_result.ts == added.ts) {
     added.unwind_error = p->unwinding_result.error;
@@ -94,12 +94,12 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event)
     place.user = spaces_snapshot(&t->spaces, t->tasks.threads.items[added.utid].upid);
     side_files_note_sample(t, &p->side_files, added.utid);
   }
-  bool has_stack = attr->sample_type & SAMPLE_IP || s.callchain.left;
+  bool has_stack = attr->sample_type & SAMPLE_IP || s->callchain.left;
   vec_push(&p->places, place);
   samples_add(&t->samples, &added,
               IN_PERF_SAMPLE | (has_stack && added.ts != NO_VALUE ? IN_STACK_SAMPLE : 0));
-  add_access(&t->samples, attr->sample_type, &s);
-  if (attr->sample_type & SAMPLE_READ) add_counters(p, event, attr, &s);
+  add_access(&t->samples, attr->sample_type, s);
+  if (attr->sample_type & SAMPLE_READ) add_counters(p, event, attr, s);
   return true;
 }
 
@@ -194,12 +194,13 @@ static bool apply_other(perf_state *p, perf_record *record, const perf_attr *att
   }
 }
 
-void perf_apply_record(perf_state *p, perf_record *record) {
+bool perf_apply_record(perf_state *p, perf_record *record, perf_sample *fields) {
   bool is_sample = record->type == RECORD_SAMPLE;
   uint32_t event = events_of_record(&p->events, is_sample, &record->body);
-  bool sound = is_sample ? add_sample(p, record, event)
-               : record->type == RECORD_UNWINDING_RESULT
+  if (is_sample) return add_sample(p, record, event, fields);
+  bool sound = record->type == RECORD_UNWINDING_RESULT
                    ? note_unwinding_result(p, record->body)
                    : apply_other(p, record, events_layout(&p->events, event));
   if (!sound) perf_count(p, STAT_perf_bad_record, record->place);
+  return false;
 }

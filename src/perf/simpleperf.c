@@ -120,7 +120,7 @@ static bool read_first_maps(perf_state *p, reader r) {
     record.body = read_part(&r, (uint64_t)read_u16(&r) - RECORD_HEADER_SIZE);
     if (r.overrun) return false;
     if (record.type == RECORD_MMAP || record.type == RECORD_MMAP2 || record.type == RECORD_COMM) {
-      perf_apply_record(p, &record);
+      perf_apply_record(p, &record, &(perf_sample){0});
     }
   }
   return true;

@@ -72,7 +72,12 @@ bool perf_apply_process_record(perf_state *p, const perf_record *record, int64_t
 uint32_t perf_binary(perf_state *p, bool in_kernel, span path, const char *build_id);
 void perf_assume_kernel(perf_state *p);
 
-// records.c: a record of the kernel's, in time order.
-void perf_apply_record(perf_state *p, perf_record *record);
+// records.c: a record of the kernel's, in time order. Returns true, with its fields, if it has
+// added a sample.
+bool perf_apply_record(perf_state *p, perf_record *record, perf_sample *fields);
+
+// perf.c: moves the record pass by a sample, for a stack pass that has caught up and would else
+// read it again. Returns false if none comes soon. Interruptible.
+bool perf_next_sample(perf_state *p, perf_sample *fields);
 
 #endif

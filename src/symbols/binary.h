@@ -109,4 +109,8 @@ bool build_ids_match(const char *a, const char *b);
 const char *binary_find_companion(trace *t, const char *path, const char *build_id,
                                   const char *near);
 
+static inline bool binary_has_stub_at(const binary *b, uint64_t elf_address) {
+  return elf_address >= b->image.layout.plt_start && elf_address < b->image.layout.plt_end;
+}
+
 #endif

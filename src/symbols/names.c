@@ -40,7 +40,7 @@ symtab *binary_file_symbols(binary *b) {
 static const char *file_name(trace *t, binary *b, const mapping *m, uint64_t rel_pc) {
   uint64_t address;
   if (!mapping_elf_address(t, m, rel_pc, &address)) return NULL;
-  if (address >= b->image.layout.plt_start && address < b->image.layout.plt_end) {
+  if (binary_has_stub_at(b, address)) {
     if (!b->has_read_stubs) elf_read_stubs(&b->image, &b->stubs);
     b->has_read_stubs = true;
     const char *callee = look_up(t, &b->stubs, address, 0);

@@ -1,78 +1,88 @@
 #include "symbols/preload.h"
 
-#include "base/sideline.h"
+#include "base/helper.h"
+
+enum { UNSEEN, HELPED, LEFT_ALONE };
+
+typedef struct {
+  uint32_t frame;
+  binary *binary;
+  uint64_t address;
+  symbol *found;  // The answer, which may be NULL.
+} request;
 
 typedef struct preloader {
-  sideline reader;
-  heap *memory;  // The thread's own.
+  helper helper;
   size_t frames_seen;
-  byte_vec listed;  // By binary.
-  VEC(binary *) wanted;
-  size_t read;
-  atomic_bool busy, stopping;
-  failure why;
+  byte_vec states;  // By binary.
+  name_style style;
+  // The helper's, while it is busy:
+  VEC(request) requests;
+  size_t answered;
+  strings names;
 } preloader;
 
-static bool is_stopping(void *context) { return ((preloader *)context)->stopping; }
-
-static void read_wanted(void *context) {
+static void answer_requests(void *context) {
   preloader *p = context;
-  for (; p->read < p->wanted.count; p->read++) {
+  for (; p->answered < p->requests.count; p->answered++) {
     checkpoint();
-    symtab_finish(binary_file_symbols(p->wanted.items[p->read]));
+    request *r = &p->requests.items[p->answered];
+    r->found = symtab_prepare(binary_file_symbols(r->binary), r->address, &p->names, p->style);
   }
 }
 
-static void run(void *context) {
-  preloader *p = context;
-  attempt_interruptible(p->memory, &(interrupter){is_stopping, p}, read_wanted, p, &p->why);
-  p->busy = false;
+static void take_answers(trace *t, preloader *p) {
+  for (size_t i = 0; i < p->answered; i++) {
+    const request *r = &p->requests.items[i];
+    frame *named = &t->stacks.frames.items[r->frame];
+    named->name = r->found ? symbol_name(r->found, &t->strings) : NULL;
+    named->looked_up = true;
+  }
+  p->requests.count = p->answered = 0;
 }
 
-static bool has_failed(const preloader *p) {
-  return p->why.code != FAIL_NONE && p->why.code != FAIL_INTERRUPTED;
+static bool is_helped(const trace *t, preloader *p, uint32_t binary_id) {
+  vec_fill_to(&p->states, (size_t)binary_id + 1, UNSEEN);
+  if (p->states.items[binary_id] == UNSEEN) {
+    const binary *b = t->binaries.all.items[binary_id];
+    // What a look-up has begun to read lies in the trace's heap, which the helper must not change.
+    bool begun = b->reading || b->has_read_debug_symbols;
+    bool has_only_its_file = b->kind == BINARY_USER && !b->embedded.table.symbols.count;
+    p->states.items[binary_id] = has_only_its_file && !begun ? HELPED : LEFT_ALONE;
+  }
+  return p->states.items[binary_id] == HELPED;
 }
 
-static void list_binary_of(trace *t, preloader *p, const frame *f) {
+static void request_name(trace *t, preloader *p, uint32_t frame_id) {
+  const frame *f = &t->stacks.frames.items[frame_id];
   if (f->name || f->mapping == NO_ID) return;
-  uint32_t id = t->stacks.mappings.items[f->mapping].binary;
-  if (id == NO_ID) return;
-  vec_fill_to(&p->listed, (size_t)id + 1, 0);
-  if (p->listed.items[id]) return;
-  binary *b = t->binaries.all.items[id];
-  // What a look-up has begun to read lies in the trace's heap, which the thread must not change.
-  bool begun = b->reading || b->has_read_debug_symbols;
-  if (b->kind == BINARY_USER && !b->embedded.table.symbols.count && !begun) {
-    binary_locate(t, id);
-    vec_push(&p->wanted, b);
-  }
-  p->listed.items[id] = true;
+  const mapping *m = &t->stacks.mappings.items[f->mapping];
+  uint64_t address;
+  if (m->binary == NO_ID || !is_helped(t, p, m->binary)) return;
+  if (!mapping_elf_address(t, m, f->rel_pc, &address)) return;
+  binary *b = t->binaries.all.items[m->binary];
+  if (!binary_has_stub_at(b, address)) vec_push(&p->requests, (request){frame_id, b, address, NULL});
 }
 
 void symbols_preload(trace *t) {
   if (!t->names_wanted || t->late_symbols) return;
-  if (!t->preloader) {
-    t->preloader = mem_alloc(1, sizeof(preloader));
-    t->preloader->memory = heap_create_child();
-  }
+  if (!t->preloader) t->preloader = mem_alloc(1, sizeof(preloader));
   preloader *p = t->preloader;
-  if (p->busy) return;
-  sideline_wait(&p->reader);
-  if (has_failed(p)) return;
+  if (p->helper.busy || helper_stop(&p->helper)) return;
+  take_answers(t, p);
   for (; p->frames_seen < t->stacks.frames.count; p->frames_seen++) {
-    list_binary_of(t, p, &t->stacks.frames.items[p->frames_seen]);
+    if (p->frames_seen % 1024 == 0) checkpoint();
+    request_name(t, p, (uint32_t)p->frames_seen);
   }
-  if (p->read == p->wanted.count) return;
-  p->stopping = false;
-  p->busy = true;
-  sideline_start(&p->reader, run, p);
+  p->style = trace_name_style(t);
+  if (p->requests.count) helper_start(&p->helper, answer_requests, p);
 }
 
 const failure *symbols_end_preload(trace *t) {
   preloader *p = t->preloader;
   if (!p) return NULL;
-  p->stopping = true;
-  sideline_wait(&p->reader);
-  p->read = p->wanted.count;  // A look-up may begin on any of them now.
-  return has_failed(p) ? &p->why : NULL;
+  const failure *why = helper_stop(&p->helper);
+  // A look-up may begin on any binary now.
+  p->states.count = p->requests.count = p->answered = 0;
+  return why;
 }

@@ -8,7 +8,7 @@ enum {
 
 void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
                 const char *name) {
-  vec_push(&table->symbols, (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding, false});
+  vec_push(&table->symbols, (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding, false, false});
   vec_push(&table->starts, (pair){address, vec_last_id(&table->symbols)});
   table->enclosing.count = 0;
   sort_abandon(&table->sorting);
@@ -68,9 +68,9 @@ static bool is_better(const symbol *a, const symbol *b) {
   return starts_with(b->name, "SyS") || starts_with(b->name, "compat_SyS");
 }
 
-static const char *resolve(symtab *table, size_t last, strings *pool, name_style style) {
+static symbol *choose(symtab *table, size_t last, strings *pool, name_style style) {
   symbol *shown = symbol_at(table, last);
-  if (shown->resolved) return shown->name;
+  if (shown->chosen) return shown;
   symbol best = {0};
   for (size_t i = first_alias(table, last); i <= last; i++) {
     symbol alias = *symbol_at(table, i);
@@ -78,20 +78,40 @@ static const char *resolve(symtab *table, size_t last, strings *pool, name_style
     alias.name = demangle(pool, alias.name, style);
     if (!best.name || is_better(&alias, &best)) best = alias;
   }
-  shown->resolved = true;
-  return shown->name = best.name;
+  shown->chosen = true;
+  shown->name = best.name;
+  return shown;
 }
 
-const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
-                        name_style style) {
+// The place in `starts`, or NO_ID.
+static uint32_t find(symtab *table, uint64_t address, uint64_t least) {
   enum { MAX_NESTING = 64 };
   if (table->enclosing.count < table->starts.count) symtab_finish(table);
   uint32_t place =
       (uint32_t)pairs_upper_bound(table->starts.items, table->starts.count, address) - 1;
   for (int depth = 0; place != NO_ID && depth < MAX_NESTING; depth++) {
     if (table->starts.items[place].key < least) break;
-    if (address < end_of(table, place)) return resolve(table, place, pool, style);
+    if (address < end_of(table, place)) return place;
     place = table->enclosing.items[place];
   }
-  return NULL;
+  return NO_ID;
+}
+
+symbol *symtab_prepare(symtab *table, uint64_t address, strings *own, name_style style) {
+  uint32_t place = find(table, address, 0);
+  return place == NO_ID ? NULL : choose(table, place, own, style);
+}
+
+const char *symbol_name(symbol *prepared, strings *pool) {
+  if (!prepared->pooled && prepared->name) {
+    prepared->name = intern_raw(pool, prepared->name, string_size(prepared->name));
+  }
+  prepared->pooled = true;
+  return prepared->name;
+}
+
+const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
+                        name_style style) {
+  uint32_t place = find(table, address, least);
+  return place == NO_ID ? NULL : symbol_name(choose(table, place, pool, style), pool);
 }

@@ -17,10 +17,11 @@ typedef enum {
 typedef enum { BIND_WEAK, BIND_LOCAL, BIND_GLOBAL } symbol_binding;
 
 typedef struct {
-  const char *name;  // Owned by whoever filled the table, and pooled once `resolved`.
+  const char *name;  // Owned by whoever filled the table, until it is chosen.
   uint32_t size;     // 0 reaches to the next symbol.
   uint8_t binding;
-  bool resolved;
+  bool chosen;  // `name` is that of the best alias, as it is shown.
+  bool pooled;  // And is in the pool that look-ups name.
 } symbol;
 
 typedef struct {
@@ -41,6 +42,10 @@ void symtab_finish(symtab *table);
 // `least` or later. The style must be the same in every call. Interruptible.
 const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
                         name_style style);
+
+// The same in two steps, of which the first may run on another thread, with a pool of its own.
+symbol *symtab_prepare(symtab *table, uint64_t address, strings *own, name_style style);
+const char *symbol_name(symbol *prepared, strings *pool);
 
 // Pools a linker name, demangled if it is C++ or Rust.
 const char *demangle(strings *pool, const char *name, name_style style);
