@@ -49,13 +49,6 @@ uint32_t map_get(const map *m, uint64_t a, uint64_t b) {
   return entry->used ? entry->id : NO_ID;
 }
 
-void map_fetch(const map *m, uint64_t a, uint64_t b) {
-  if (!m->count) return;
-  const map_entry *entry = &m->entries[hash_pair(a, b) & (m->capacity - 1)];
-  __builtin_prefetch(entry);
-  __builtin_prefetch(entry + 1);
-}
-
 static void move_some(map *m, size_t count) {
   for (; count && m->old && m->unmoved; count--) {
     const map_entry *entry = &m->old[--m->unmoved];

@@ -30,9 +30,6 @@ uint32_t map_get(const map *m, uint64_t a, uint64_t b);
 // Where the key's id is kept, valid until the next map_slot(). A new entry holds NO_ID.
 uint32_t *map_slot(map *m, uint64_t a, uint64_t b);
 
-// Starts to bring the key's entry into the cache, for a look-up that is soon to come.
-void map_fetch(const map *m, uint64_t a, uint64_t b);
-
 static inline void map_put(map *m, uint64_t a, uint64_t b, uint32_t id) { *map_slot(m, a, b) = id; }
 
 // Empties the map and frees its memory.

@@ -141,20 +141,23 @@ uint32_t jit_code_at(trace *t, uint32_t upid, uint64_t address) {
 }
 
 void jit_fetch_frame(const trace *t, uint32_t code, uint64_t address) {
-  map_fetch(&t->jit.frames_by_place, address, code);
+  id_table_fetch(&t->jit.frames_by_place, hash_pair(address, code));
   __builtin_prefetch(&t->jit.code.items[code].watched_until);
 }
 
 uint32_t jit_code_frame(trace *t, uint32_t code, uint64_t address) {
   jit *j = &t->jit;
-  uint32_t *slot = map_slot(&j->frames_by_place, address, code);
-  if (*slot != NO_ID) return *slot;
+  id_search search = id_table_search(&j->frames_by_place, hash_pair(address, code));
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    const jit_frame *known = &j->frames.items[id];
+    if (known->code == code && known->address == address) return known->frame;
+  }
   const jit_code *c = &j->code.items[code];
   uint64_t rel_pc = mapping_rel_pc(&t->stacks.mappings.items[c->mapping], address);
-  *slot = stacks_new_frame(&t->stacks, c->mapping, rel_pc, c->name);
-  vec_push(&j->frames, (jit_frame){code, *slot, address - c->start});
-  t->stacks.frames.items[*slot].jit_frame = vec_last_id(&j->frames);
-  return *slot;
+  uint32_t added = stacks_new_frame(&t->stacks, c->mapping, rel_pc, c->name);
+  vec_push(&j->frames, (jit_frame){code, added, address, address - c->start});
+  t->stacks.frames.items[added].jit_frame = id_search_add(&search, vec_last_id(&j->frames));
+  return added;
 }
 
 uint32_t jit_unknown_frame(trace *t, uint32_t mapping_id, uint64_t address, const char *name) {

@@ -32,6 +32,7 @@ typedef struct {
 
 typedef struct {
   uint32_t code, frame;
+  uint64_t address;
   uint64_t offset;  // In the code, wherever it lay then.
 } jit_frame;
 
@@ -49,7 +50,7 @@ typedef struct {
   VEC(jit_origin) origins;
   VEC(jit_frame) frames;
   VEC(jit_process) processes;  // By upid; may be shorter.
-  map frames_by_place;
+  id_table frames_by_place;
   map threads;  // By upid and tid: those that the stack pass has come to, if it is a pass of its
                 // own.
   ranges pool;
@@ -87,7 +88,7 @@ uint32_t jit_code_at(trace *t, uint32_t upid, uint64_t address);
 
 // The frame at an address of live code.
 uint32_t jit_code_frame(trace *t, uint32_t code, uint64_t address);
-void jit_fetch_frame(const trace *t, uint32_t code, uint64_t address);  // As map_fetch().
+void jit_fetch_frame(const trace *t, uint32_t code, uint64_t address);  // As id_table_fetch().
 
 // The frame at an address of a JIT range that holds no code. `name` is the trace's, or NULL.
 uint32_t jit_unknown_frame(trace *t, uint32_t mapping_id, uint64_t address, const char *name);

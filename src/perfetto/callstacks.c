@@ -365,6 +365,8 @@ static uint32_t copy_frame(trace *t, callstacks *s, uint32_t id) {
   return s->frames.items[id] = copy;
 }
 
+static const char *anonymous(trace *t) { return intern_string(&t->strings, "(anonymous)"); }
+
 static uint32_t jit_frame_for(trace *t, const callstacks *s, uint32_t id, uint32_t upid) {
   const frame *draft = &s->draft.frames.items[id];
   const mapping *m = &s->draft.mappings.items[draft->mapping];
@@ -372,10 +374,11 @@ static uint32_t jit_frame_for(trace *t, const callstacks *s, uint32_t id, uint32
   bool in_module = m->binary != NO_ID && t->binaries.all.items[m->binary]->build_id;
   if (in_module && m->start == 0) return NO_ID;
   uint64_t address = mapping_address(m, draft->rel_pc) - m->load_bias;
-  uint32_t found = jit_frame_at(t, upid, address, draft->name);
+  const char *name = draft->name && !*draft->name ? anonymous(t) : draft->name;
+  uint32_t found = jit_frame_at(t, upid, address, name);
   if (found == NO_ID) return NO_ID;
   frame *named = &t->stacks.frames.items[found];
-  if (named->name && !*named->name) named->name = intern_string(&t->strings, "(anonymous)");
+  if (named->name && !*named->name) named->name = anonymous(t);  // The name of its code.
   return found;
 }
 

@@ -28,15 +28,12 @@ const char *unwind_error_name(unsigned error) {
 }
 
 uint32_t samples_kind(samples *s, const sample_kind *kind) {
-  uint64_t hash = hash_bytes(kind, sizeof *kind);
-  for (uint64_t collisions = 0;; collisions++) {
-    uint32_t *slot = map_slot(&s->kinds_by_hash, hash, collisions);
-    if (*slot == NO_ID) {
-      vec_push(&s->kinds, *kind);
-      *slot = vec_last_id(&s->kinds);
-    }
-    if (memcmp(&s->kinds.items[*slot], kind, sizeof *kind) == 0) return *slot;
+  id_search search = id_table_search(&s->kinds_by_hash, hash_bytes(kind, sizeof *kind));
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    if (memcmp(&s->kinds.items[id], kind, sizeof *kind) == 0) return id;
   }
+  vec_push(&s->kinds, *kind);
+  return id_search_add(&search, vec_last_id(&s->kinds));
 }
 
 void samples_add(samples *s, const sample *added, unsigned tables) {

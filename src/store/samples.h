@@ -3,7 +3,7 @@
 #ifndef STORE_SAMPLES_H
 #define STORE_SAMPLES_H
 
-#include "base/map.h"
+#include "base/id_table.h"
 #include "base/vec.h"
 
 // Numbered as both perf and Perfetto do.
@@ -103,7 +103,7 @@ typedef struct {
   id_vec perf_samples, cpu_profile, stack_samples;  // Each table's rows, as indexes of `all`.
   VEC(memory_access) accesses;                      // By perf_sample id; may be shorter.
   VEC(sample_kind) kinds;
-  map kinds_by_hash;
+  id_table kinds_by_hash;
   VEC(perf_event_row) events;
   VEC(perf_session_row) sessions;
   VEC(perf_counter_row) counters;

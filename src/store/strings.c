@@ -28,13 +28,14 @@ static const char *add(strings *pool, const void *bytes, size_t size) {
 
 const char *intern_raw(strings *pool, const void *bytes, size_t size) {
   if (size == 0) bytes = "";
-  uint64_t hash = hash_bytes(bytes, size);
-  for (uint64_t collisions = 0;; collisions++) {
-    uint32_t *slot = map_slot(&pool->by_hash, hash, collisions);
-    if (*slot == NO_ID) *slot = string_id(add(pool, bytes, size));
-    const char *found = pool->all.items[*slot];
+  id_search search = id_table_search(&pool->by_hash, hash_bytes(bytes, size));
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    const char *found = pool->all.items[id];
     if (string_size(found) == size && memcmp(found, bytes, size) == 0) return found;
   }
+  const char *added = add(pool, bytes, size);
+  id_search_add(&search, string_id(added));
+  return added;
 }
 
 const char *intern(strings *pool, const void *bytes, size_t size) {

@@ -4,14 +4,14 @@
 #define STORE_STRINGS_H
 
 #include "base/arena.h"
-#include "base/map.h"
+#include "base/id_table.h"
 #include "base/reader.h"
 #include "base/text.h"
 
 typedef struct {
   arena bytes;
   VEC(const char *) all;
-  map by_hash;
+  id_table by_hash;
   text scratch;
 } strings;
 

@@ -5,15 +5,12 @@
 enum { FIRST_CHILD_SLOTS = 1024 };
 
 uint32_t stacks_mapping(stacks *s, const mapping *m) {
-  uint64_t hash = hash_bytes(m, sizeof *m);
-  for (uint64_t collisions = 0;; collisions++) {
-    uint32_t *slot = map_slot(&s->mappings_by_hash, hash, collisions);
-    if (*slot == NO_ID) {
-      vec_push(&s->mappings, *m);
-      *slot = vec_last_id(&s->mappings);
-    }
-    if (memcmp(&s->mappings.items[*slot], m, sizeof *m) == 0) return *slot;
+  id_search search = id_table_search(&s->mappings_by_hash, hash_bytes(m, sizeof *m));
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    if (memcmp(&s->mappings.items[id], m, sizeof *m) == 0) return id;
   }
+  vec_push(&s->mappings, *m);
+  return id_search_add(&search, vec_last_id(&s->mappings));
 }
 
 uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
@@ -25,18 +22,22 @@ uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const
   return vec_last_id(&s->frames);
 }
 
-static uint64_t owner_key(uint32_t mapping_id, const char *name) {
-  return (uint64_t)string_id(name) << 32 | mapping_id;
+static uint64_t frame_hash(uint32_t mapping_id, uint64_t rel_pc, const char *name) {
+  return hash_pair(rel_pc, (uint64_t)string_id(name) << 32 | mapping_id);
 }
 
 void stacks_fetch_frame(const stacks *s, uint32_t mapping_id, uint64_t rel_pc) {
-  map_fetch(&s->frames_by_place, rel_pc, owner_key(mapping_id, NULL));
+  id_table_fetch(&s->frames_by_place, frame_hash(mapping_id, rel_pc, NULL));
 }
 
 uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
-  uint32_t *slot = map_slot(&s->frames_by_place, rel_pc, owner_key(mapping_id, name));
-  if (*slot == NO_ID) *slot = stacks_new_frame(s, mapping_id, rel_pc, name);
-  return *slot;
+  id_search search = id_table_search(&s->frames_by_place, frame_hash(mapping_id, rel_pc, name));
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    const frame *f = &s->frames.items[id];
+    const char *given = f->looked_up ? NULL : f->name;
+    if (f->rel_pc == rel_pc && f->mapping == mapping_id && given == name) return id;
+  }
+  return id_search_add(&search, stacks_new_frame(s, mapping_id, rel_pc, name));
 }
 
 static inline uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash) {
@@ -48,10 +49,10 @@ static inline uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_i
 
 static void grow_children(stacks *s) {
   size_t capacity = s->later_capacity ? s->later_capacity * 2 : FIRST_CHILD_SLOTS;
-  child_slot *slots = mem_alloc_table(capacity, sizeof *slots);
+  id_slot *slots = mem_alloc_table(capacity, sizeof *slots);
   s->hash_seed = (uint32_t)hash_pair(0, 0);
   for (size_t i = 0; i < s->later_capacity; i++) {
-    child_slot moved = s->later_children[i];
+    id_slot moved = s->later_children[i];
     if (!moved.id_plus_one) continue;
     size_t at = moved.hash & (capacity - 1);
     while (slots[at].id_plus_one) at = (at + 1) & (capacity - 1);
@@ -77,14 +78,14 @@ uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t ha
   if (next == s->callsites.count) return add_callsite(s, parent, frame_id, hash);
   if (is_child(s, next, parent, frame_id)) return next;
   size_t mask = s->later_capacity - 1, at = hash & mask;
-  for (const child_slot *slot; (slot = &s->later_children[at])->id_plus_one; at = (at + 1) & mask) {
+  for (const id_slot *slot; (slot = &s->later_children[at])->id_plus_one; at = (at + 1) & mask) {
     if (slot->hash == hash && is_child(s, slot->id_plus_one - 1, parent, frame_id)) {
       return slot->id_plus_one - 1;
     }
   }
   uint32_t added = add_callsite(s, parent, frame_id, hash);
   if (added == parent) return parent;
-  s->later_children[at] = (child_slot){hash, added + 1};
+  s->later_children[at] = (id_slot){hash, added + 1};
   s->later_count++;
   return added;
 }

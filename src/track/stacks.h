@@ -4,7 +4,7 @@
 #define TRACK_STACKS_H
 
 #include "base/arena.h"
-#include "base/map.h"
+#include "base/id_table.h"
 #include "base/vec.h"
 
 enum { MAX_STACK_DEPTH = 65535, CACHE_LINE = 64 };
@@ -56,25 +56,19 @@ typedef struct {
   uint32_t hash;  // Of the stack's frames. It varies from process to process.
 } callsite;
 
-// Callsites outnumber all else, so they have a table of their own with a third of a map's entry
-// size. The hash spares a visit to the callsite on a mismatch, and when the table grows. Most
-// callsites come right after their parents, and need no slot.
-typedef struct {
-  uint32_t hash;
-  uint32_t id_plus_one;
-} child_slot;
-
 typedef struct {
   VEC(mapping) mappings;
   VEC(frame) frames;
   VEC(frame_notes) notes;
-  map mappings_by_hash, frames_by_place;
+  id_table mappings_by_hash, frames_by_place;
   arena lines;
   size_t names_asked, named;  // The first `named` frames have been looked up.
   // A second thread writes these, so they have a cache line to themselves.
   char before[CACHE_LINE];
   VEC(callsite) callsites;
-  child_slot *later_children;
+  // Most callsites come right after their parents. The rest are in a table whose room can be set
+  // aside, and whose hashes come from stacks_hash().
+  id_slot *later_children;
   size_t later_count, later_capacity;
   uint32_t hash_seed;
   char after[CACHE_LINE];
@@ -85,7 +79,7 @@ uint32_t stacks_mapping(stacks *s, const mapping *m);
 // Interned by all three. With a NULL `name`, the mapping's binary is asked when a query needs it.
 uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name);
 
-// As map_fetch(), for a frame without a name.
+// As id_table_fetch(), for a frame without a name.
 void stacks_fetch_frame(const stacks *s, uint32_t mapping_id, uint64_t rel_pc);
 
 // A frame that is not interned, for a caller that tells frames apart in its own way.
@@ -113,7 +107,7 @@ static inline void stacks_fetch_slot(const stacks *s, uint32_t hash) {
 }
 
 static inline void stacks_fetch_callsite(const stacks *s, uint32_t hash) {
-  const child_slot *slots = s->later_children;
+  const id_slot *slots = s->later_children;
   size_t mask = s->later_capacity - 1, at = hash & mask;
   while (slots[at].id_plus_one && slots[at].hash != hash) at = (at + 1) & mask;
   if (slots[at].id_plus_one) __builtin_prefetch(&s->callsites.items[slots[at].id_plus_one - 1]);
