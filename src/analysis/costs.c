@@ -1,9 +1,10 @@
 #include "analysis/costs.h"
 
 #include "analysis/sample_set.h"
+#include "base/helper.h"
 #include "base/sort.h"
 
-enum { WORD_BITS = 64, BATCH = 64, CLEARING_STEP = 1 << 20 };
+enum { WORD_BITS = 64, BATCH = 64, CLEARING_STEP = 1 << 20, HELPED_CALLSITES = 1 << 16 };
 
 // For an array that is read before it is written. With mem_alloc() each page would fault twice.
 static void *written_zeros(size_t count, size_t size) {
@@ -20,9 +21,12 @@ static void *written_zeros(size_t count, size_t size) {
 // Numbers the callsites so that each is followed by all those below it. A parent's id is less than
 // its children's, so this takes one sweep down the ids and one up, and no links to children.
 typedef struct {
+  const callsite *callsites;
+  size_t count;
   uint32_t *positions;  // By callsite.
   size_t swept_down, swept_up;
   uint32_t below_roots;
+  helper helper;
 } callsite_order;
 
 static callsite_order *order_of(trace *t) {
@@ -30,11 +34,10 @@ static callsite_order *order_of(trace *t) {
   return trace_part(t, &KEY, sizeof(callsite_order));
 }
 
-static void order_callsites(trace *t) {
-  callsite_order *o = order_of(t);
-  const callsite *callsites = t->stacks.callsites.items;
-  size_t count = t->stacks.callsites.count;
-  if (!o->positions) o->positions = mem_alloc(count, sizeof *o->positions);
+static void order_callsites(void *context) {
+  callsite_order *o = context;
+  const callsite *callsites = o->callsites;
+  size_t count = o->count;
   uint32_t *positions = o->positions;
   // An entry is first the number of callsites below, then the distance from the parent.
   for (; o->swept_down < count; o->swept_down++) {
@@ -52,10 +55,20 @@ static void order_callsites(trace *t) {
   }
 }
 
+static void add_functions(void *t) { catalog_add_functions(t); }
+
 void question_prepare(trace *t, const question *q) {
   if (q->set.at) sample_set_check(q->set);
+  catalog_finish_stacks(t);
+  callsite_order *o = order_of(t);
+  o->callsites = t->stacks.callsites.items;
+  o->count = t->stacks.callsites.count;
+  if (!o->positions) o->positions = mem_alloc(o->count, sizeof *o->positions);
+  if (o->count - o->swept_up >= HELPED_CALLSITES) {
+    helper_share(&o->helper, (job){add_functions, t}, (job){order_callsites, o});
+  }
   (q->inlined ? catalog_add_lines : catalog_add_functions)(t);
-  order_callsites(t);
+  order_callsites(o);
 }
 
 // ---- Finding the events ----

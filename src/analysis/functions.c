@@ -47,9 +47,13 @@ static uint32_t function_id(trace *t, catalog *c, uint32_t frame_id, const char 
   return id;
 }
 
-void catalog_add_functions(trace *t) {
+void catalog_finish_stacks(trace *t) {
   t->names_wanted = true;
   trace_finish_stacks(t);
+}
+
+void catalog_add_functions(trace *t) {
+  catalog_finish_stacks(t);
   catalog *c = own_catalog(t);
   while (c->frame_functions.count < t->stacks.frames.count) {
     checkpoint();

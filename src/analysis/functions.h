@@ -32,7 +32,10 @@ typedef struct {
   map functions_by_name, places_by_line;
 } catalog;
 
-// Finishes the stack pass and names every frame. Opens no DWARF. Interruptible.
+// Finishes the stack pass, telling it that names will be wanted. Interruptible.
+void catalog_finish_stacks(trace *t);
+
+// The same, and names every frame. Opens no DWARF. Interruptible.
 void catalog_add_functions(trace *t);
 
 // The same, and finds every frame's chain. Interruptible.

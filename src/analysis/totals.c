@@ -111,7 +111,7 @@ static void add_up_halves(key_sums *k, stack_walk w) {
   share first = {k, w}, second = {&later, w};
   second.walk.left = first.walk.end = w.left / 2;
   helper h = {0};
-  helper_share(&h, add_up_share, &first, &second);
+  helper_share(&h, (job){add_up_share, &first}, (job){add_up_share, &second});
   for (size_t i = 0; i < later.sums.count; i++) {
     checkpoint_at(i);
     const key_sum *more = &later.sums.items[i];

@@ -8,14 +8,14 @@ static bool is_stopping(void *context) { return ((helper *)context)->stopping; }
 
 static void run(void *context) {
   helper *h = context;
-  attempt_interruptible(h->memory, &(interrupter){is_stopping, h}, h->work, h->context, &h->why);
+  attempt_interruptible(h->memory, &(interrupter){is_stopping, h}, h->job.work, h->job.context,
+                        &h->why);
   h->busy = false;
 }
 
-void helper_start(helper *h, work_fn *work, void *context) {
+void helper_start(helper *h, job given) {
   if (!h->memory) h->memory = heap_create_child();
-  h->work = work;
-  h->context = context;
+  h->job = given;
   h->stopping = false;
   h->busy = true;
   sideline_start(&h->thread, run, h);
@@ -29,17 +29,17 @@ const failure *helper_stop(helper *h) {
 
 typedef struct {
   helper *helper;
-  void *context;
+  job job;
 } own_share;
 
 static void work_and_wait(void *context) {
   const own_share *own = context;
-  own->helper->work(own->context);
+  own->job.work(own->job.context);
   while (!sideline_ends_within(&own->helper->thread, WAIT_MS)) checkpoint();
 }
 
-void helper_share(helper *h, work_fn *work, void *own, void *helpers) {
-  helper_start(h, work, helpers);
+void helper_share(helper *h, job own, job given) {
+  helper_start(h, given);
   failure why;
   bool done = attempt(NULL, work_and_wait, &(own_share){h, own}, &why);
   const failure *of_helper = helper_stop(h);

@@ -1,5 +1,5 @@
-// A sideline whose work may allocate, fail and be stopped at a checkpoint. What it allocates lies in
-// a child of the heap that was current at its first start. A zeroed one is idle.
+// A sideline whose work may allocate, fail and be stopped at a checkpoint. What it allocates lies
+// in a child of the heap that was current at its first start. A zeroed one is idle.
 #ifndef BASE_HELPER_H
 #define BASE_HELPER_H
 
@@ -8,21 +8,25 @@
 #include "base/sideline.h"
 
 typedef struct {
-  sideline thread;
-  heap *memory;
   work_fn *work;
   void *context;
+} job;
+
+typedef struct {
+  sideline thread;
+  heap *memory;
+  job job;
   atomic_bool busy, stopping;
   failure why;
 } helper;
 
-void helper_start(helper *h, work_fn *work, void *context);
+void helper_start(helper *h, job given);
 
 // Must follow helper_start() on every way out. Returns how the work failed, or NULL if it ended or
 // was stopped. Never fails.
 const failure *helper_stop(helper *h);
 
-// Does `work` on both contexts at once, and fails if either does. Interruptible.
-void helper_share(helper *h, work_fn *work, void *own, void *helpers);
+// Does both at once, and fails if either does. Interruptible.
+void helper_share(helper *h, job own, job given);
 
 #endif

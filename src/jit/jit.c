@@ -2,7 +2,7 @@
 
 #include "jit/jitdump.h"
 
-enum { FINE_GRAIN = 64, COARSE_GRAIN = 1 << 16, MAX_WATCH_CHECKS = 4096 };
+enum { FINE_GRAIN = 64, COARSE_GRAIN = 1 << 16, GRAINS_PER_ENTRY = 32, MAX_WATCH_CHECKS = 4096 };
 
 #define AMBIGUOUS (NO_ID - 1)  // In the code of an unordered process.
 
@@ -30,13 +30,26 @@ uint32_t jit_range_at(trace *t, uint32_t upid, uint64_t address) {
   return ranges_find(&t->jit.pool, t->jit.processes.items[upid].regions, address);
 }
 
+// An entry of a watch stands for GRAINS_PER_ENTRY grains. Each that is watched has a bit cleared.
+static void watch(map *watched, uint64_t grain) {
+  *map_slot(watched, grain / GRAINS_PER_ENTRY, 0) &= ~(UINT32_C(1) << grain % GRAINS_PER_ENTRY);
+}
+
+static bool is_watched(const map *watched, uint64_t start, uint64_t end, uint64_t grain_size) {
+  if (!watched->count) return false;
+  uint64_t first = start / grain_size, last = (end - 1) / grain_size;
+  if (last - first > MAX_WATCH_CHECKS) return true;
+  for (uint64_t at = first; at <= last; at += GRAINS_PER_ENTRY - at % GRAINS_PER_ENTRY) {
+    uint32_t bits = ~map_get(watched, at / GRAINS_PER_ENTRY, 0) >> at % GRAINS_PER_ENTRY;
+    if (bits && at + (unsigned)__builtin_ctz(bits) <= last) return true;
+  }
+  return false;
+}
+
 void jit_watch(trace *t, uint32_t upid, uint64_t address, bool code_is_likely) {
   jit_process *p = jit_process_of(t, upid);
-  if (code_is_likely) {
-    map_put(&p->watched, address / FINE_GRAIN, 0, 0);
-    return;
-  }
-  map_put(&p->watched_unlikely, address / COARSE_GRAIN, 0, 0);
+  watch(code_is_likely ? &p->watched : &p->watched_unlikely,
+        address / (code_is_likely ? FINE_GRAIN : COARSE_GRAIN));
 }
 
 void jit_watch_code(trace *t, uint32_t upid, uint32_t code, uint64_t address) {
@@ -44,15 +57,6 @@ void jit_watch_code(trace *t, uint32_t upid, uint32_t code, uint64_t address) {
   // Only code that has a time always ends or moves as a whole.
   if (watched->create_ts == NO_VALUE) jit_watch(t, upid, address, true);
   watched->watched_until = jit_process_of(t, upid)->epoch + 1;
-}
-
-static bool is_watched(const map *watched, uint64_t start, uint64_t end, uint64_t grain) {
-  if (!watched->count) return false;
-  if ((end - start) / grain > MAX_WATCH_CHECKS) return true;
-  for (uint64_t i = start / grain; i <= (end - 1) / grain; i++) {
-    if (map_get(watched, i, 0) != NO_ID) return true;
-  }
-  return false;
 }
 
 static void end_epoch(jit_process *p) {

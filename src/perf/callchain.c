@@ -152,9 +152,9 @@ static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is
   uint32_t event = t->samples.kinds.items[row.kind].perf_event;
   const perf_attr *attr = &p->events.all.items[event == NO_ID ? 0 : event]->attr;
   if (attr->sample_type & SAMPLE_STACK_USER && t->late_symbols) {
-trace_settle_symbols(t);
-is_read = false;
-}
+    trace_settle_symbols(t);
+    is_read = false;
+  }
   uint32_t upid = row.utid == NO_ID ? NO_ID : t->tasks.threads.items[row.utid].upid;
   pass->now = (moment){index, upid, row.ts, place.user, place.kernel};
   finder_enter(pass->finder, &pass->now);

@@ -50,7 +50,7 @@ struct frame_finder {
   uint32_t last_version, view_of[REALM_OTHER + 1];
   cached_frame *cache;
   size_t cache_mask;
-  u64_vec waiting;  // Addresses whose lines of the cache are on their way.
+  u64_vec waiting;
   VEC(waiting_run) runs;
   VEC(miss) misses;
   size_t settled;  // Of those.
@@ -160,12 +160,7 @@ void finder_add(frame_finder *f, realm where, const uint64_t *addresses, size_t 
   if (!f->runs.count || vec_last(&f->runs).view != view_id) {
     vec_push(&f->runs, (waiting_run){view_id, 0});
   }
-  vec_reserve(&f->waiting, f->waiting.count + count);
-  for (size_t i = 0, first = f->waiting.count; i < count; i++) {
-    __builtin_prefetch(cache_entry(f, view_id, addresses[i]));
-    f->waiting.items[first + i] = addresses[i];
-  }
-  f->waiting.count += count;
+  vec_append(&f->waiting, addresses, count);
   vec_last(&f->runs).count += (uint32_t)count;
 }
 
@@ -174,6 +169,12 @@ static void try_cache(frame_finder *f) {
   vec_reserve(f->frames, f->frames->count + f->waiting.count);
   vec_reserve(&f->misses, f->misses.count + f->waiting.count);
   const uint64_t *address = f->waiting.items;
+  for (size_t i = 0, at = 0; i < f->runs.count; i++) {
+    waiting_run run = f->runs.items[i];
+    for (size_t end = at + run.count; at < end; at++) {
+      __builtin_prefetch(cache_entry(f, run.view, address[at]));
+    }
+  }
   size_t index = f->frames->count;
   for (size_t i = 0; i < f->runs.count; i++) {
     waiting_run run = f->runs.items[i];

@@ -73,9 +73,9 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event,
   if (event == NO_ID) perf_count(p, STAT_perf_unknown_event, record->place);
   if (!attr) return false;
   if (!perf_sample_parse(attr, &record->body, s)) {
- perf_count(p, STAT_perf_bad_record, record->place);
- return false;
-}
+    perf_count(p, STAT_perf_bad_record, record->place);
+    return false;
+  }
   unsigned mode = record->misc & MISC_CPU_MODE;
   sample added = {.ts = s->origin.ts,
                   .period = period_of(attr, s),

@@ -61,7 +61,8 @@ static void request_name(trace *t, preloader *p, uint32_t frame_id) {
   if (m->binary == NO_ID || !is_helped(t, p, m->binary)) return;
   if (!mapping_elf_address(t, m, f->rel_pc, &address)) return;
   binary *b = t->binaries.all.items[m->binary];
-  if (!binary_has_stub_at(b, address)) vec_push(&p->requests, (request){frame_id, b, address, NULL});
+  if (!binary_has_stub_at(b, address))
+    vec_push(&p->requests, (request){frame_id, b, address, NULL});
 }
 
 void symbols_preload(trace *t) {
@@ -75,7 +76,7 @@ void symbols_preload(trace *t) {
     request_name(t, p, (uint32_t)p->frames_seen);
   }
   p->style = trace_name_style(t);
-  if (p->requests.count) helper_start(&p->helper, answer_requests, p);
+  if (p->requests.count) helper_start(&p->helper, (job){answer_requests, p});
 }
 
 const failure *symbols_end_preload(trace *t) {

@@ -8,7 +8,8 @@ enum {
 
 void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
                 const char *name) {
-  vec_push(&table->symbols, (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding, false, false});
+  vec_push(&table->symbols,
+           (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding, false, false});
   vec_push(&table->starts, (pair){address, vec_last_id(&table->symbols)});
   table->enclosing.count = 0;
   sort_abandon(&table->sorting);
