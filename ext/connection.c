@@ -178,7 +178,7 @@ snapshot *snapshot_take(handle *h, failure *why) {
     if (!refresh(h, why)) return NULL;
     taken = sqlite3_malloc(sizeof *taken);
     if (!taken) return why->code = FAIL_MEMORY, NULL;
-    *taken = (snapshot){shared_retain(h->newest), h, h->snapshots, 0, statements};
+    *taken = (snapshot){shared_retain(h->newest), h, h->snapshots, 0, statements, 0};
     h->snapshots = taken;
   }
   taken->cursors++;
@@ -213,14 +213,17 @@ static bool stop_requested(void *host) {
 
 bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why) {
   probe p = {s->owner->connection->db, NULL};
-  bool done = shared_run(s->parse, &(interrupter){stop_requested, &p}, work, context, why);
+  interrupter interrupt = {stop_requested, &p, s->next_look_ms};
+  bool done = shared_run(s->parse, &interrupt, work, context, why);
+  s->next_look_ms = interrupt.next_ms;
   if (p.query) sqlite3_finalize(p.query);
   return done;
 }
 
 bool attempt_for(sqlite3 *db, heap *memory, work_fn *work, void *context, failure *why) {
   probe p = {db, NULL};
-  bool done = attempt_interruptible(memory, &(interrupter){stop_requested, &p}, work, context, why);
+  bool done =
+      attempt_interruptible(memory, &(interrupter){stop_requested, &p, 0}, work, context, why);
   if (p.query) sqlite3_finalize(p.query);
   return done;
 }

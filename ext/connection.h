@@ -17,7 +17,8 @@ typedef struct snapshot {
   handle *owner;
   struct snapshot *next;
   int cursors;
-  int statements;  // How many were running when it was taken, which tells it from the others.
+  int statements;        // How many were running when it was taken, which tells it from the others.
+  int64_t next_look_ms;  // For an interrupt.
 } snapshot;
 
 // With one reference. NULL when out of memory.

@@ -44,7 +44,10 @@ static void add_sample(void *context) {
 static void return_set(void *context) {
   const call *c = context;
   span set = sample_set_encode(&c->state->builder);
-  sqlite3_result_blob64(c->context, set.at, set.size, SQLITE_TRANSIENT);
+  // Copying a set of millions would hold up an interrupt.
+  void *block = c->state->builder.blob.items;
+  mem_disown(block);
+  sqlite3_result_blob64(c->context, block, set.size, mem_free);
 }
 
 static void run(work_fn *work, call *c) {

@@ -4,17 +4,7 @@
 #include "base/helper.h"
 #include "base/sort.h"
 
-enum { WORD_BITS = 64, BATCH = 64, CLEARING_STEP = 1 << 20, HELPED_CALLSITES = 1 << 16 };
-
-// For an array that is read before it is written. With mem_alloc() each page would fault twice.
-static void *written_zeros(size_t count, size_t size) {
-  char *block = mem_resize(NULL, count, size);
-  for (size_t at = 0; at < count * size; at += CLEARING_STEP) {
-    if (at) checkpoint();
-    memset(block + at, 0, min_u64(count * size - at, CLEARING_STEP));
-  }
-  return block;
-}
+enum { WORD_BITS = 64, BATCH = 64, HELPED_CALLSITES = 1 << 16 };
 
 // ---- The order of callsites ----
 
@@ -24,7 +14,7 @@ typedef struct {
   const callsite *callsites;
   size_t count;
   uint32_t *positions;  // By callsite.
-  size_t swept_down, swept_up;
+  size_t cleared, swept_down, swept_up;
   uint32_t below_roots;
   helper helper;
 } callsite_order;
@@ -39,6 +29,10 @@ static void order_callsites(void *context) {
   const callsite *callsites = o->callsites;
   size_t count = o->count;
   uint32_t *positions = o->positions;
+  for (; o->cleared < count; o->cleared++) {
+    checkpoint_at(o->cleared);
+    positions[o->cleared] = 0;
+  }
   // An entry is first the number of callsites below, then the distance from the parent.
   for (; o->swept_down < count; o->swept_down++) {
     checkpoint_at(o->swept_down);
@@ -63,7 +57,7 @@ void question_prepare(trace *t, const question *q) {
   callsite_order *o = order_of(t);
   o->callsites = t->stacks.callsites.items;
   o->count = t->stacks.callsites.count;
-  if (!o->positions) o->positions = mem_alloc(o->count, sizeof *o->positions);
+  if (!o->positions) o->positions = mem_resize(NULL, o->count, sizeof *o->positions);
   if (o->count - o->swept_up >= HELPED_CALLSITES) {
     helper_share(&o->helper, (job){add_functions, t}, (job){order_callsites, o});
   }
@@ -188,7 +182,7 @@ static inline void add_cost(event_list *list, size_t index, const cost *c) {
 
 static void make_room(event_costs *e, size_t count) {
   e->callsites.items = mem_resize(NULL, count, sizeof *e->callsites.items);
-  e->selves.items = written_zeros(count, sizeof *e->selves.items);
+  e->selves.items = mem_alloc_gradually(count, sizeof *e->selves.items);
   e->callsites.count = e->callsites.capacity = e->selves.count = e->selves.capacity = count;
 }
 

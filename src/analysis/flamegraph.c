@@ -157,7 +157,7 @@ static void put_node(graph *g, const box *b) {
 
 // A weight that is negative takes room as a positive one does.
 static void make_boxes(graph *g, size_t count) {
-  int64_t *widths = mem_alloc(count, sizeof *widths);
+  int64_t *widths = mem_alloc_gradually(count, sizeof *widths);
   for (size_t i = count; i-- > 0;) {
     checkpoint_at(i);
     widths[i] += imaxabs(g->nodes[i].self.weight);

@@ -6,6 +6,7 @@ void outline_make(outline *o, trace *t, const question *q, event_costs *event) {
   merged_tree *tree = &o->tree;
   tree_start(tree, t, q, event);
   o->nodes.count = 0;
+  vec_reserve(&o->nodes, tree->nodes.count);  // Growing would copy them all at once.
   vec_push(&o->nodes, (outline_node){.key = NO_ID, .parent = NO_ID});
   uint32_t current = 0;
   while (tree_step(tree)) {
@@ -24,7 +25,7 @@ void outline_make(outline *o, trace *t, const question *q, event_costs *event) {
 }
 
 void outline_free(outline *o) {
-  vec_free(&o->nodes);
+  mem_free_gradually(o->nodes.items, o->nodes.capacity * sizeof *o->nodes.items);
   tree_free(&o->tree);
 }
 
@@ -32,8 +33,9 @@ void outline_free(outline *o) {
 static uint32_t *positions_in(const outline *o, const pair_vec *order) {
   const outline_node *nodes = o->nodes.items;
   size_t count = o->nodes.count;
-  uint32_t *positions = mem_alloc(count, sizeof *positions);
-  uint32_t *taken = mem_alloc(count, sizeof *taken);  // Places below a node that are given out.
+  uint32_t *positions = mem_alloc_gradually(count, sizeof *positions);
+  // Places below a node that are given out.
+  uint32_t *taken = mem_alloc_gradually(count, sizeof *taken);
   // A node's entry is first its number of descendants, then its distance from its parent.
   for (size_t i = count - 1; i > 0; i--) {
     checkpoint_at(i);
@@ -66,7 +68,7 @@ static void add_tree_rows(tree_rows *rows, const catalog *c, const char *event, 
 
   uint32_t first = (uint32_t)rows->count;
   vec_reserve(rows, rows->count + order.count);
-  uint32_t *ids = mem_alloc(order.count, sizeof *ids);
+  uint32_t *ids = mem_alloc_gradually(order.count, sizeof *ids);
   for (size_t rank = 0; rank < order.count; rank++) {
     checkpoint_at(rank);
     size_t i = order.items[rank].value;

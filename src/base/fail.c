@@ -7,15 +7,10 @@
 
 enum { POLL_INTERVAL_MS = 10 };
 
-typedef struct {
-  const interrupter *interrupt;
-  int64_t next_ms;  // 0 until the first checkpoint, so that every attempt makes some progress.
-} poller;
-
 typedef struct scope {
   jmp_buf exit;
   heap *memory;
-  poller *poll;
+  interrupter *poll;
   failure *why;
   struct scope *outer;
 } scope;
@@ -27,7 +22,7 @@ __attribute__((tls_model("initial-exec")))
 #endif
 static _Thread_local scope *innermost;
 
-static bool run(heap *memory, poller *poll, work_fn *work, void *context, failure *why) {
+static bool run(heap *memory, interrupter *poll, work_fn *work, void *context, failure *why) {
   scope here;
   here.outer = innermost;
   // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an outermost attempt names its heap.
@@ -45,10 +40,9 @@ bool attempt(heap *memory, work_fn *work, void *context, failure *why) {
   return run(memory, innermost ? innermost->poll : NULL, work, context, why);
 }
 
-bool attempt_interruptible(heap *memory, const interrupter *interrupt, work_fn *work, void *context,
+bool attempt_interruptible(heap *memory, interrupter *interrupt, work_fn *work, void *context,
                            failure *why) {
-  poller poll = {.interrupt = interrupt};
-  return run(memory, interrupt ? &poll : NULL, work, context, why);
+  return run(memory, interrupt, work, context, why);
 }
 
 bool tolerate(work_fn *work, void *context, failure *why) {
@@ -77,9 +71,9 @@ static int64_t now_ms(void) {
 }
 
 void checkpoint(void) {
-  poller *poll = innermost->poll;
+  interrupter *poll = innermost->poll;
   if (!poll || now_ms() < poll->next_ms) return;
-  if (poll->next_ms && poll->interrupt->stop_requested(poll->interrupt->host)) {
+  if (poll->next_ms && poll->stop_requested(poll->host)) {
     fail(FAIL_INTERRUPTED, "interrupted");
   }
   poll->next_ms = now_ms() + POLL_INTERVAL_MS;

@@ -32,6 +32,9 @@ typedef struct {
 typedef struct {
   bool (*stop_requested)(void *host);
   void *host;
+  // When to ask next. It starts at 0, which lets the first checkpoint pass, so that each try makes
+  // some progress. Carry it over between the attempts of one statement, which may all be short.
+  int64_t next_ms;
 } interrupter;
 
 typedef void work_fn(void *context);
@@ -41,7 +44,7 @@ typedef void work_fn(void *context);
 bool attempt(heap *memory, work_fn *work, void *context, failure *why);
 
 // The same, with checkpoint() asking `interrupt` here and in nested attempts.
-bool attempt_interruptible(heap *memory, const interrupter *interrupt, work_fn *work, void *context,
+bool attempt_interruptible(heap *memory, interrupter *interrupt, work_fn *work, void *context,
                            failure *why);
 
 // For work on a side file: returns false after FAIL_INPUT and passes any other failure on.

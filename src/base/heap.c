@@ -75,6 +75,25 @@ void *mem_alloc_table(size_t count, size_t size) {
   return memset(mem_resize(NULL, count, size), 0, count * size);
 }
 
+void *mem_alloc_gradually(size_t count, size_t size) {
+  enum { STEP = 1 << 20 };
+  char *block = mem_resize(NULL, count, size);
+  for (size_t at = 0; at < count * size; at += STEP) {
+    if (at) checkpoint();
+    memset(block + at, 0, min_u64(count * size - at, STEP));
+  }
+  return block;
+}
+
+void mem_free_gradually(void *block, size_t size) {
+  enum { STEP = 32 << 20 };  // glibc maps a larger block by itself, and so shrinks it in place.
+  for (; size > 2 * (size_t)STEP; size -= STEP) {
+    block = mem_resize(block, size - STEP, 1);
+    checkpoint();
+  }
+  mem_free(block);
+}
+
 void *mem_alloc_owner(size_t size, void (*release)(void *block)) {
   void *block = mem_alloc(1, size);
   ((header *)block - 1)->release = release;
@@ -97,6 +116,13 @@ void mem_free(void *block) {
   freed->previous->next = freed->next;
   freed->next->previous = freed->previous;
   free(freed);
+}
+
+void mem_disown(void *block) {
+  header *leaving = (header *)block - 1;
+  leaving->previous->next = leaving->next;
+  leaving->next->previous = leaving->previous;
+  make_ring(leaving);
 }
 
 char *mem_printf(const char *format, ...) {

@@ -21,6 +21,10 @@ heap *heap_create_child(void);
 void *mem_alloc(size_t count, size_t size);
 void *mem_alloc_table(size_t count, size_t size);  // The same, for a hash table.
 
+// The same for an array that may be large. Interruptible, but the block then stays in the heap.
+void *mem_alloc_gradually(size_t count, size_t size);
+void mem_free_gradually(void *block, size_t size);
+
 // Zeroed memory whose `release` runs just before it is freed: the owner of a descriptor or a
 // library handle. Allocate it first, then acquire the resource into it. `release` must not fail.
 void *mem_alloc_owner(size_t size, void (*release)(void *block));
@@ -30,6 +34,9 @@ void *mem_resize(void *block, size_t count, size_t size);
 
 // Needs no attempt. NULL is allowed.
 void mem_free(void *block);
+
+// Takes the block out of its heap, to last until mem_free().
+void mem_disown(void *block);
 
 char *mem_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 

@@ -8,7 +8,7 @@ static bool is_stopping(void *context) { return ((helper *)context)->stopping; }
 
 static void run(void *context) {
   helper *h = context;
-  attempt_interruptible(h->memory, &(interrupter){is_stopping, h}, h->job.work, h->job.context,
+  attempt_interruptible(h->memory, &(interrupter){is_stopping, h, 0}, h->job.work, h->job.context,
                         &h->why);
   h->busy = false;
 }

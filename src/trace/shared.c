@@ -116,7 +116,7 @@ bool shared_is_current(const shared_trace *s) {
 
 trace *shared_get(shared_trace *s) { return &s->trace; }
 
-static bool lock(shared_trace *s, const interrupter *interrupt) {
+static bool lock(shared_trace *s, interrupter *interrupt) {
   if (!interrupt) return pthread_mutex_lock(&s->lock) == 0;
   if (pthread_mutex_trylock(&s->lock) == 0) return true;
   for (;;) {
@@ -129,7 +129,7 @@ static bool lock(shared_trace *s, const interrupter *interrupt) {
   }
 }
 
-bool shared_run(shared_trace *s, const interrupter *interrupt, work_fn *work, void *context,
+bool shared_run(shared_trace *s, interrupter *interrupt, work_fn *work, void *context,
                 failure *why) {
   if (!lock(s, interrupt)) {
     *why = (failure){FAIL_INTERRUPTED, "interrupted"};

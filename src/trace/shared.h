@@ -33,7 +33,7 @@ trace *shared_get(shared_trace *s);
 
 // Runs `work` with the trace locked, in its heap. `interrupt` may be NULL; it is also asked while
 // waiting for the lock. A failure that may have left the trace half-changed fails all later work.
-bool shared_run(shared_trace *s, const interrupter *interrupt, work_fn *work, void *context,
+bool shared_run(shared_trace *s, interrupter *interrupt, work_fn *work, void *context,
                 failure *why);
 
 // Work that only frees: it cannot fail, and runs on a broken trace too.

@@ -5,6 +5,7 @@ enum { SLOT_LEAD = 48, CALLSITE_LEAD = 24 };
 
 void stack_batch_prepare(stack_batch *batch, stacks *into) {
   batch->into = into;
+  stacks_expect(into, batch->stacks.count);
   stacks_reserve(into, batch->stacks.count, batch->frames.count);
   vec_reserve(&batch->hashes, batch->frames.count);
   for (size_t i = 0; i < batch->stacks.count; i++) {

@@ -25,6 +25,7 @@ typedef struct {
 } stack_batch;
 
 // Sets memory aside. Until the batch has run, nothing else may touch callsites or its series.
+// Interruptible.
 void stack_batch_prepare(stack_batch *batch, stacks *into);
 
 // A work_fn on a prepared batch.

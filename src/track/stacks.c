@@ -2,7 +2,7 @@
 
 #include "store/strings.h"
 
-enum { FIRST_CHILD_SLOTS = 1024 };
+enum { FIRST_CHILD_SLOTS = 1024, GROWTH_STEP = 1 << 17 };
 
 uint32_t stacks_mapping(stacks *s, const mapping *m) {
   id_search search = id_table_search(&s->mappings_by_hash, hash_bytes(m, sizeof *m));
@@ -47,25 +47,46 @@ static inline uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_i
   return vec_last_id(&s->callsites);
 }
 
+// Doubles the table a step at a time: first clearing the new one, then filling it.
 static void grow_children(stacks *s) {
-  size_t capacity = s->later_capacity ? s->later_capacity * 2 : FIRST_CHILD_SLOTS;
-  id_slot *slots = mem_alloc_table(capacity, sizeof *slots);
-  s->hash_seed = (uint32_t)hash_pair(0, 0);
-  for (size_t i = 0; i < s->later_capacity; i++) {
-    id_slot moved = s->later_children[i];
-    if (!moved.id_plus_one) continue;
-    size_t at = moved.hash & (capacity - 1);
-    while (slots[at].id_plus_one) at = (at + 1) & (capacity - 1);
-    slots[at] = moved;
+  size_t old = s->later_capacity, capacity = old ? old * 2 : FIRST_CHILD_SLOTS;
+  if (!s->grown) s->grown = mem_resize(NULL, capacity, sizeof *s->grown);
+  if (s->cleared < capacity) {
+    size_t count = min_u64(capacity - s->cleared, GROWTH_STEP);
+    memset(s->grown + s->cleared, 0, count * sizeof *s->grown);
+    s->cleared += count;
+    return;
   }
+  for (size_t end = min_u64(s->moved + GROWTH_STEP, old); s->moved < end; s->moved++) {
+    id_slot slot = s->later_children[s->moved];
+    if (!slot.id_plus_one) continue;
+    size_t at = slot.hash & (capacity - 1);
+    while (s->grown[at].id_plus_one) at = (at + 1) & (capacity - 1);
+    s->grown[at] = slot;
+  }
+  if (s->moved < old) return;
   mem_free(s->later_children);
-  s->later_children = slots;
+  s->later_children = s->grown;
   s->later_capacity = capacity;
+  s->hash_seed = (uint32_t)hash_pair(0, 0);
+  s->grown = NULL;
+  s->cleared = s->moved = 0;
+}
+
+// Only the first new callsite of a stack can need a slot.
+static bool lacks_slots(const stacks *s, size_t stack_count) {
+  return s->grown || s->later_count + stack_count >= s->later_capacity / 4 * 3;
+}
+
+void stacks_expect(stacks *s, size_t stack_count) {
+  while (lacks_slots(s, stack_count)) {
+    grow_children(s);
+    checkpoint();
+  }
 }
 
 void stacks_reserve(stacks *s, size_t stack_count, size_t frame_count) {
-  // Only the first new callsite of a stack can need a slot.
-  while (s->later_count + stack_count >= s->later_capacity / 4 * 3) grow_children(s);
+  while (lacks_slots(s, stack_count)) grow_children(s);
   vec_reserve(&s->callsites, s->callsites.count + frame_count);
 }
 

@@ -70,6 +70,8 @@ typedef struct {
   // aside, and whose hashes come from stacks_hash().
   id_slot *later_children;
   size_t later_count, later_capacity;
+  id_slot *grown;  // Its successor, while that is being made.
+  size_t cleared, moved;
   uint32_t hash_seed;
   char after[CACHE_LINE];
 } stacks;
@@ -93,6 +95,9 @@ uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id);
 // so many stacks with so many frames in all allocates nothing.
 void stacks_reserve(stacks *s, size_t stack_count, size_t frame_count);
 uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash);
+
+// Does the long part of stacks_reserve() beforehand. Interruptible.
+void stacks_expect(stacks *s, size_t stack_count);
 
 // The hash of a stack comes from its frames alone, so its slot is known before its parent is. That
 // of an empty stack is 0. For one frame this is a bijection, so recursion does not soon cycle.

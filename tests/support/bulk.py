@@ -212,14 +212,14 @@ def elf_symbols(folder, count):
     return sampled_functions(data, folder, BASE, count)
 
 
-def threaded(folder, symbols=20_000, frames=80_000):
-    """Enough stacks for the threads that build callsites and read symbols. Returns the path."""
+def threaded(folder, symbols=20_000, stacks=40_000):
+    """Enough stacks for each of the threads that a statement can start. Returns the path."""
     elf_symbols(folder, symbols)
     data = Recording()
     data.mmap(folder / "app", BASE, symbols * CODE_SIZE, TEXT)
-    for first in range(0, frames, 50):
-        data.hit(*(BASE + 1 + (first + level) % 997 * CODE_SIZE for level in range(50)))
-        data.hit(BASE, BASE + first + 1)
+    for number in range(stacks):
+        functions = (number % 991, number % 13, number % 997, number % 7)
+        data.hit(*(BASE + 1 + function * CODE_SIZE for function in functions))
     return data.save(folder)
 
 

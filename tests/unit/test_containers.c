@@ -98,6 +98,37 @@ static void sorting_is_stable(void) {
   }
 }
 
+static void a_few_runs_merge_stably(void) {
+  for (size_t runs = 1; runs <= 10; runs++) {
+    pair_vec pairs = {0};
+    for (size_t run = 0; run < runs; run++) {
+      for (uint64_t key = next_random() % 20; key < 100; key += next_random() % 4) {
+        pair added = {key, pairs.count << 8 | key};
+        vec_push(&pairs, added);
+      }
+    }
+    sort_pairs(&pairs, NULL);
+    for (const pair *p = pairs.items + 1; p < pairs.items + pairs.count; p++) {
+      assert_int_equal(p->key, p->value & 0xff);
+      assert_true(p[-1].key < p->key || (p[-1].key == p->key && p[-1].value < p->value));
+    }
+  }
+}
+
+static void an_id_table_offers_every_id_of_a_hash(void) {
+  enum { HASHES = 50000, IDS_EACH = 3 };
+  id_table table = {0};
+  for (uint32_t id = 0; id < HASHES * IDS_EACH; id++) {
+    id_search search = id_table_search(&table, hash_pair(id % HASHES, 0));
+    uint32_t earlier = 0;
+    for (uint32_t found; (found = id_search_next(&search)) != NO_ID;) {
+      earlier += found % HASHES == id % HASHES;
+    }
+    assert_int_equal(earlier, id / HASHES);
+    id_search_add(&search, id);
+  }
+}
+
 static void text_sorts_by_unsigned_bytes(void) {
   const char *const names[] = {"\u00e9", "b", "a long shared prefix 2", "",
                                "a long shared prefix 1"};
@@ -128,5 +159,6 @@ RUN_UNITS(UNIT(arrays_keep_their_items_as_they_grow),
           UNIT(arrays_refuse_more_rows_than_ids_can_number), UNIT(maps_tell_both_keys_apart),
           UNIT(maps_keep_changes_while_they_grow), UNIT(arena_blocks_are_aligned_and_apart),
           UNIT(equal_strings_share_one_copy), UNIT(sorting_is_stable),
+          UNIT(a_few_runs_merge_stably), UNIT(an_id_table_offers_every_id_of_a_hash),
           UNIT(text_sorts_by_unsigned_bytes), UNIT(keys_order_as_their_numbers),
           UNIT(upper_bound_counts_ties))

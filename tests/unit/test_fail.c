@@ -1,6 +1,7 @@
 // Failure, interruption, and the heaps that make both safe.
 #include <string.h>
 
+#include "base/helper.h"
 #include "unit.h"
 
 static char released[8];
@@ -71,10 +72,46 @@ static void spin_in_a_nested_attempt(void *steps) {
 static void an_interrupt_reaches_nested_work_after_some_progress(void) {
   uint64_t steps = 0;
   failure why;
-  attempt_interruptible(NULL, &(interrupter){always, NULL}, spin_in_a_nested_attempt, &steps, &why);
+  attempt_interruptible(NULL, &(interrupter){always, NULL, 0}, spin_in_a_nested_attempt, &steps,
+                        &why);
   assert_true(steps > 0);
 }
 
-RUN_UNITS(UNIT(a_heap_releases_what_a_failure_left), UNIT(sizes_that_overflow_are_out_of_memory),
-          UNIT(only_bad_input_is_tolerated),
+static void do_nothing(void *context) { (void)context; }
+
+static void run_short(void *context) { (void)context, fail_memory(); }
+
+static void pause_once(void *context) { (void)context, checkpoint(); }
+
+static void many_short_attempts_are_interrupted_too(void) {
+  interrupter interrupt = {always, NULL, 0};
+  failure why;
+  while (attempt_interruptible(NULL, &interrupt, pause_once, NULL, &why)) continue;
+  assert_int_equal(why.code, FAIL_INTERRUPTED);
+}
+
+static void share(void *context) {
+  work_fn *const *works = context;
+  uint64_t steps = 0;
+  helper h = {0};
+  helper_share(&h, (job){works[0], NULL}, (job){works[1], &steps});
+}
+
+static void shared_work_ends_when_either_half_fails(void) {
+  assert_int_equal(outcome(share, (work_fn *[]){do_nothing, do_nothing}), FAIL_NONE);
+  assert_int_equal(outcome(share, (work_fn *[]){do_nothing, run_short}), FAIL_MEMORY);
+  assert_int_equal(outcome(share, (work_fn *[]){run_short, spin}), FAIL_MEMORY);
+}
+
+static void waiting_for_a_helper_can_be_interrupted(void) {
+  failure why;
+  attempt_interruptible(NULL, &(interrupter){always, NULL, 0}, share,
+                        (work_fn *[]){do_nothing, spin}, &why);
+  assert_int_equal(why.code, FAIL_INTERRUPTED);
+}
+
+RUN_UNITS(UNIT(many_short_attempts_are_interrupted_too),
+          UNIT(shared_work_ends_when_either_half_fails),
+          UNIT(waiting_for_a_helper_can_be_interrupted), UNIT(a_heap_releases_what_a_failure_left),
+          UNIT(sizes_that_overflow_are_out_of_memory), UNIT(only_bad_input_is_tolerated),
           UNIT(an_interrupt_reaches_nested_work_after_some_progress))
