@@ -75,10 +75,10 @@ static void read_rare_fields(const perf_attr *attr, reader *r, perf_sample *out)
   if (type & SAMPLE_AUX) read_bytes(r, read_u64(r));
 }
 
-bool perf_sample_parse(const perf_attr *attr, const reader *bytes, perf_sample *out) {
+bool perf_sample_parse(const perf_attr *attr, const reader *body, perf_sample *out) {
   static const perf_sample EMPTY;
   uint64_t type = attr->sample_type;
-  reader body = reader_copy(bytes), *r = &body;
+  reader fields = reader_copy(body), *r = &fields;
   *out = EMPTY;
   out->origin = NO_ORIGIN;
   if (type & SAMPLE_IDENTIFIER) out->id = read_u64(r);
@@ -93,11 +93,11 @@ bool perf_sample_parse(const perf_attr *attr, const reader *bytes, perf_sample *
   if (type & SAMPLE_READ) out->counters = read_counters(attr->read_format, r);
   if (type & SAMPLE_CALLCHAIN) out->callchain = read_entries(r, read_u64(r), 8);
   if (type & ~(uint64_t)(SAMPLE_IDENTIFIER | (SAMPLE_RAW - 1))) {
-    reader rest = body;
+    reader rest = fields;
     read_rare_fields(attr, &rest, out);
     return !rest.overrun;
   }
-  return !body.overrun;
+  return !fields.overrun;
 }
 
 enum {
@@ -119,23 +119,23 @@ bool perf_sample_id_parse(const perf_attr *attr, reader *body, perf_origin *out)
   return true;
 }
 
-int64_t perf_sample_time(const perf_attr *attr, const reader *bytes) {
+int64_t perf_sample_time(const perf_attr *attr, const reader *body) {
   if (!(attr->sample_type & SAMPLE_TIME)) return NO_VALUE;
-  reader body = reader_copy(bytes);
-  read_array(&body, words_of(attr->sample_type, SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID), 8);
-  uint64_t time = read_u64(&body);
-  return body.overrun ? NO_VALUE : time_value(time);
+  reader r = reader_copy(body);
+  read_array(&r, words_of(attr->sample_type, SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID), 8);
+  uint64_t time = read_u64(&r);
+  return r.overrun ? NO_VALUE : time_value(time);
 }
 
-bool perf_record_id(const perf_attr *attr, bool is_sample, const reader *bytes, uint64_t *id) {
+bool perf_record_id(const perf_attr *attr, bool is_sample, const reader *body, uint64_t *id) {
   uint64_t type = attr->sample_type;
   if (!(type & (SAMPLE_IDENTIFIER | SAMPLE_ID)) || (!is_sample && !attr->sample_id_all))
     return false;
   uint64_t others = is_sample ? SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR
                               : SAMPLE_STREAM_ID | SAMPLE_CPU;
   size_t distance = type & SAMPLE_IDENTIFIER ? 0 : 8 * words_of(type, others);
-  reader body = reader_copy(bytes);
-  read_bytes(&body, is_sample ? distance : body.left - distance - 8);
-  *id = read_u64(&body);
-  return !body.overrun;
+  reader r = reader_copy(body);
+  read_bytes(&r, is_sample ? distance : r.left - distance - 8);
+  *id = read_u64(&r);
+  return !r.overrun;
 }
