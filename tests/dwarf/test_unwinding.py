@@ -383,13 +383,22 @@ def test_a_real_recording(open_trace, tmp_path):
     assert in_handler and all(stack[-1] == "_start" and "main" in stack for stack in in_handler)
     assert db.value("SELECT avg(unwind_error IS NULL) FROM perf_sample") > 0.98
     pairs = dwarf.stacks_beside_perf(db, trace)
-    # perf takes 1 off the signal trampoline's address, and so cannot name it.
     same = 0
     for (ours, theirs), names in zip(pairs, db.stacks()):
         if "on_signal" in names:
+            # perf takes 1 off the signal trampoline's address, and so cannot name it.
             depth = names.index("on_signal") + 1
             ours[depth] = (ours[depth][0], ours[depth][1] - 1)
-        same += ours == theirs
+        if {path for path, _ in theirs} == {"[vdso]"}:
+            # perf may not get out of the vdso. The program enters it by one call only.
+            callers = [name for name, (path, _) in zip(names, ours) if path != "[vdso]"]
+            same += (
+                ours[: len(theirs)] == theirs
+                and callers[1:2] == ["on_signal"]
+                and "clock_gettime" in callers[0]
+            )
+        else:
+            same += ours == theirs
     assert same > 0.98 * len(pairs)
 
 
