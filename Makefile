@@ -30,7 +30,7 @@ EXTENSION := $(BUILD)/profimport.so
 PROTOS := $(wildcard proto/*.proto)
 GEN_SOURCES := $(PROTOS:proto/%.proto=$(BUILD)/gen/%.pb-c.c)
 GEN_HEADERS := $(GEN_SOURCES:.c=.h)
-LIB_SOURCES := $(wildcard src/*.c src/*/*.c)
+LIB_SOURCES := $(sort $(shell find src -name "*.c"))
 EXT_SOURCES := $(wildcard ext/*.c ext/tables/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(GEN_SOURCES:.c=.o)
@@ -142,7 +142,7 @@ $(UNIT_TESTS): %: %.o $(LIBRARY)
 
 # ---- Style -------------------------------------------------------------------------------------
 
-LINT_C ?= $(wildcard src/*.[ch] src/*/*.[ch] ext/*.[ch] ext/tables/*.[ch] tests/*/*.[ch])
+LINT_C ?= $(sort $(shell find src ext -name "*.[ch]" -not -path "*/build/*") $(wildcard tests/*/*.[ch]))
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(LINT_C)))
 PYTHON_SOURCES = $(shell find ext -name '*.py' -not -path '*/build/*')
 PYTHON_LINTERS = $(CACHE_DIR)/lint/bin

@@ -20,7 +20,7 @@ struct connection {
 };
 
 struct handle {
-  heap *memory;
+  region *memory;
   connection *connection;
   handle *next;
   int references;
@@ -103,7 +103,7 @@ static const char *base_folder(const opening *o) {
 static void parse_arguments(void *context) {
   opening *o = context;
   handle *h = o->opened = mem_alloc(1, sizeof *h);
-  h->memory = current_heap();
+  h->memory = current_region();
   h->connection = o->connection;
   trace_request *request = &h->request;
   request->base = base_folder(o);
@@ -118,11 +118,11 @@ static void parse_arguments(void *context) {
 
 handle *handle_open(connection *c, int argc, const char *const *argv, bool creating) {
   opening o = {c, argc, argv, creating, NULL};
-  heap *memory = heap_create();
+  region *memory = region_create();
   failure why = {FAIL_MEMORY, ""};
   if (memory) attempt(memory, parse_arguments, &o, &why);
   if (why.code == FAIL_MEMORY) {
-    heap_destroy(memory);
+    region_destroy(memory);
     return NULL;
   }
   handle *h = why.code == FAIL_NONE ? c->handles : NULL;
@@ -130,7 +130,7 @@ handle *handle_open(connection *c, int argc, const char *const *argv, bool creat
     h = h->next;
   }
   if (h) {
-    heap_destroy(memory);
+    region_destroy(memory);
   } else {
     h = o.opened;
     h->fault = why;
@@ -149,7 +149,7 @@ void handle_close(handle *h) {
   *link = h->next;
   shared_release(h->newest);
   connection_release(h->connection);
-  heap_destroy(h->memory);
+  region_destroy(h->memory);
 }
 
 uint64_t handle_file_size(const handle *h) { return h->file_size; }
@@ -220,7 +220,7 @@ bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why) {
   return done;
 }
 
-bool attempt_for(sqlite3 *db, heap *memory, work_fn *work, void *context, failure *why) {
+bool attempt_for(sqlite3 *db, region *memory, work_fn *work, void *context, failure *why) {
   probe p = {db, NULL};
   bool done =
       attempt_interruptible(memory, &(interrupter){stop_requested, &p, 0}, work, context, why);

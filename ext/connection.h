@@ -3,8 +3,8 @@
 #ifndef EXT_CONNECTION_H
 #define EXT_CONNECTION_H
 
+#include "session/shared.h"
 #include "sqlite.h"
-#include "trace/shared.h"
 
 typedef struct connection connection;
 
@@ -46,7 +46,7 @@ void snapshot_drop(snapshot *s);
 bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why);
 
 // attempt() for work outside any trace, interrupted in the same way.
-bool attempt_for(sqlite3 *db, heap *memory, work_fn *work, void *context, failure *why);
+bool attempt_for(sqlite3 *db, region *memory, work_fn *work, void *context, failure *why);
 
 // Replaces `*message` with one that names the file and the cause. Returns SQLite's code.
 int handle_report(const handle *h, const failure *why, char **message);

@@ -6,7 +6,7 @@
 #include "connection.h"
 #include "rowset.h"
 
-// What a cursor owns in the trace's heap.
+// What a cursor owns in the trace's region.
 typedef struct {
   chore freeing;
   rowset *result;

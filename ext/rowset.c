@@ -5,7 +5,7 @@ enum { DIGEST_SIZE = 32, CACHED_SUBSETS = 2, CHECKPOINT_ROWS = 256, DENSE_KEYS_P
 static rowset *stored_rowset(trace *t, const table *described) {
   rowset *set = trace_part(t, described, sizeof *set);
   if (!set->indexes) {
-    *set = (rowset){.table = described, .trace = t, .memory = current_heap()};
+    *set = (rowset){.table = described, .trace = t, .memory = current_region()};
     set->indexes = mem_alloc(described->column_count, sizeof *set->indexes);
   }
   return set;
@@ -49,12 +49,13 @@ static void compute(void *context) {
 
 static rowset *new_result(trace *t, const table *described, const value *arguments) {
   if (described->prepare) described->prepare(t, arguments);
-  rowset wanted = {.table = described, .trace = t, .memory = heap_create_child(), .complete = true};
+  rowset wanted = {
+      .table = described, .trace = t, .memory = region_create_child(), .complete = true};
   memcpy(wanted.arguments, arguments, sizeof wanted.arguments);
   rowset *set = &wanted;
   failure why;
   if (attempt(wanted.memory, compute, &set, &why)) return set;
-  heap_destroy(wanted.memory);
+  region_destroy(wanted.memory);
   fail_again(&why);
 }
 
@@ -66,7 +67,7 @@ static void evict(rowset **link) {
       link = &set->older;
     } else {
       *link = set->older;
-      heap_destroy(set->memory);
+      region_destroy(set->memory);
     }
   }
 }
@@ -124,7 +125,7 @@ static uint64_t sort_key(value v) {
   return v.type == TYPE_REAL ? real_key(v.real) : signed_key(v.integer);
 }
 
-// Reads the column in the trace's heap, into arrays that are already in the row set's.
+// Reads the column in the trace's region, into arrays that are already in the row set's.
 static void collect(rowset *set, int index, column_index *built) {
   for (uint64_t id; (id = built->entries.count + built->nulls.count) < set->rows.count;) {
     if (id % CHECKPOINT_ROWS == 0) checkpoint();
@@ -187,7 +188,7 @@ static void sort(void *context) {
   index->built = true;
 }
 
-static void in_own_heap(const rowset *set, work_fn *work, building *b) {
+static void in_own_region(const rowset *set, work_fn *work, building *b) {
   failure why;
   if (!attempt(set->memory, work, b, &why)) fail_again(&why);
 }
@@ -198,9 +199,9 @@ const column_index *rowset_index(rowset *set, int index) {
   rowset_has_row(set, UINT64_MAX);
   rowset_settle(set, index);
   building b = {built, set->rows.count, set->table->columns[index].type};
-  if (!built->entries.items) in_own_heap(set, reserve, &b);
+  if (!built->entries.items) in_own_region(set, reserve, &b);
   collect(set, index, built);
-  in_own_heap(set, sort, &b);
+  in_own_region(set, sort, &b);
   return built;
 }
 

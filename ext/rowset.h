@@ -1,5 +1,5 @@
 // The rows of a stored table, or one result of a computed table, with their indexes. Row sets live
-// in the trace's heap, and all of these run with the trace locked.
+// in the trace's region, and all of these run with the trace locked.
 #ifndef EXT_ROWSET_H
 #define EXT_ROWSET_H
 
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct rowset {
   const table *table;
   trace *trace;
-  heap *memory;
+  region *memory;
   rows rows;      // As of the last call here.
   bool complete;  // The rows can neither grow nor move.
   column_index *indexes;

@@ -7,7 +7,7 @@
 
 // SQLite's aggregate context, which starts zeroed.
 typedef struct {
-  heap *memory;
+  region *memory;
   set_builder builder;
   bool failed;
 } aggregate;
@@ -53,7 +53,7 @@ static void return_set(void *context) {
 static void run(work_fn *work, call *c) {
   c->state = sqlite3_aggregate_context(c->context, sizeof *c->state);
   if (c->state && c->state->failed) return;
-  if (c->state && !c->state->memory) c->state->memory = heap_create();
+  if (c->state && !c->state->memory) c->state->memory = region_create();
   failure why;
   why.code = FAIL_MEMORY;
   sqlite3 *db = sqlite3_context_db_handle(c->context);
@@ -81,7 +81,7 @@ static void step(sqlite3_context *context, int count, sqlite3_value **arguments)
 static void finish(sqlite3_context *context) {
   call c = {.context = context};
   run(return_set, &c);
-  if (c.state) heap_destroy(c.state->memory);
+  if (c.state) region_destroy(c.state->memory);
 }
 
 int sample_set_register(sqlite3 *db) {

@@ -2,11 +2,12 @@
 // references and its documentation; the engine (vtab.h) adds look-ups, ranges and order on every
 // column. Descriptors know nothing of SQLite.
 //
-// Every function of a descriptor runs with the trace locked, inside an attempt on the trace's heap.
+// Every function of a descriptor runs with the trace locked, inside an attempt on the trace's
+// region.
 #ifndef EXT_TABLE_H
 #define EXT_TABLE_H
 
-#include "trace/trace.h"
+#include "session/trace.h"
 
 typedef enum { TYPE_NULL, TYPE_INTEGER, TYPE_REAL, TYPE_TEXT, TYPE_BLOB } value_type;
 
@@ -140,7 +141,7 @@ typedef struct table {
   bool (*advance)(trace *t);
 
   // Computed from the arguments (NULL where not given; at most two), and then cached. `prepare`
-  // checks them and pulls all that is needed from the trace. `compute` runs in a heap of the
+  // checks them and pulls all that is needed from the trace. `compute` runs in a region of the
   // result's own, which is dropped if it is interrupted: it may only read the trace.
   // A blob argument must begin with a digest of itself: a cursor that is filtered again compares
   // only its size and first 32 bytes.

@@ -1,7 +1,7 @@
 #include "vtab.h"
 
 #include "cursor.h"
-#include "siblings.h"
+#include "table_family.h"
 
 typedef struct {
   connection *connection;
@@ -55,8 +55,8 @@ static int check_and_create(vtab *v, char **error) {
   failure why;
   snapshot *checked = snapshot_take(v->handle, &why);
   if (!checked) return handle_report(v->handle, &why, error);
-  int result =
-      v->role == VTAB_UMBRELLA ? siblings_create(v->db, v->schema, v->arguments, error) : SQLITE_OK;
+  int result = v->role == VTAB_UMBRELLA ? table_family_create(v->db, v->schema, v->arguments, error)
+                                        : SQLITE_OK;
   snapshot_drop(checked);
   return result;
 }
@@ -95,7 +95,8 @@ static int connect_table(sqlite3 *db, void *module, int argc, const char *const 
 
 static int destroy(sqlite3_vtab *base) {
   vtab *v = (vtab *)base;
-  int result = v->role == VTAB_UMBRELLA ? siblings_drop(v->db, v->schema, v->arguments) : SQLITE_OK;
+  int result =
+      v->role == VTAB_UMBRELLA ? table_family_drop(v->db, v->schema, v->arguments) : SQLITE_OK;
   return result == SQLITE_OK ? disconnect(base) : result;
 }
 

@@ -1,7 +1,7 @@
 // The profile_* tables, each computed from the whole trace or from a sample set.
+#include "analysis/call_tree.h"
 #include "analysis/export.h"
 #include "analysis/folded.h"
-#include "analysis/outline.h"
 #include "analysis/totals.h"
 #include "table.h"
 
@@ -45,7 +45,7 @@ static question always(const value *arguments, bool inlined) {
 ANALYSIS(function_totals, total_rows, always(arguments, false))
 ANALYSIS(line_totals, total_rows, always(arguments, true))
 ANALYSIS(call_totals, total_rows, asked(arguments))
-ANALYSIS(call_tree, tree_rows, asked(arguments))
+ANALYSIS(call_tree_rows, tree_rows, asked(arguments))
 ANALYSIS(folded_stacks, folded_rows, asked(arguments))
 ANALYSIS(flame_graphs, documents, asked(arguments))
 ANALYSIS(pprof_profiles, documents, asked(arguments))
@@ -156,7 +156,7 @@ static const column TREE_COLUMNS[] = {
 
 static const table TREE = {
     "profile_tree", "The call tree, with a node for each distinct path of functions.",
-    COLUMNS(TREE_COLUMNS), .file_bytes_per_row = 1 << 9, COMPUTED_BY(call_tree)};
+    COLUMNS(TREE_COLUMNS), .file_bytes_per_row = 1 << 9, COMPUTED_BY(call_tree_rows)};
 
 static value folded_stack(const row *r) {
   span stack = folded_text(r->data);

@@ -1,6 +1,6 @@
 // The CoreSight tables. Elements and instructions are decoded as they are read, and never kept.
-#include "etm/blocks.h"
-#include "etm/instruction.h"
+#include "import/perf/etm/blocks.h"
+#include "import/perf/etm/instruction.h"
 #include "table.h"
 
 #define NAME_OF(names, index) text_value((index) < COUNT_OF(names) ? (names)[index] : "UNKNOWN")
@@ -117,7 +117,7 @@ static void close_decoding(void *state) {
 }
 
 static void *open_decoding(trace *t) {
-  // Borrowed twice, so that the decoder is older than its holder and outlives it in the heap.
+  // Borrowed twice, so that the decoder is older than its holder and outlives it in the region.
   etm_decoder_return(etm_decoder_borrow(t));
   etm_walker *w = mem_alloc_owner(sizeof *w, close_decoding);
   w->decoder = etm_decoder_borrow(t);

@@ -1,7 +1,7 @@
 // heap_profile_allocation and clock_snapshot, which only Perfetto traces fill.
-#include "perfetto/perfetto.h"
+#include "import/perfetto/perfetto.h"
 
-#include "perfetto/heap_profile.h"
+#include "import/perfetto/heap_profile.h"
 #include "table.h"
 
 static rows allocation_rows(trace *t) { return ROWS_OF(&heap_allocations(t)->rows); }

@@ -1,5 +1,5 @@
 // aggregate_profile and aggregate_sample, which only pprof files fill.
-#include "pprof/pprof.h"
+#include "import/pprof/pprof.h"
 
 #include "table.h"
 

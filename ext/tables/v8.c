@@ -1,7 +1,7 @@
 // The eight tables of V8's code events.
-#include "perfetto/perfetto.h"
-#include "perfetto/v8_code.h"
-#include "perfetto/v8_scripts.h"
+#include "import/perfetto/perfetto.h"
+#include "import/perfetto/v8_code.h"
+#include "import/perfetto/v8_scripts.h"
 #include "table.h"
 
 #define ROWS_FROM(function, bytes_per_row) \

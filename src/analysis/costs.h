@@ -2,7 +2,7 @@
 // stacks with a common start are neighbours. Work and memory follow the callsites reached, so many
 // events or small sets stay cheap.
 //
-// Everything here but question_prepare() only reads the trace, allocates in the current heap, and
+// Everything here but question_prepare() only reads the trace, allocates in the current region, and
 // is interruptible without being resumable.
 #ifndef ANALYSIS_COSTS_H
 #define ANALYSIS_COSTS_H
@@ -17,7 +17,7 @@ typedef struct {
 } question;
 
 // Checks the set, and pulls from the trace all that the question needs. It runs in the trace's
-// heap, and resumes after an interruption.
+// region, and resumes after an interruption.
 void question_prepare(trace *t, const question *q);
 
 // No sum of one event's costs overflows: event_list_next() refuses an event for which one could.

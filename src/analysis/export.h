@@ -1,4 +1,4 @@
-// The analyses that make one document for each event. Rows are in the current heap. Each needs
+// The analyses that make one document for each event. Rows are in the current region. Each needs
 // question_prepare().
 #ifndef ANALYSIS_EXPORT_H
 #define ANALYSIS_EXPORT_H

@@ -1,12 +1,12 @@
-// Draws an outline with the outermost frames at the top and the widest first. Each box is a nested
+// Draws an tree with the outermost frames at the top and the widest first. Each box is a nested
 // <svg>, which clips its label, and is placed in percent, so the graph fits any width.
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/call_tree.h"
 #include "analysis/export.h"
 #include "analysis/flamegraph_page.h"
 #include "analysis/heaviest.h"
-#include "analysis/outline.h"
 
 enum {
   MAX_BYTES = 1900 * 1000,
@@ -21,7 +21,7 @@ enum {
 // As shares of the whole. The script has the second too.
 static const double NARROWEST_BOX = 0.1 / PAGE_WIDTH, NARROWEST_LABELLED = 0.015;
 
-// A node of the outline that is wide enough to see, and where it goes, in units of weight.
+// A node of the tree that is wide enough to see, and where it goes, in units of weight.
 typedef struct {
   uint32_t node, parent;  // The parent is a box.
   uint32_t child_count;
@@ -39,8 +39,8 @@ typedef struct {
 typedef struct {
   const event_costs *event;
   const function *functions;
-  const outline_node *nodes;
-  VEC(box) boxes;  // In the outline's order.
+  const call_node *nodes;
+  VEC(box) boxes;  // In the call_tree's order.
   pair_vec order;  // The widest first, so a parent comes before its children.
   text svg;
 } graph;
@@ -124,7 +124,7 @@ static void put_box(graph *g, const drawing *d) {
 }
 
 // Each colour has two shades, to tell neighbours apart.
-static const char *style_of(const outline_node *node, const function *f) {
+static const char *style_of(const call_node *node, const function *f) {
   enum { INLINED = CODE_JIT + 1, NEGATIVE };
   static const char *const STYLES[][2] = {[CODE_NATIVE] = {"native", "native b"},
                                           [CODE_KERNEL] = {"kernel", "kernel b"},
@@ -136,7 +136,7 @@ static const char *style_of(const outline_node *node, const function *f) {
 }
 
 static void put_node(graph *g, const box *b) {
-  const outline_node *node = &g->nodes[b->node];
+  const call_node *node = &g->nodes[b->node];
   if (b->node == 0) {
     put_box(g, &(drawing){"all", "all", NULL, 0, 1, 0, node->total});
   } else {
@@ -191,7 +191,7 @@ static uint32_t lay_out(graph *g, size_t shown) {
   for (size_t rank = 1; rank < shown; rank++) {
     box *b = &g->boxes.items[g->order.items[rank].value];
     struct placing *parent = &g->boxes.items[b->parent].at;
-    const outline_node *node = &g->nodes[b->node];
+    const call_node *node = &g->nodes[b->node];
     b->at.x = parent->x + parent->shown_width;
     parent->shown_count++;
     parent->shown_width += b->width;
@@ -224,7 +224,7 @@ static void put_graph(graph *g, size_t shown) {
   text_puts(&g->svg, FLAME_GRAPH_BOTTOM);
 }
 
-static span draw(const catalog *c, const event_costs *event, const outline *o) {
+static span draw(const catalog *c, const event_costs *event, const call_tree *o) {
   graph g = {.event = event, .functions = c->functions.items, .nodes = o->nodes.items};
   make_boxes(&g, o->nodes.count);
   // The size is nearly in proportion to the number of boxes, so this takes two or three tries.
@@ -240,13 +240,13 @@ static span draw(const catalog *c, const event_costs *event, const outline *o) {
 
 documents flame_graphs(trace *t, const question *q) {
   documents graphs = {0};
-  outline o = {0};
+  call_tree o = {0};
   event_list *list = event_list_open(t, q);
   for (event_costs *event; (event = event_list_next(list));) {
-    outline_make(&o, t, q, event);
+    call_tree_make(&o, t, q, event);
     document made = {event->name, draw(catalog_of(t), event, &o)};
     vec_push(&graphs, made);
   }
-  outline_free(&o);
+  call_tree_free(&o);
   return graphs;
 }

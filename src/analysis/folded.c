@@ -66,7 +66,7 @@ folded_rows folded_stacks(trace *t, const question *q) {
   labels known = {.functions = c->functions.items,
                   .by_function = mem_alloc(c->functions.count, sizeof *known.by_function)};
   known.first_function = mem_alloc(c->functions.count, sizeof *known.first_function);
-  // These two stay, for the rows. Text that starts in their heap also grows there.
+  // These two stay, for the rows. Text that starts in their region also grows there.
   arena frames = {0};
   folded_writer *writer = mem_alloc(1, sizeof *writer);
   vec_reserve(&writer->stack, 1);

@@ -1,4 +1,4 @@
-// Folded stacks. Rows come by event and then heaviest first, in the current heap. They need
+// Folded stacks. Rows come by event and then heaviest first, in the current region. They need
 // question_prepare().
 #ifndef ANALYSIS_FOLDED_H
 #define ANALYSIS_FOLDED_H

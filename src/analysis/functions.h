@@ -1,9 +1,9 @@
 // What analyses call each frame: its function, and its chain of source lines. Both are numbered
-// once for a trace, in the order of the frames, and live in the trace's heap.
+// once for a trace, in the order of the frames, and live in the trace's region.
 #ifndef ANALYSIS_FUNCTIONS_H
 #define ANALYSIS_FUNCTIONS_H
 
-#include "trace/trace.h"
+#include "session/trace.h"
 
 typedef enum { CODE_NATIVE, CODE_KERNEL, CODE_JIT } code_kind;
 

@@ -10,7 +10,7 @@
 #define ANALYSIS_SAMPLE_SET_H
 
 #include "base/sort.h"
-#include "trace/trace.h"
+#include "session/trace.h"
 
 // A zeroed one is empty.
 typedef struct {

@@ -119,7 +119,7 @@ static void add_up_halves(key_sums *k, stack_walk w) {
     tally_add(&k->sums.items[index].self, more->self);
     tally_add(&k->sums.items[index].total, more->total);
   }
-  heap_destroy(h.memory);
+  region_destroy(h.memory);
 }
 
 static void add_up_keys(key_sums *k, stack_walk w) {

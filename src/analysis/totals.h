@@ -1,5 +1,5 @@
 // The flat analyses: costs by function, by source line and by call. Rows come by event and then
-// heaviest first, in the current heap. Each needs question_prepare().
+// heaviest first, in the current region. Each needs question_prepare().
 #ifndef ANALYSIS_TOTALS_H
 #define ANALYSIS_TOTALS_H
 

@@ -9,7 +9,7 @@ enum { POLL_INTERVAL_MS = 10 };
 
 typedef struct scope {
   jmp_buf exit;
-  heap *memory;
+  region *memory;
   interrupter *poll;
   failure *why;
   struct scope *outer;
@@ -22,10 +22,10 @@ __attribute__((tls_model("initial-exec")))
 #endif
 static _Thread_local scope *innermost;
 
-static bool run(heap *memory, interrupter *poll, work_fn *work, void *context, failure *why) {
+static bool run(region *memory, interrupter *poll, work_fn *work, void *context, failure *why) {
   scope here;
   here.outer = innermost;
-  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an outermost attempt names its heap.
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an outermost attempt names its region.
   here.memory = memory ? memory : innermost->memory;
   here.poll = poll;
   here.why = why;
@@ -36,11 +36,11 @@ static bool run(heap *memory, interrupter *poll, work_fn *work, void *context, f
   return why->code == FAIL_NONE;
 }
 
-bool attempt(heap *memory, work_fn *work, void *context, failure *why) {
+bool attempt(region *memory, work_fn *work, void *context, failure *why) {
   return run(memory, innermost ? innermost->poll : NULL, work, context, why);
 }
 
-bool attempt_interruptible(heap *memory, interrupter *interrupt, work_fn *work, void *context,
+bool attempt_interruptible(region *memory, interrupter *interrupt, work_fn *work, void *context,
                            failure *why) {
   return run(memory, interrupt, work, context, why);
 }
@@ -79,4 +79,4 @@ void checkpoint(void) {
   poll->next_ms = now_ms() + POLL_INTERVAL_MS;
 }
 
-heap *current_heap(void) { return innermost->memory; }
+region *current_region(void) { return innermost->memory; }

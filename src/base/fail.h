@@ -1,8 +1,8 @@
 // Failure and interruption.
 //
 // All work in src/ runs inside attempt(). fail() leaves it at once, however deep the call, and
-// leaks nothing, because all memory and every handle belongs to a heap (heap.h). So callers do not
-// check allocations or reads. Never fail() from a callback of a library that holds resources of
+// leaks nothing, because all memory and every handle belongs to a region (region.h). So callers do
+// not check allocations or reads. Never fail() from a callback of a library that holds resources of
 // its own: run the callback's body in an attempt() and pass the failure on afterwards.
 //
 // The state is per thread.
@@ -11,7 +11,7 @@
 
 #include "base/types.h"
 
-typedef struct heap heap;
+typedef struct region region;
 
 typedef enum {
   FAIL_NONE,
@@ -41,10 +41,10 @@ typedef void work_fn(void *context);
 
 // Runs `work`, whose new allocations go to `memory`. Returns false, with `why` filled, if it
 // failed. Attempts nest; a NULL `memory` is the enclosing attempt's.
-bool attempt(heap *memory, work_fn *work, void *context, failure *why);
+bool attempt(region *memory, work_fn *work, void *context, failure *why);
 
 // The same, with checkpoint() asking `interrupt` here and in nested attempts.
-bool attempt_interruptible(heap *memory, interrupter *interrupt, work_fn *work, void *context,
+bool attempt_interruptible(region *memory, interrupter *interrupt, work_fn *work, void *context,
                            failure *why);
 
 // For work on a side file: returns false after FAIL_INPUT and passes any other failure on.
@@ -59,7 +59,7 @@ _Noreturn void fail_memory(void);
 // must temporary memory. It costs about 10 ns. A function that reaches it says "Interruptible."
 void checkpoint(void);
 
-// The heap of the innermost attempt.
-heap *current_heap(void);
+// The region of the innermost attempt.
+region *current_region(void);
 
 #endif

@@ -1,6 +1,6 @@
 #include "base/helper.h"
 
-#include "base/heap.h"
+#include "base/region.h"
 
 enum { WAIT_MS = 5 };
 
@@ -14,7 +14,7 @@ static void run(void *context) {
 }
 
 void helper_start(helper *h, job given) {
-  if (!h->memory) h->memory = heap_create_child();
+  if (!h->memory) h->memory = region_create_child();
   h->job = given;
   h->stopping = false;
   h->busy = true;

@@ -1,5 +1,5 @@
 // A sideline whose work may allocate, fail and be stopped at a checkpoint. What it allocates lies
-// in a child of the heap that was current at its first start. A zeroed one is idle.
+// in a child of the region that was current at its first start. A zeroed one is idle.
 #ifndef BASE_HELPER_H
 #define BASE_HELPER_H
 
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
   sideline thread;
-  heap *memory;
+  region *memory;
   job job;
   atomic_bool busy, stopping;
   failure why;

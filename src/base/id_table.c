@@ -1,6 +1,6 @@
 #include "base/id_table.h"
 
-#include "base/heap.h"
+#include "base/region.h"
 
 enum { FIRST_CAPACITY = 8 };
 

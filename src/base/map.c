@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/heap.h"
+#include "base/region.h"
 
 enum { FIRST_CAPACITY = 8, MOVED_AT_FIRST = 1 << 16, MOVED_EACH_TIME = 16 };
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "base/heap.h"
+#include "base/region.h"
 
 #define VEC(type)           \
   struct {                  \

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/heap.h"
+#include "base/region.h"
 
 static void release(void *block) {
   const file *f = block;

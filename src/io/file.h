@@ -1,5 +1,5 @@
 // Regular files, read with pread() and never mapped: a mapped file that shrinks kills the process.
-// A file is a block of the current heap; mem_free() closes it.
+// A file is a block of the current region; mem_free() closes it.
 #ifndef IO_FILE_H
 #define IO_FILE_H
 

@@ -7,7 +7,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "base/heap.h"
+#include "base/region.h"
 
 enum {
   FREE_OUTPUT = 256 << 20,

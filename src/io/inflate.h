@@ -1,5 +1,5 @@
 // Streaming decompression, with a bound on how far input may expand. An inflater is a block of the
-// current heap; mem_free() ends it.
+// current region; mem_free() ends it.
 #ifndef IO_INFLATE_H
 #define IO_INFLATE_H
 

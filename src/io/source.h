@@ -5,7 +5,7 @@
 // ends where the file ended when it was opened, and a read fails with FAIL_IO if the file has
 // since been cut or rewritten.
 //
-// A source belongs to the current heap. Only source_bytes_read() is thread-safe.
+// A source belongs to the current region. Only source_bytes_read() is thread-safe.
 #ifndef IO_SOURCE_H
 #define IO_SOURCE_H
 

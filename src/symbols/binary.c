@@ -1,8 +1,8 @@
 #include "symbols/binary.h"
 
-#include "symbols/elf_symbols.h"
+#include "object/elf_symbols.h"
+#include "session/trace.h"
 #include "symbols/host.h"
-#include "trace/trace.h"
 
 static binary_kind refine(const char *path) {
   static const char *const NO_FILE[] = {"//anon", "/dev/zero", "/dev/ashmem", "/anon_hugepage",

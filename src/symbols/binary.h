@@ -6,9 +6,9 @@
 #include "base/map.h"
 #include "base/reader.h"
 #include "io/source.h"
-#include "symbols/elf_layout.h"
-#include "symbols/symtab.h"
-#include "track/stacks.h"
+#include "object/elf_layout.h"
+#include "object/symtab.h"
+#include "profile/stacks.h"
 
 typedef struct trace trace;
 
@@ -63,7 +63,7 @@ typedef struct {
   symtab symbols, stubs;  // From its files: see elf_symbols.h.
   struct symbol_reading *reading;
   bool has_read_debug_symbols, has_read_symbols, has_read_stubs;
-  // For their modules to fill. They live in the trace's heap.
+  // For their modules to fill. They live in the trace's region.
   struct dwarf_lines *dwarf_lines;
   struct unwind_table *unwind_table;
 } binary;

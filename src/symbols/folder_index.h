@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_FOLDER_INDEX_H
 #define SYMBOLS_FOLDER_INDEX_H
 
-#include "trace/trace.h"
+#include "session/trace.h"
 
 // The next file with that build id, or NULL. Zero `*position` to begin. Interruptible.
 const char *folder_index_next(trace *t, const char *build_id, size_t *position);

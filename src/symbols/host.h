@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_HOST_H
 #define SYMBOLS_HOST_H
 
-#include "trace/trace.h"
+#include "session/trace.h"
 
 // The `path` of a found_file that is this process's own vdso. Compare the pointer.
 extern const char HOST_VDSO_PATH[];

@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_KALLSYMS_H
 #define SYMBOLS_KALLSYMS_H
 
-#include "trace/trace.h"
+#include "session/trace.h"
 
 typedef struct {
   symtab table;         // At the addresses of the file. Empty if none could be used.

@@ -1,7 +1,7 @@
 #include "symbols/names.h"
 
-#include "dwarf/lines.h"
-#include "symbols/elf_symbols.h"
+#include "object/dwarf/lines.h"
+#include "object/elf_symbols.h"
 #include "symbols/kallsyms.h"
 
 static const char *look_up(trace *t, symtab *table, uint64_t address, uint64_t least) {

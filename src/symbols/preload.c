@@ -45,7 +45,8 @@ static bool is_helped(const trace *t, preloader *p, uint32_t binary_id) {
   vec_fill_to(&p->states, (size_t)binary_id + 1, UNSEEN);
   if (p->states.items[binary_id] == UNSEEN) {
     const binary *b = t->binaries.all.items[binary_id];
-    // What a look-up has begun to read lies in the trace's heap, which the helper must not change.
+    // What a look-up has begun to read lies in the trace's region, which the helper must not
+    // change.
     bool begun = b->reading || b->has_read_debug_symbols;
     bool has_only_its_file = b->kind == BINARY_USER && !b->embedded.table.symbols.count;
     p->states.items[binary_id] = has_only_its_file && !begun ? HELPED : LEFT_ALONE;

@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_PRELOAD_H
 #define SYMBOLS_PRELOAD_H
 
-#include "trace/trace.h"
+#include "session/trace.h"
 
 // Starts on the frames so far, if the query wants names and the thread is free.
 // Interruptible.

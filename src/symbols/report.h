@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_REPORT_H
 #define SYMBOLS_REPORT_H
 
-#include "trace/trace.h"
+#include "session/trace.h"
 
 typedef struct {
   VEC(symbol_file_row) rows;

@@ -29,12 +29,12 @@ void fault(const char *pattern, ...) {
   abort();
 }
 
-bool run_in_heap(work_fn *work, void *context, unsigned allowed) {
-  heap *memory = heap_create();
+bool run_in_region(work_fn *work, void *context, unsigned allowed) {
+  region *memory = region_create();
   failure why;
   bool done = attempt(memory, work, context, &why);
   if (!done && !(allowed >> why.code & 1)) fault("%s", why.message);
-  heap_destroy(memory);
+  region_destroy(memory);
   return done;
 }
 
@@ -241,8 +241,8 @@ void run_trace(const target *self, span input) {
 
   visit v = {self, .dice = (unsigned)crc32_z(0, (const Bytef *)input.at, input.size)};
   unsigned allowed = 1U << FAIL_INPUT | (may_exceed_memory(input) ? 1U << FAIL_MEMORY : 0);
-  if (!run_in_heap(read_forwards, &v, allowed) || !v.count) return;
-  if (v.dice % TWICE_EVERY == 0 || getenv("FUZZ_THOROUGH")) run_in_heap(read_backwards, &v, 0);
+  if (!run_in_region(read_forwards, &v, allowed) || !v.count) return;
+  if (v.dice % TWICE_EVERY == 0 || getenv("FUZZ_THOROUGH")) run_in_region(read_backwards, &v, 0);
 }
 
 // ---- libFuzzer ---------------------------------------------------------------------------------

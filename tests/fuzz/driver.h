@@ -25,14 +25,15 @@ extern const target TARGETS[];  // Ends with one that has no name.
 // Opens the input as a trace, and reads every table.
 void run_trace(const target *self, span input);
 
-// Opens a trace in the current heap. Relative paths are taken from the working directory.
+// Opens a trace in the current region. Relative paths are taken from the working directory.
 trace *open_trace(const char *path, const char *option);
 
 // Reads and checks a table's first rows, and returns their digest.
 uint64_t read_table(trace *t, const table *described, const value *arguments);
 
-// Runs `work` in a heap of its own. A failure is a fault unless `allowed` has the bit of its code.
-bool run_in_heap(work_fn *work, void *context, unsigned allowed);
+// Runs `work` in a region of its own. A failure is a fault unless `allowed` has the bit of its
+// code.
+bool run_in_region(work_fn *work, void *context, unsigned allowed);
 
 _Noreturn void fault(const char *pattern, ...) PRINTF_LIKE(1, 2);
 

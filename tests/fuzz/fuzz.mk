@@ -25,7 +25,7 @@ $(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(LIBRARY)
 
 # Tracing the comparisons of code that parses nothing would take a third of the time.
 ifeq ($(BUILD),$(FUZZ_BUILD))
-UNTRACED := $(addprefix $(BUILD)/,src/base/% src/store/% src/analysis/% src/trace/trace.o src/io/source.o)
+UNTRACED := $(addprefix $(BUILD)/,src/base/% src/profile/% src/analysis/% src/session/% src/io/source.o)
 $(FUZZ_OBJECTS) $(filter $(UNTRACED),$(LIB_OBJECTS)): \
   private ALL_CFLAGS += -fno-sanitize-coverage=trace-cmp
 endif

@@ -49,7 +49,7 @@ static void parse_options(void *context) {
 
 static void run_options(const target *self, span input) {
   (void)self;
-  run_in_heap(parse_options, &input, 1U << FAIL_USAGE);
+  run_in_region(parse_options, &input, 1U << FAIL_USAGE);
 }
 
 // ---- Sample sets: a byte that picks the analysis, then the set ---------------------------------
@@ -83,7 +83,7 @@ static void analyse_set(void *context) {
 
 static void run_sample_set(const target *self, span input) {
   (void)self;
-  if (input.size) run_in_heap(analyse_set, &input, 1U << FAIL_USAGE);
+  if (input.size) run_in_region(analyse_set, &input, 1U << FAIL_USAGE);
 }
 
 const target TARGETS[] = {

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/sort.h"
-#include "store/strings.h"
+#include "base/strings.h"
 #include "unit.h"
 
 static void arrays_keep_their_items_as_they_grow(void) {

@@ -1,4 +1,4 @@
-// Failure, interruption, and the heaps that make both safe.
+// Failure, interruption, and the regions that make both safe.
 #include <string.h>
 
 #include "base/helper.h"
@@ -23,15 +23,15 @@ static void own_three_then_fail(void *context) {
   fail(FAIL_INPUT, "record %d is bad", 7);
 }
 
-static void a_heap_releases_what_a_failure_left(void) {
-  heap *child = heap_create_child();
+static void a_region_releases_what_a_failure_left(void) {
+  region *child = region_create_child();
   failure why;
   assert_false(attempt(child, own_three_then_fail, NULL, &why));
   assert_int_equal(why.code, FAIL_INPUT);
   assert_string_equal(why.message, "record 7 is bad");
-  assert_ptr_not_equal(current_heap(), child);
+  assert_ptr_not_equal(current_region(), child);
   assert_string_equal(released, "b");
-  heap_destroy(child);
+  region_destroy(child);
   assert_string_equal(released, "bca");
 }
 
@@ -112,6 +112,7 @@ static void waiting_for_a_helper_can_be_interrupted(void) {
 
 RUN_UNITS(UNIT(many_short_attempts_are_interrupted_too),
           UNIT(shared_work_ends_when_either_half_fails),
-          UNIT(waiting_for_a_helper_can_be_interrupted), UNIT(a_heap_releases_what_a_failure_left),
-          UNIT(sizes_that_overflow_are_out_of_memory), UNIT(only_bad_input_is_tolerated),
+          UNIT(waiting_for_a_helper_can_be_interrupted),
+          UNIT(a_region_releases_what_a_failure_left), UNIT(sizes_that_overflow_are_out_of_memory),
+          UNIT(only_bad_input_is_tolerated),
           UNIT(an_interrupt_reaches_nested_work_after_some_progress))

@@ -1,5 +1,5 @@
 // The arguments of CREATE VIRTUAL TABLE.
-#include "trace/options.h"
+#include "session/options.h"
 #include "unit.h"
 
 static options parse(const char *const *arguments) {

@@ -1,7 +1,7 @@
 // Range maps, address spaces, tasks and stacks.
-#include "track/spaces.h"
-#include "track/stacks.h"
-#include "track/tasks.h"
+#include "profile/spaces.h"
+#include "profile/stacks.h"
+#include "profile/tasks.h"
 #include "unit.h"
 
 enum { ADDRESSES = 64, VERSIONS = 300 };

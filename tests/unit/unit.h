@@ -1,5 +1,5 @@
 // cmocka for code that must run inside an attempt. UNIT(fn) lists a `void fn(void)`, which gets a
-// heap of its own.
+// region of its own.
 #ifndef TESTS_UNIT_H
 #define TESTS_UNIT_H
 
@@ -11,7 +11,7 @@
 #include <cmocka.h>
 #undef fail
 
-#include "base/heap.h"
+#include "base/region.h"
 
 typedef struct {
   void (*run)(void);
@@ -20,10 +20,10 @@ typedef struct {
 static inline void call_unit(void *context) { ((const unit *)context)->run(); }
 
 static inline void run_unit(void **state) {
-  heap *memory = heap_create();
+  region *memory = region_create();
   failure why = {0};
   attempt(memory, call_unit, *state, &why);
-  heap_destroy(memory);
+  region_destroy(memory);
   if (why.code != FAIL_NONE) assert_string_equal(why.message, "no failure");
 }
 

@@ -1,0 +1,359 @@
+#include "builder/jit/side_files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+enum { MAX_OPEN_DUMPS = 32 };
+
+typedef struct side_file {
+  const char *name;             // What the trace calls it.
+  const char *path;             // NULL if it is inside the trace or was not found.
+  const char *status, *detail;  // Set if something is wrong.
+  int64_t pid;                  // Of a given file; NO_VALUE if nothing tells.
+  bool pid_is_chosen;           // By the user.
+  bool is_dump, claimed, loaded;
+  uint32_t upid, utid, mapping;
+  source *input;
+  jitdump *dump;
+  perf_map map;
+} side_file;
+
+typedef struct side_event {
+  enum { NEW_THREAD, NEW_FILE, EXEC } kind;
+  size_t before_sample;
+  uint32_t id;  // The thread's or the process's.
+  int64_t ts;
+  side_file *file;
+  uint32_t utid;
+  jit_clock clock;
+} side_event;
+
+typedef struct side_process {
+  // Of the record pass.
+  bool probed, has_dump;
+  const char *announced;
+  // Of the stack pass. A map waits until a sample needs it, since a jitdump may yet be announced.
+  side_file *dump, *waiting_map;
+  uint32_t utid, changes;
+  bool has_code;
+} side_process;
+
+static side_process *process_of(side_files *all, uint32_t upid) {
+  vec_fill_to(&all->processes, (size_t)upid + 1, 0);
+  return &all->processes.items[upid];
+}
+
+static side_file *add_file(trace *t, side_files *all, const char *name, const char *path) {
+  side_file *f = mem_alloc(1, sizeof *f);
+  *f = (side_file){.name = intern_string(&t->strings, name), .pid = NO_VALUE, .upid = NO_ID};
+  if (path) f->path = intern_raw(&t->strings, path, strlen(path));
+  vec_push(&all->files, f);
+  return f;
+}
+
+static void reject(trace *t, side_file *f, const char *status, const char *detail) {
+  f->status = status;
+  f->detail = intern_string(&t->strings, detail);
+  stats_count(&t->stats, STAT_jit_file_unusable, NO_OFFSET);
+}
+
+// A side file that expands past the limit is only that file's loss.
+typedef struct {
+  trace *trace;
+  side_file *file;
+  int64_t ts;
+} reading;
+
+static void read_tolerantly(trace *t, side_file *f, int64_t ts, work_fn *work) {
+  failure why;
+  if (f->input && !tolerate(work, &(reading){t, f, ts}, &why)) {
+    reject(t, f, "damaged", why.message);
+    f->input = NULL;
+  }
+}
+
+// Tells the file's kind from its content.
+static void open_file(trace *t, side_files *all, side_file *f, bool must_be_dump) {
+  const char *why;
+  file *opened = file_open(f->path, &why);
+  if (!opened) {
+    reject(t, f, errno == ENOENT ? "not_found" : "unusable", why);
+    return;
+  }
+  f->input = source_open(opened);
+  f->dump = jitdump_open(f->input);
+  f->is_dump = f->dump;
+  if (!f->is_dump && must_be_dump) {
+    reject(t, f, "unusable", "it is empty, or not a jitdump");
+    source_close(f->input);
+    f->input = NULL;
+    return;
+  }
+  if (!f->is_dump) f->map.rest = (extent){f->input, 0, UINT64_MAX};
+  source_expect_sequential(f->input);
+  if (++all->open_dumps > MAX_OPEN_DUMPS) source_spare_descriptor(f->input, f->path);
+}
+
+void side_files_begin(trace *t, side_files *all) {
+  for (size_t i = 0; i < t->options.jit_files.count; i++) {
+    const jit_option *option = &t->options.jit_files.items[i];
+    side_file *f = add_file(t, all, option->path, option->path);
+    open_file(t, all, f, false);
+    f->pid_is_chosen = option->pid != NO_VALUE;
+    f->pid = f->pid_is_chosen ? option->pid
+             : f->is_dump     ? jitdump_pid(f->dump)
+                              : pid_in_name(f->path, "perf-", ".map");
+  }
+  all->given_count = all->files.count;
+}
+
+perf_map *side_files_embed(trace *t, side_files *all, const char *name) {
+  side_file *f = add_file(t, all, name, NULL);
+  f->pid = pid_in_name(name, "perf-", ".map");
+  all->given_count = all->files.count;
+  return &f->map;
+}
+
+static void log_event(const trace *t, side_files *all, side_event event) {
+  event.before_sample = t->samples.all.count;
+  vec_push(&all->log, event);
+}
+
+// A jitdump names threads by tid, and must find the same ones whenever it is read.
+static void log_threads(const trace *t, side_files *all) {
+  for (; all->open_dumps && all->threads_logged < t->tasks.threads.count; all->threads_logged++) {
+    log_event(t, all, (side_event){NEW_THREAD, .id = (uint32_t)all->threads_logged});
+  }
+}
+
+static void offer(trace *t, side_files *all, side_file *f, uint32_t utid, int64_t ts) {
+  uint32_t upid = t->tasks.threads.items[utid].upid;
+  if (f->status) return;
+  f->claimed = true;
+  f->mapping = jit_mapping(t, f->is_dump ? "jitdump" : "perf map", 0, UINT64_MAX);
+  process_of(all, upid)->has_dump |= f->is_dump;
+  log_threads(t, all);
+  log_event(
+      t, all,
+      (side_event){NEW_FILE, .id = upid, .ts = ts, .file = f, .utid = utid, .clock = all->clock});
+}
+
+static bool exists(char path[PATH_MAX], const char *folder, const char *name) {
+  struct stat status;
+  return snprintf(path, PATH_MAX, "%s/%s", folder, name + (*name == '/')) < PATH_MAX &&
+         stat(path, &status) == 0;
+}
+
+// `recorded` is an absolute path, or a bare name if none was recorded.
+static bool search(const trace *t, const char *recorded, char path[PATH_MAX]) {
+  const options *o = &t->options;
+  if (o->no_symbols) return false;
+  for (size_t i = 0; i <= o->symbol_folders.count; i++) {
+    bool is_given = i < o->symbol_folders.count;
+    const char *folder = is_given ? o->symbol_folders.items[i] : o->folder;
+    if (is_given && *recorded == '/' && exists(path, folder, recorded)) return true;
+    if (exists(path, folder, base_name(recorded))) return true;
+  }
+  return *recorded == '/' && exists(path, "", recorded);
+}
+
+// `inner_pid` is the process's pid in its own container, if that is known.
+static side_file *find_given(const side_files *all, bool is_dump, int64_t pid, int64_t inner_pid) {
+  for (size_t i = 0; i < all->given_count; i++) {
+    side_file *f = all->files.items[i];
+    if (f->status || f->is_dump != is_dump) continue;
+    if (f->pid == NO_VALUE) return f;  // A map for whichever process first runs its code.
+    if (!f->claimed && (f->pid == pid || (f->pid == inner_pid && !f->pid_is_chosen))) return f;
+  }
+  return NULL;
+}
+
+static bool offer_found(trace *t, side_files *all, const char *recorded, uint32_t utid,
+                        int64_t ts) {
+  char path[PATH_MAX];
+  if (!search(t, recorded, path)) return false;
+  side_file *f = add_file(t, all, recorded, path);
+  open_file(t, all, f, ends_with(recorded, ".dump"));
+  offer(t, all, f, utid, ts);
+  return true;
+}
+
+void side_files_note_mmap(trace *t, side_files *all, uint32_t utid, const char *path, int64_t ts) {
+  int64_t inner_pid = pid_in_name(path, "jit-", ".dump");
+  uint32_t upid = t->tasks.threads.items[utid].upid;
+  if (inner_pid == NO_VALUE || upid == NO_ID || !ends_with(path, ".dump")) return;
+  side_process *p = process_of(all, upid);
+  if (p->has_dump || p->announced == path) return;
+  p->announced = path;
+  side_file *given = find_given(all, true, t->tasks.processes.items[upid].pid, inner_pid);
+  if (given) {
+    offer(t, all, given, utid, ts);
+  } else if (!offer_found(t, all, path, utid, ts) && !t->options.no_symbols) {
+    reject(t, add_file(t, all, path, NULL), "not_found",
+           "no such file here; copy it beside the trace, or pass jit='file'");
+  }
+}
+
+static void probe(trace *t, side_files *all, uint32_t utid, uint32_t upid) {
+  int64_t pid = t->tasks.processes.items[upid].pid;
+  char name[64];
+  for (int is_dump = 1; is_dump >= 0 && !process_of(all, upid)->has_dump; is_dump--) {
+    side_file *given = find_given(all, is_dump, pid, NO_VALUE);
+    snprintf(name, sizeof name, is_dump ? "jit-%lld.dump" : "/tmp/perf-%lld.map", (long long)pid);
+    if (given) {
+      offer(t, all, given, utid, NO_VALUE);
+    } else if (!is_dump || !process_of(all, upid)->announced) {
+      offer_found(t, all, name, utid, NO_VALUE);
+    }
+  }
+}
+
+void side_files_note_sample(trace *t, side_files *all, uint32_t utid) {
+  uint32_t upid = t->tasks.threads.items[utid].upid;
+  log_threads(t, all);
+  if (upid == NO_ID || process_of(all, upid)->probed) return;
+  process_of(all, upid)->probed = true;
+  probe(t, all, utid, upid);
+}
+
+void side_files_note_exec(trace *t, side_files *all, uint32_t upid, int64_t ts) {
+  if (process_of(all, upid)->has_dump) log_event(t, all, (side_event){EXEC, .id = upid, .ts = ts});
+}
+
+static void advance_dump(void *context) {
+  reading *r = context;
+  jitdump_advance(r->trace, r->file->dump, r->ts);
+}
+
+static void read_map(void *context) {
+  reading *r = context;
+  perf_map_read(r->trace, &r->file->map);
+}
+
+static void take_file(trace *t, side_files *all, const side_event *event) {
+  side_file *f = event->file;
+  side_process *p = process_of(all, event->id);
+  if (f->is_dump) {
+    if (!jitdump_attach(t, f->dump, event->id, event->utid, f->mapping, &event->clock, event->ts)) {
+      f->status = "clock_mismatch";
+      f->detail =
+          "its times do not fit the trace's (record with -k mono), so addresses that held "
+          "several functions stay unnamed";
+    }
+    p->dump = f;
+    p->has_code = true;
+  } else {
+    read_tolerantly(t, f, 0, read_map);
+    source_close(f->input);
+    f->input = f->map.rest.source = NULL;
+    perf_map_sort(&f->map);
+  }
+  p->waiting_map = p->has_code ? NULL : f;
+  p->utid = event->utid;
+  p->changes++;
+  if (f->pid != NO_VALUE || f->is_dump || f->upid == NO_ID) f->upid = event->id;
+}
+
+static void replay(trace *t, side_files *all, size_t sample_index) {
+  for (; all->replayed < all->log.count; all->replayed++) {
+    const side_event *event = &all->log.items[all->replayed];
+    if (event->before_sample > sample_index) return;
+    if (event->kind == NEW_THREAD) {
+      const thread *added = &t->tasks.threads.items[event->id];
+      map_put(&t->jit.threads, added->upid, (uint64_t)added->tid, event->id);
+    } else if (event->kind == NEW_FILE) {
+      take_file(t, all, event);
+    } else {
+      read_tolerantly(t, process_of(all, event->id)->dump, event->ts, advance_dump);
+      jit_forget(t, event->id, event->ts);
+    }
+  }
+}
+
+bool side_files_are_due(const side_files *all, size_t sample_index, uint32_t upid, int64_t ts) {
+  if (all->replayed < all->log.count &&
+      all->log.items[all->replayed].before_sample <= sample_index) {
+    return true;
+  }
+  if (upid >= all->processes.count) return false;
+  const side_process *p = &all->processes.items[upid];
+  return p->waiting_map || (p->dump && p->dump->input && jitdump_is_due(p->dump->dump, ts));
+}
+
+void side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts) {
+  replay(t, all, sample_index);
+  side_file *dump = upid < all->processes.count ? all->processes.items[upid].dump : NULL;
+  if (dump) read_tolerantly(t, dump, ts, advance_dump);
+}
+
+jit_state side_files_state(trace *t, const side_files *all, uint32_t upid) {
+  uint32_t changes = upid < all->processes.count ? all->processes.items[upid].changes : 0;
+  if (!changes) return (jit_state){0};
+  const jit_process *p = jit_process_of(t, upid);
+  return (jit_state){changes + p->epoch, changes + p->surprises};
+}
+
+static void load_map(trace *t, side_process *p, uint32_t upid) {
+  side_file *f = p->waiting_map;
+  bool is_foreign = f->map.bad_lines && !f->map.entries.count;
+  perf_map_load(t, &f->map, upid, p->utid, f->mapping);
+  if (is_foreign) reject(t, f, "unusable", "it is neither a perf map nor a jitdump");
+  f->loaded = p->has_code = true;
+  p->waiting_map = NULL;
+  p->changes++;
+}
+
+static bool is_anonymous(const trace *t, uint32_t mapping_id) {
+  if (mapping_id == NO_ID) return false;
+  const binary *b = t->binaries.all.items[t->stacks.mappings.items[mapping_id].binary];
+  return starts_with(b->path, "/memfd:") ||
+         (b->kind == BINARY_NO_FILE && (*b->path != '[' || starts_with(b->path, "[anon")));
+}
+
+uint32_t side_files_code(trace *t, side_files *all, uint32_t upid, uint64_t address) {
+  side_process *p = process_of(all, upid);
+  if (p->waiting_map && perf_map_covers(&p->waiting_map->map, address)) load_map(t, p, upid);
+  return jit_code_at(t, upid, address);
+}
+
+uint32_t side_files_frame(trace *t, const side_files *all, uint32_t upid, uint64_t address,
+                          uint32_t code, uint32_t mapping_id) {
+  const side_process *p = &all->processes.items[upid];
+  if (code != NO_ID) {
+    if (p->dump) jit_watch_code(t, upid, code, address);
+    return jit_code_frame(t, code, address);
+  }
+  if (!p->has_code) return NO_ID;
+  bool anonymous = is_anonymous(t, mapping_id);
+  if (p->dump) jit_watch(t, upid, address, anonymous || mapping_id == NO_ID);
+  return anonymous ? jit_unknown_frame(t, mapping_id, address, NULL) : NO_ID;
+}
+
+static void finish_file(trace *t, side_files *all, side_file *f) {
+  side_process *p = f->upid == NO_ID ? NULL : process_of(all, f->upid);
+  if (p && p->dump == f) read_tolerantly(t, f, INT64_MAX, advance_dump);
+  if (p && p->waiting_map == f && !f->loaded) load_map(t, p, f->upid);
+  if (!f->status && !f->claimed) {
+    if (!f->path) return;
+    reject(t, f, "unusable", "no sampled process has its pid; pass jit='PID=file'");
+  }
+  if (!f->status && f->is_dump && jitdump_damage(f->dump)) {
+    f->status = "damaged";
+    f->detail = jitdump_damage(f->dump);
+  }
+  if (!f->status) {
+    if (!f->is_dump && !f->loaded) return;  // The process has a jitdump.
+    f->status = f->path ? "found" : "embedded";
+    f->detail = f->is_dump ? "a jitdump" : "a perf map";
+  }
+  const char *path = f->claimed ? intern_string(&t->strings, f->path) : NULL;
+  vec_push(&t->side_files, (symbol_file_row){f->name, NULL, path, f->status, f->detail});
+}
+
+void side_files_finish(trace *t, side_files *all) {
+  replay(t, all, SIZE_MAX);
+  for (; all->finished < all->files.count; all->finished++) {
+    finish_file(t, all, all->files.items[all->finished]);
+  }
+}

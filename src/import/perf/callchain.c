@@ -1,0 +1,242 @@
+#include "import/perf/callchain.h"
+
+#include "import/perf/auxtrace/auxtrace.h"
+#include "import/perf/stack_queue.h"
+#include "import/perf/state.h"
+#include "import/perf/user_stack.h"
+#include "symbols/preload.h"
+
+enum { SAMPLES_PER_STEP = 64, ADDRESSES_PER_STEP = 8192 };
+
+typedef struct {
+  perf_state *perf;
+  stack_queue *queue;
+  frame_finder *finder;  // The queue's.
+  bool hardware_done;
+  // Of the current sample.
+  sample_setting now;
+  raw_stack stack;
+} stack_pass;
+
+static stack_pass *stack_pass_of(trace *t) {
+  static const char KEY;
+  stack_pass *pass = trace_part(t, &KEY, sizeof *pass);
+  if (!pass->queue) {
+    pass->perf = perf_state_of(t);
+    pass->queue = stack_queue_create(t, &pass->perf->side_files);
+    pass->finder = stack_queue_finder(pass->queue);
+  }
+  return pass;
+}
+
+// For an address that comes with no word on whose it is.
+static realm guess_realm(stack_pass *pass, uint64_t address) {
+  const spaces *all = &pass->perf->trace->spaces;
+  bool in_kernel = spaces_find(all, pass->now.user, address) == NO_ID &&
+                   spaces_find(all, pass->now.kernel, address) != NO_ID;
+  return in_kernel ? REALM_KERNEL : REALM_USER;
+}
+
+static realm realm_of_mode(stack_pass *pass, unsigned mode, uint64_t address) {
+  if (mode == MODE_UNKNOWN) return guess_realm(pass, address);
+  return mode == MODE_USER ? REALM_USER : mode == MODE_KERNEL ? REALM_KERNEL : REALM_OTHER;
+}
+
+static inline void begin_segment(stack_pass *pass, realm which) {
+  if (pass->stack.segments.count &&
+      vec_last(&pass->stack.segments).first == pass->stack.addresses.count) {
+    pass->stack.segments.count--;
+  }
+  vec_push(&pass->stack.segments, (segment){pass->stack.addresses.count, which});
+}
+
+// From a return address back into its call. simpleperf has done that already.
+static uint64_t caller_offset(const stack_pass *pass) { return !pass->perf->from_simpleperf; }
+
+// Appends a callchain. Returns true, with the cookie, if its user part comes in a later record.
+static bool add_callchain(stack_pass *pass, const reader *bytes, uint64_t *cookie) {
+  reader chain = reader_copy(bytes);
+  u64_vec *addresses = &pass->stack.addresses;
+  size_t count = chain.left / 8;
+  uint64_t offset = caller_offset(pass);
+  vec_reserve(addresses, addresses->count + count);
+  for (size_t i = 0; i < count; i++) {
+    uint64_t *first = addresses->items + addresses->count, *out = first, entry = 0;
+    for (; i < count && (entry = load_u64(chain.at + 8 * i, chain.swap)) < CONTEXT_LEAST; i++) {
+      *out++ = entry - offset;
+    }
+    if (out > first) *first += offset;  // Where it was interrupted, not a return address.
+    addresses->count += (size_t)(out - first);
+    if (i == count) break;
+    if (entry == CONTEXT_USER_DEFERRED) {
+      *cookie = i + 1 < count ? load_u64(chain.at + 8 * (i + 1), chain.swap) : 0;
+      return true;
+    }
+    begin_segment(pass, entry == CONTEXT_USER     ? REALM_USER
+                        : entry == CONTEXT_KERNEL ? REALM_KERNEL
+                                                  : REALM_OTHER);
+  }
+  return false;
+}
+
+// Returns false if the record never comes. Moves the record pass, and so the sample's bytes.
+static bool add_deferred_stack(stack_pass *pass, int64_t tid, uint64_t cookie) {
+  perf_state *p = pass->perf;
+  uint32_t found;
+  while ((found = map_get(&p->deferred_by_cookie, cookie, (uint64_t)tid)) == NO_ID) {
+    if (!trace_step_records(p->trace)) return false;
+  }
+  perf_record record;
+  framer_record(&p->framer, p->deferred_stacks.items[found], &record);
+  read_u64(&record.body);
+  reader chain = read_part(&record.body, read_u64(&record.body) * 8);
+  begin_segment(pass, REALM_USER);
+  add_callchain(pass, &chain, &cookie);
+  return true;
+}
+
+// An entry's flags are a bit field: mispredicted, three more bits, then 16 of cycles.
+static void add_branches(stack_pass *pass, uint32_t id, reader r) {
+  samples *all = &pass->perf->trace->samples;
+  bool big_endian = r.swap != HOST_IS_BIG_ENDIAN;
+  size_t first = all->branches.count;
+  vec_reserve(&all->branches, first + r.left / BRANCH_ENTRY_SIZE);
+  uint16_t position = 0;
+  for (; r.left; position++) {
+    uint64_t from = read_u64(&r), to = read_u64(&r), flags = read_u64(&r);
+    perf_branch_row *row = &all->branches.items[first + position];
+    *row = (perf_branch_row){id, .position = position,
+                             .cycles = (uint16_t)(flags >> (big_endian ? 44 : 4)),
+                             .mispredicted = flags >> (big_endian ? 63 : 0) & 1};
+    row->from_frame = finder_frame(pass->finder, guess_realm(pass, from), from);
+    row->to_frame = finder_frame(pass->finder, guess_realm(pass, to), to);
+  }
+  all->branches.count += position;  // All or none, since making a frame can be interrupted.
+}
+
+// The index of the first segment with user frames, or the number of segments.
+static size_t first_user_segment(const stack_pass *pass) {
+  size_t i = 0;
+  for (; i < pass->stack.segments.count; i++) {
+    const segment *s = &pass->stack.segments.items[i];
+    if (s->realm == REALM_USER && s->first < pass->stack.addresses.count) break;
+  }
+  return i;
+}
+
+static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, const perf_sample *s,
+                                   realm leaf, range_map memory) {
+  bool is_lbr = s->branches.left && attr->branch_sample_type & BRANCH_CALL_STACK;
+  if (!is_lbr && !(attr->sample_type & SAMPLE_STACK_USER)) return UNWIND_OK;
+  size_t user = first_user_segment(pass);
+  if (user < pass->stack.segments.count) {
+    if (!is_lbr) return UNWIND_OK;
+    // The kernel has also followed the frame pointers, which such programs do not keep.
+    pass->stack.addresses.count = pass->stack.segments.items[user].first;
+    pass->stack.segments.count = user;
+  }
+  if (!pass->stack.addresses.count && leaf != REALM_USER && attr->sample_type & SAMPLE_IP) {
+    begin_segment(pass, leaf);
+    vec_push(&pass->stack.addresses, s->ip);
+  }
+  begin_segment(pass, REALM_USER);
+  return perf_user_stack(pass->perf->trace, attr, s, memory, &pass->stack.addresses);
+}
+
+// `s` has the sample's fields if `is_read`, and is else room for them.
+static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is_read) {
+  perf_state *p = pass->perf;
+  trace *t = p->trace;
+  sample row = t->samples.all.items[index];
+  sample_place place = p->places.items[index];
+  uint32_t event = t->samples.kinds.items[row.kind].perf_event;
+  const perf_attr *attr = &p->events.all.items[event == NO_ID ? 0 : event]->attr;
+  if (attr->sample_type & SAMPLE_STACK_USER && t->late_symbols) {
+    trace_settle_symbols(t);
+    is_read = false;
+  }
+  uint32_t upid = row.utid == NO_ID ? NO_ID : t->tasks.threads.items[row.utid].upid;
+  pass->now = (sample_setting){index, upid, row.ts, place.user, place.kernel};
+  finder_enter(pass->finder, &pass->now);
+  if (!is_read) perf_read_sample(p, attr, place.place, s);
+  realm leaf = realm_of_mode(pass, row.cpu_mode, s->ip);
+  pass->stack.addresses.count = pass->stack.segments.count = 0;
+  begin_segment(pass, leaf);
+  uint64_t cookie;
+  bool is_missing = false;
+  reader chain = reader_copy(&s->callchain);
+  bool is_whole = !chain.swap && !(attr->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK));
+  pass->stack.repeated =
+      is_whole ? stack_queue_repeated(pass->queue, row.utid, &chain, caller_offset(pass)) : 0;
+  chain.left -= 8 * pass->stack.repeated;
+  if (add_callchain(pass, &chain, &cookie)) {
+    pass->stack.repeated = 0;
+    is_missing = !add_deferred_stack(pass, s->origin.tid, cookie);
+    perf_read_sample(p, attr, place.place, s);
+  }
+  unwind_error error = add_user_stack(pass, attr, s, leaf, place.user);
+  if (!pass->stack.addresses.count && attr->sample_type & SAMPLE_IP) {
+    begin_segment(pass, leaf);
+    vec_push(&pass->stack.addresses, s->ip);
+  }
+  if (s->branches.left) add_branches(pass, (uint32_t)index, s->branches);
+  stack_queue_push(pass->queue, row.utid, &pass->stack);
+  if (is_missing) perf_count(p, STAT_perf_deferred_stack_missing, place.place);
+  if (pass->stack.addresses.count + pass->stack.repeated > MAX_STACK_DEPTH)
+    perf_count(p, STAT_stack_too_deep, place.place);
+  if (!row.unwind_error) t->samples.all.items[index].unwind_error = (uint8_t)error;
+}
+
+// Queues as many samples as take about a millisecond at worst. With `pull`, it moves the record
+// pass to get them. Returns false if there was none.
+static bool queue_samples(stack_pass *pass, bool pull) {
+  size_t first = stack_queue_next(pass->queue), next = first;
+  for (size_t addresses = 0; next < first + SAMPLES_PER_STEP && addresses < ADDRESSES_PER_STEP;) {
+    perf_sample fields;
+    bool is_new = next == pass->perf->trace->samples.all.count;
+    if (is_new && !(pull && perf_next_sample(pass->perf, &fields))) break;
+    stack_sample(pass, next++, &fields, is_new);
+    addresses += pass->stack.addresses.count + pass->stack.repeated;
+  }
+  return next > first;
+}
+
+bool perf_read_stacks(trace *t) {
+  stack_pass *pass = stack_pass_of(t);
+  if (t->stacked == t->samples.all.count && trace_step_records(t)) return true;
+  if (t->stacked < t->samples.all.count) {
+    queue_samples(pass, false);
+    stack_queue_flush(pass->queue);
+    return true;
+  }
+  if (!pass->hardware_done && auxtrace_finish_stacks(t)) return true;
+  pass->hardware_done = true;
+  side_files_finish(t, &pass->perf->side_files);
+  return false;
+}
+
+static void queue_all_samples(void *context) {
+  stack_pass *pass = context;
+  while (queue_samples(pass, true) || trace_step_records(pass->perf->trace)) {
+    if (stack_queue_start(pass->queue)) symbols_preload(pass->perf->trace);
+    checkpoint();
+  }
+}
+
+void perf_hurry_stacks(trace *t) {
+  stack_pass *pass = stack_pass_of(t);
+  failure why;
+  bool done = attempt(NULL, queue_all_samples, pass, &why);
+  stack_queue_wait(pass->queue);
+  const failure *of_symbols = symbols_end_preload(t);
+  // An interruption must not hide a failure.
+  if (of_symbols || !done) fail_again(of_symbols ? of_symbols : &why);
+}
+
+uint32_t perf_frame_at(trace *t, uint32_t upid, int64_t ts, bool kernel, uint64_t address) {
+  frame_finder *finder = stack_pass_of(t)->finder;
+  range_map user = upid == NO_ID ? 0 : spaces_at(&t->spaces, upid, ts);
+  finder_enter(finder,
+               &(sample_setting){SIZE_MAX, upid, ts, user, spaces_at(&t->spaces, KERNEL_UPID, ts)});
+  return finder_frame(finder, kernel ? REALM_KERNEL : REALM_USER, address);
+}

@@ -1,0 +1,57 @@
+// Cuts the data of a perf.data into records, in file order. It opens compressed and split records,
+// steps over payloads, and finds its way past damage. It lives in the trace's region.
+#ifndef IMPORT_PERF_FRAMING_H
+#define IMPORT_PERF_FRAMING_H
+
+#include "import/perf/abi.h"
+#include "io/inflate.h"
+#include "session/trace.h"
+
+// Where a record can be read again: its stream in the top two bits, then its offset.
+typedef uint64_t record_place;
+
+typedef struct {
+  uint32_t type;
+  uint16_t misc;
+  reader body;  // Valid until a record is next read.
+  record_place place;
+  extent payload;  // What follows an AUXTRACE or TRACING_DATA record, as far as the file has it.
+} perf_record;
+
+enum { STREAM_FILE, STREAM_EXPANDED, STREAM_JOINED, STREAM_COUNT };
+
+typedef struct {
+  trace *trace;
+  bool swap;
+  struct record_stream {
+    source *bytes;
+    uint64_t offset, end;
+  } streams[STREAM_COUNT];
+  bool end_is_known;
+  uint64_t damage_start;  // While looking for sound records; else NO_OFFSET.
+  inflater *zstd;
+  extent packed;  // Of the current compressed record: what is still to be expanded.
+  bool expanding;
+  uint64_t joined_size;
+} framer;
+
+typedef enum { FRAMED, FRAMER_BUSY, FRAMER_ENDED } framing;
+
+bool perf_record_is_known(uint32_t type);
+
+// With a `size` of 0 the data goes on to the end of the file.
+void framer_start(framer *f, trace *t, bool swap, uint64_t offset, uint64_t size);
+
+// Does a bounded amount of work. Interruptible.
+framing framer_next(framer *f, perf_record *record);
+
+// Reads a framed record again, without its payload.
+void framer_record(framer *f, record_place place, perf_record *record);
+
+// A part of a record's body, as bytes that can be read later.
+extent framer_extent(framer *f, const perf_record *record, reader part);
+
+// For stats. In a compressed or joined stream, it counts that stream's bytes.
+static inline uint64_t record_offset(record_place place) { return place & (UINT64_MAX >> 2); }
+
+#endif

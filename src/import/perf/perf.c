@@ -1,0 +1,308 @@
+// The record pass: the header and the features, then each record to where it belongs.
+#include "import/perf/perf.h"
+
+#include <time.h>
+
+#include "import/perf/auxtrace/auxtrace.h"
+#include "import/perf/callchain.h"
+#include "import/perf/state.h"
+#include "import/perf/tracepoint.h"
+
+enum { RECORDS_PER_STEP = 128, SECTION_SIZE = 16, EVENT_TYPE_SIZE = 72, EVENT_UPDATE_NAME = 2 };
+
+perf_state *perf_state_of(trace *t) {
+  perf_state *p = trace_part(t, &PERF_FORMAT, sizeof *p);
+  p->trace = t;
+  return p;
+}
+
+static bool recognize(source *input) {
+  perf_header header;
+  return perf_header_read(input, &header);
+}
+
+static void add_ids(perf_state *p, reader ids) {
+  while (ids.left >= sizeof(uint64_t))
+    events_add_id(&p->events, vec_last_id(&p->events.all), read_u64(&ids));
+}
+
+static void note_clock(perf_state *p) {
+  const perf_attr *first = &p->events.all.items[0]->attr;
+  p->side_files.clock.monotonic = first->uses_clock_id && first->clock_id == CLOCK_MONOTONIC &&
+                                  first->sample_type & SAMPLE_TIME;
+}
+
+static void read_attributes(perf_state *p) {
+  trace *t = p->trace;
+  const perf_header *h = &p->header;
+  uint64_t id_bytes = 0, file_size = source_reach(t->input, UINT64_MAX);
+  for (uint64_t i = 0; i < h->attrs.size / h->attr_size; i++) {
+    uint64_t offset = range_end(h->attrs.offset, i * h->attr_size);
+    reader r = source_peek_some(t->input, offset, h->attr_size, h->swap);
+    if (r.left < h->attr_size) break;
+    events_add(t, &p->events, &r, h->attr_size - SECTION_SIZE, offset);
+    perf_section ids = read_perf_section(&r);
+    // Sections that overlap could make the work the square of the file's size.
+    if (range_end(ids.offset, ids.size) > file_size || (id_bytes += ids.size) > file_size) {
+      perf_count(p, STAT_perf_bad_feature, offset);
+    } else {
+      add_ids(p, source_peek_some(t->input, ids.offset, ids.size, h->swap));
+    }
+  }
+  if (!p->events.all.count) fail(FAIL_INPUT, "the perf.data file is cut short before its events");
+  note_clock(p);
+}
+
+// u64 config; the name. Only tracepoints need it.
+static void read_event_type(perf_state *p, reader r) {
+  uint64_t config = read_u64(&r);
+  events_name_config(p->trace, &p->events, config, read_padded_string(&r, r.left));
+}
+
+static size_t features_before(const perf_header *h, unsigned feature) {
+  size_t count = 0;
+  for (unsigned i = 0; i < feature; i++) count += perf_has_feature(h, i);
+  return count;
+}
+
+// The header gives no data size until the recording ends. It may also truly be 0.
+static bool is_finished(perf_state *p) {
+  const perf_header *h = &p->header;
+  size_t count = features_before(h, FEATURE_COUNT);
+  reader table = source_peek_some(p->trace->input, h->data.offset, SECTION_SIZE, h->swap);
+  return h->data.size || (count && read_u64(&table) == h->data.offset + count * SECTION_SIZE);
+}
+
+static void set_recorder(trace *t, const char *name) {
+  trace_set_text(t, "recorder", (span){name, strlen(name)});
+}
+
+static void read_header(perf_state *p) {
+  trace *t = p->trace;
+  perf_header *h = &p->header;
+  perf_header_read(t->input, h);
+  // The features are at the end, and a compressed file has to be expanded that far.
+  if (!h->is_pipe) source_reach(t->input, UINT64_MAX);
+  t->late_symbols = h->is_pipe;
+  t->recorder_names = NAMES_SHORT;
+  set_recorder(t, "perf");
+  vec_push(&t->samples.sessions, (perf_session_row){NULL});
+  side_files_begin(t, &p->side_files);
+  framer_start(&p->framer, t, h->swap, h->data.offset, h->data.size);
+  p->stage = READING_FEATURES;
+  if (h->is_pipe) return;
+  read_attributes(p);
+  if (!is_finished(p)) {
+    perf_count(p, STAT_perf_unfinished_recording, h->data.offset);
+    p->next_feature = FEATURE_COUNT;
+  } else if (!h->data.size) {
+    framer_start(&p->framer, t, h->swap, UINT64_MAX, 0);
+  }
+}
+
+static void read_feature_section(perf_state *p, unsigned feature) {
+  source *input = p->trace->input;
+  const perf_header *h = &p->header;
+  uint64_t file_size = source_reach(input, UINT64_MAX),
+           table = range_end(h->data.offset, h->data.size);
+  uint64_t entry = range_end(table, features_before(h, feature) * SECTION_SIZE);
+  if (table > file_size) return;  // The framer reports that the file is cut short.
+  reader r = source_peek_some(input, entry, SECTION_SIZE, h->swap);
+  perf_section s = read_perf_section(&r);
+  if (r.overrun || range_end(s.offset, s.size) > file_size) {
+    perf_count(p, STAT_perf_bad_feature, entry);
+  } else if (!perf_read_feature(p, feature, (extent){input, s.offset, s.size})) {
+    perf_count(p, STAT_perf_bad_feature, s.offset);
+  }
+}
+
+static void read_features(perf_state *p) {
+  enum { MAX_EVENT_TYPES = 1024 };
+  trace *t = p->trace;
+  const perf_header *h = &p->header;
+  for (; p->next_feature < FEATURE_COUNT; p->next_feature++) {
+    if (!perf_has_feature(h, p->next_feature)) continue;
+    checkpoint();
+    read_feature_section(p, p->next_feature);
+  }
+  uint64_t size = min_u64(h->event_types.size, MAX_EVENT_TYPES * EVENT_TYPE_SIZE);
+  reader types = source_peek_some(t->input, h->event_types.offset, size, h->swap);
+  while (types.left >= EVENT_TYPE_SIZE) read_event_type(p, read_part(&types, EVENT_TYPE_SIZE));
+  events_name_tracepoints(t, &p->events, p->tracing_data);
+  if (p->from_simpleperf) {
+    set_recorder(t, "simpleperf");
+    t->recorder_names = NAMES_PARAMETERS;
+  }
+  p->stage = READING_DATA;
+}
+
+static void read_time_conversion(jit_clock *clock, reader r) {
+  clock->shift = read_u64(&r);
+  clock->multiplier = read_u64(&r);
+  clock->zero = read_u64(&r);
+  clock->counts_cycles = !r.overrun && clock->multiplier && clock->shift < 64;
+  clock->cycles = read_u64(&r);
+  clock->mask = read_u64(&r);
+  read_u8(&r);
+  clock->short_counter = read_u8(&r);
+}
+
+static void read_tracing_data(perf_state *p, const perf_record *record) {
+  reader r = record->body;
+  extent data = record->payload;
+  // simpleperf's is inside the record.
+  if (!data.source) data = framer_extent(&p->framer, record, read_part(&r, read_u32(&r)));
+  perf_read_feature(p, FEATURE_TRACING_DATA, data);
+  p->has_new_formats = p->trace->late_symbols;
+}
+
+// The recorder's own records are not ordered by time.
+static bool read_user_record(perf_state *p, const perf_record *record) {
+  trace *t = p->trace;
+  reader r = record->body;
+  uint64_t offset = record_offset(record->place), number;
+  switch (record->type) {
+    case RECORD_FINISHED_ROUND:
+      order_end_round(&p->order);
+      return true;
+    case RECORD_ATTR:
+      if (!events_add(t, &p->events, &r, 0, offset)) return false;
+      add_ids(p, r);
+      note_clock(p);
+      return true;
+    case RECORD_EVENT_TYPE:
+      if (t->late_symbols) read_event_type(p, r);
+      return true;
+    case RECORD_EVENT_UPDATE:
+      if (read_u64(&r) != EVENT_UPDATE_NAME || !t->late_symbols) return !r.overrun;
+      number = read_u64(&r);
+      events_name(t, &p->events, events_find(&p->events, number), read_padded_string(&r, r.left));
+      return !r.overrun;
+    case RECORD_FEATURE:
+      number = read_u64(&r);
+      if (r.overrun || !t->late_symbols) return !r.overrun;
+      if (!perf_read_feature(p, number, framer_extent(&p->framer, record, r))) {
+        perf_count(p, STAT_perf_bad_feature, record->place);
+      }
+      return true;
+    case RECORD_BUILD_ID:
+      return perf_read_build_id(p, record->misc, r);
+    case RECORD_TRACING_DATA:
+    case RECORD_SIMPLEPERF_TRACING_DATA:
+      read_tracing_data(p, record);
+      return true;
+    case RECORD_TIME_CONV:
+      read_time_conversion(&p->side_files.clock, r);
+      // fall through
+    case RECORD_AUXTRACE_INFO:
+    case RECORD_AUXTRACE:
+    case RECORD_AUXTRACE_ERROR:
+      auxtrace_add_record(t, &(auxtrace_record){record->type,
+                                                r,
+                                                offset,
+                                                {NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE},
+                                                NULL,
+                                                record->payload});
+      return true;
+    default:
+      return simpleperf_read_record(p, record);
+  }
+}
+
+static int64_t time_of(const perf_state *p, const perf_record *record) {
+  bool is_sample = record->type == RECORD_SAMPLE;
+  uint32_t event = events_of_record(&p->events, is_sample, &record->body);
+  const perf_attr *attr = events_layout(&p->events, event);
+  if (is_sample) return attr ? perf_sample_time(attr, &record->body) : NO_VALUE;
+  reader body = record->body;
+  if (record->type == RECORD_UNWINDING_RESULT) return (int64_t)min_u64(read_u64(&body), INT64_MAX);
+  perf_origin origin = {.ts = NO_VALUE};
+  if (attr) perf_sample_id_parse(attr, &body, &origin);
+  return origin.ts;
+}
+
+static void route(perf_state *p, const perf_record *record) {
+  if (!perf_record_is_known(record->type)) {
+    perf_count(p, STAT_perf_unknown_record, record->place);
+  } else if (record->type < RECORD_FIRST_USER || record->type == RECORD_UNWINDING_RESULT) {
+    if (!order_push(&p->order, time_of(p, record), record->place)) {
+      perf_count(p, STAT_perf_late_record, record->place);
+    }
+  } else if (!read_user_record(p, record)) {
+    perf_count(p, STAT_perf_bad_record, record->place);
+  }
+}
+
+// The next record in time is mostly the next in the file, and of a like size.
+__attribute__((always_inline)) static inline void fetch_next(const perf_record *record) {
+  enum { LEAD = 2 * CACHE_LINE, MOST = 16 * CACHE_LINE };
+  uintptr_t next = (uintptr_t)record->body.at + record->body.left + LEAD;
+  for (size_t at = 0; at < min_u64(record->body.left + CACHE_LINE, MOST); at += CACHE_LINE) {
+    __builtin_prefetch((const void *)(next + at));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+// Applies a record that is due, or else frames one. Returns true if that has added a sample.
+static inline bool advance(perf_state *p, perf_sample *fields) {
+  perf_record record;
+  record_place place;
+  if (p->has_new_formats) {
+    events_name_tracepoints(p->trace, &p->events, p->tracing_data);
+    p->has_new_formats = false;
+  }
+  if (order_pop(&p->order, &place)) {
+    framer_record(&p->framer, place, &record);
+    fetch_next(&record);
+    return perf_apply_record(p, &record, fields);
+  }
+  framing result = p->stage == DRAINING ? FRAMER_ENDED : framer_next(&p->framer, &record);
+  if (result == FRAMED) {
+    route(p, &record);
+  } else if (result == FRAMER_ENDED) {
+    order_end_file(&p->order);
+    p->stage++;
+  }
+  return false;
+}
+
+static bool is_in_data(const perf_state *p) {
+  return p->stage == READING_DATA || p->stage == DRAINING;
+}
+
+bool perf_next_sample(perf_state *p, perf_sample *fields) {
+  for (int i = 0; i < RECORDS_PER_STEP && is_in_data(p); i++) {
+    if (advance(p, fields)) return true;
+  }
+  return false;
+}
+
+static bool read_records(trace *t) {
+  perf_state *p = perf_state_of(t);
+  if (p->stage == FINISHING) {
+    vec_free(&p->order.entries);
+    return auxtrace_finish_records(t);
+  }
+  // The first step ends only when all that the header says is known.
+  if (p->stage == READING_HEADER) read_header(p);
+  if (p->stage == READING_FEATURES) read_features(p);
+  perf_sample fields;
+  for (int i = 0; i < RECORDS_PER_STEP && is_in_data(p); i++) advance(p, &fields);
+  return true;
+}
+
+static bool sample_fields(trace *t, uint32_t id, text *json) {
+  perf_state *p = perf_state_of(t);
+  uint32_t event = t->samples.kinds.items[t->samples.all.items[id].kind].perf_event;
+  if (event == NO_ID || !p->tracing_data.source) return false;
+  const perf_attr *attr = &p->events.all.items[event]->attr;
+  if (attr->type != EVENT_TRACEPOINT || !(attr->sample_type & SAMPLE_RAW)) return false;
+  perf_sample s;
+  perf_read_sample(p, attr, p->places.items[id].place, &s);
+  // Reading the formats would move the record's bytes.
+  arena_reset(&p->scratch);
+  s.raw.at = arena_copy(&p->scratch, s.raw.at, s.raw.left);
+  return tracepoint_fields(t, p->tracing_data, attr->config, s.raw, json);
+}
+
+const format PERF_FORMAT = {"perf",           recognize,     read_records,
+                            perf_read_stacks, sample_fields, perf_hurry_stacks};

@@ -1,0 +1,15 @@
+// perf.data, from Linux perf and Android's simpleperf.
+//
+//   header.c, features.c   what describes the file     events.c       attributes and their ids
+//   framing.c              bytes to records            order.c        records to time order
+//   perf.c                 the record pass             sample.c       a sample's fields
+//   records.c              samples, switches, losses   processes.c    tasks and mappings
+//   callchain.c            the stack pass              simpleperf.c   symbols inside the file
+#ifndef IMPORT_PERF_PERF_H
+#define IMPORT_PERF_PERF_H
+
+#include "session/trace.h"
+
+extern const format PERF_FORMAT;
+
+#endif

@@ -1,0 +1,206 @@
+// The kernel's records, once they are in time order: samples, switches and losses.
+#include "import/perf/auxtrace/auxtrace.h"
+#include "import/perf/state.h"
+
+static uint16_t cpu_of(const perf_origin *origin) {
+  return origin->cpu >= 0 && origin->cpu < NO_CPU ? (uint16_t)origin->cpu : NO_CPU;
+}
+
+static uint32_t thread_of(trace *t, const perf_origin *origin) {
+  return origin->tid == NO_VALUE ? NO_ID : tasks_thread(&t->tasks, origin->pid, origin->tid);
+}
+
+// A counter's total starts again for each id, and for each thread that inherits it.
+static void add_counter(perf_state *p, uint32_t event, uint64_t id, uint64_t owner,
+                        uint64_t total) {
+  samples *all = &p->trace->samples;
+  uint32_t *slot = map_slot(&p->counter_by_id, id, owner);
+  if (*slot == NO_ID) {
+    vec_push(&p->counter_totals, 0);
+    *slot = vec_last_id(&p->counter_totals);
+  }
+  uint64_t *last = &p->counter_totals.items[*slot];
+  vec_push(&all->counters, (perf_counter_row){vec_last_id(&all->perf_samples), event,
+                                              (int64_t)total, (int64_t)(total - *last)});
+  *last = total;
+}
+
+static void add_counters(perf_state *p, uint32_t event, const perf_attr *attr,
+                         const perf_sample *s) {
+  reader r = s->counters;
+  uint64_t layout = attr->read_format;
+  size_t times_size = (layout & READ_TIME_ENABLED ? 8 : 0) + (layout & READ_TIME_RUNNING ? 8 : 0);
+  uint64_t count = layout & READ_GROUP ? read_u64(&r) : 1;
+  uint64_t owner = attr->inherit && !p->from_simpleperf ? (uint32_t)s->origin.tid : 0;
+  if (layout & READ_GROUP) read_bytes(&r, times_size);
+  for (uint64_t i = 0; i < count; i++) {
+    uint64_t total = read_u64(&r);
+    if (!(layout & READ_GROUP)) read_bytes(&r, times_size);
+    // Without ids, a group's members are the events that follow its leader.
+    uint32_t member =
+        event != NO_ID && event + i < p->events.all.count ? (uint32_t)(event + i) : NO_ID;
+    if (layout & READ_ID) {
+      uint64_t id = read_u64(&r);
+      uint32_t named = events_find(&p->events, id);
+      add_counter(p, named != NO_ID || i > 0 ? named : member, id, owner, total);
+    } else {
+      add_counter(p, member, s->id ? s->id : cpu_of(&s->origin),
+                  (uint64_t)(member + 1) << 32 | owner, total);
+    }
+    if (layout & READ_LOST) read_u64(&r);
+  }
+}
+
+static void add_access(samples *all, uint64_t type, const perf_sample *s) {
+  enum { WEIGHTS = SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT };
+  if (!(type & (SAMPLE_ADDR | WEIGHTS | SAMPLE_DATA_SRC))) return;
+  samples_set_access(all,
+                     (memory_access){type & SAMPLE_ADDR ? (int64_t)s->address : NO_VALUE,
+                                     type & WEIGHTS ? (int64_t)s->weight : NO_VALUE,
+                                     type & SAMPLE_DATA_SRC ? (int64_t)s->data_source : NO_VALUE});
+}
+
+static int64_t period_of(const perf_attr *attr, const perf_sample *s) {
+  if (attr->sample_type & SAMPLE_PERIOD) return (int64_t)min_u64(s->period, INT64_MAX);
+  bool is_fixed = !attr->frequency_mode && attr->period_or_frequency;
+  return is_fixed ? (int64_t)min_u64(attr->period_or_frequency, INT64_MAX) : 1;
+}
+
+// Returns false if it is skipped.
+static bool add_sample(perf_state *p, const perf_record *record, uint32_t event, perf_sample *s) {
+  trace *t = p->trace;
+  const perf_attr *attr = events_layout(&p->events, event);
+  if (event == NO_ID) perf_count(p, STAT_perf_unknown_event, record->place);
+  if (!attr) return false;
+  if (!perf_sample_parse(attr, &record->body, s)) {
+    perf_count(p, STAT_perf_bad_record, record->place);
+    return false;
+  }
+  unsigned mode = record->misc & MISC_CPU_MODE;
+  sample added = {.ts = s->origin.ts,
+                  .period = period_of(attr, s),
+                  .utid = thread_of(t, &s->origin),
+                  .callsite = NO_ID,
+                  .kind = events_sample_kind(t, &p->events, event),
+                  .cpu = cpu_of(&s->origin),
+                  .cpu_mode = (uint8_t)(mode <= MODE_GUEST_USER ? mode : MODE_UNKNOWN)};
+  if (p->unwinding_result.error && p->unwinding_result.ts == added.ts) {
+    added.unwind_error = p->unwinding_result.error;
+    p->unwinding_result.error = UNWIND_OK;
+  }
+  if (mode == MODE_KERNEL) perf_assume_kernel(p);
+  sample_place place = {record->place, 0, spaces_snapshot(&t->spaces, KERNEL_UPID)};
+  if (added.utid != NO_ID) {
+    place.user = spaces_snapshot(&t->spaces, t->tasks.threads.items[added.utid].upid);
+    side_files_note_sample(t, &p->side_files, added.utid);
+  }
+  bool has_stack = attr->sample_type & SAMPLE_IP || s->callchain.left;
+  vec_push(&p->places, place);
+  samples_add(&t->samples, &added,
+              IN_PERF_SAMPLE | (has_stack && added.ts != NO_VALUE ? IN_STACK_SAMPLE : 0));
+  add_access(&t->samples, attr->sample_type, s);
+  if (attr->sample_type & SAMPLE_READ) add_counters(p, event, attr, s);
+  return true;
+}
+
+static void add_switch(trace *t, uint16_t misc, const perf_origin *origin) {
+  bool is_out = misc & MISC_SWITCH_OUT;
+  context_switch_row row = {origin->ts, thread_of(t, origin), cpu_of(origin), is_out,
+                            is_out && misc & MISC_SWITCH_PREEMPT};
+  vec_push(&t->samples.switches, row);
+  trace_cover_time(t, origin->ts);
+}
+
+// u64 cookie, count; the addresses.
+static bool add_deferred_stack(perf_state *p, const perf_record *record,
+                               const perf_origin *origin) {
+  reader r = record->body;
+  uint64_t cookie = read_u64(&r);
+  if (!read_array(&r, read_u64(&r), 8)) return false;
+  uint32_t *slot = map_slot(&p->deferred_by_cookie, cookie, (uint64_t)origin->tid);
+  if (*slot != NO_ID) return true;
+  vec_push(&p->deferred_stacks, record->place);
+  *slot = vec_last_id(&p->deferred_stacks);
+  return true;
+}
+
+static bool add_loss(perf_state *p, const perf_record *record) {
+  reader r = record->body;
+  if (record->type == RECORD_LOST) read_u64(&r);
+  uint64_t count = read_u64(&r);
+  stats_add(&p->trace->stats,
+            record->type == RECORD_LOST ? STAT_perf_lost_records : STAT_perf_lost_samples, count,
+            record_offset(record->place));
+  return !r.overrun;
+}
+
+// u64 time, time taken, code: why simpleperf could not unwind the sample that follows.
+static bool note_unwinding_result(perf_state *p, reader r) {
+  static const unwind_error ERRORS[] = {UNWIND_OK,
+                                        UNWIND_MEMORY_INVALID,
+                                        UNWIND_UNWIND_INFO,
+                                        UNWIND_UNSUPPORTED,
+                                        UNWIND_INVALID_MAP,
+                                        UNWIND_MAX_FRAMES_EXCEEDED,
+                                        UNWIND_REPEATED_FRAME,
+                                        UNWIND_INVALID_ELF,
+                                        UNWIND_THREAD_DOES_NOT_EXIST,
+                                        UNWIND_THREAD_TIMEOUT,
+                                        UNWIND_SYSTEM_CALL,
+                                        UNWIND_BAD_ARCH,
+                                        UNWIND_MAPS_PARSE,
+                                        UNWIND_INVALID_PARAMETER};
+  p->unwinding_result.ts = (int64_t)read_u64(&r);
+  read_u64(&r);
+  uint64_t code = read_u64(&r);
+  p->unwinding_result.error = code < COUNT_OF(ERRORS) ? ERRORS[code] : UNWIND_UNKNOWN;
+  return !r.overrun;
+}
+
+static bool apply_other(perf_state *p, perf_record *record, const perf_attr *attr) {
+  static const perf_attr NO_SAMPLE_ID;
+  perf_origin origin;
+  if (!perf_sample_id_parse(attr ? attr : &NO_SAMPLE_ID, &record->body, &origin)) return false;
+  switch (record->type) {
+    case RECORD_MMAP:
+    case RECORD_MMAP2:
+    case RECORD_COMM:
+    case RECORD_FORK:
+    case RECORD_EXIT:
+    case RECORD_KSYMBOL:
+      return perf_apply_process_record(p, record, origin.ts);
+    case RECORD_LOST:
+    case RECORD_LOST_SAMPLES:
+      return add_loss(p, record);
+    case RECORD_CALLCHAIN_DEFERRED:
+      return add_deferred_stack(p, record, &origin);
+    case RECORD_THROTTLE:
+      perf_count(p, STAT_perf_throttled, record->place);
+      return true;
+    case RECORD_SWITCH:
+    case RECORD_SWITCH_CPU_WIDE:
+      add_switch(p->trace, record->misc, &origin);
+      return true;
+    case RECORD_AUX:
+    case RECORD_ITRACE_START:
+    case RECORD_AUX_OUTPUT_HW_ID:
+      auxtrace_add_record(
+          p->trace,
+          &(auxtrace_record){
+              record->type, record->body, record_offset(record->place), origin, attr, {0}});
+      return true;
+    default:
+      return true;
+  }
+}
+
+bool perf_apply_record(perf_state *p, perf_record *record, perf_sample *fields) {
+  bool is_sample = record->type == RECORD_SAMPLE;
+  uint32_t event = events_of_record(&p->events, is_sample, &record->body);
+  if (is_sample) return add_sample(p, record, event, fields);
+  bool sound = record->type == RECORD_UNWINDING_RESULT
+                   ? note_unwinding_result(p, record->body)
+                   : apply_other(p, record, events_layout(&p->events, event));
+  if (!sound) perf_count(p, STAT_perf_bad_record, record->place);
+  return false;
+}

@@ -1,0 +1,303 @@
+#include "import/perf/spe/spe.h"
+
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "import/perf/callchain.h"
+#include "import/perf/spe/data_source.h"
+#include "import/perf/state.h"
+
+enum { INFO_TYPE_SPE = 4, BUFFER_SIZE = 32768, WORK_PER_STEP = 2048 };
+
+// Reads one stream, a record ahead of the merge.
+typedef struct {
+  const aux_chunk *chunk, *last_chunk;
+  uint64_t position;  // The stream offset of the buffer's end.
+  byte_vec buffer;
+  size_t at;
+  spe_parser parser;
+  uint64_t newest_timestamp, repeated_until;
+  uint8_t encoding;     // Of the chunk's CPU.
+  uint32_t noted_utid;  // The last thread whose JIT files were looked for.
+  spe_record next;
+} stream_reader;
+
+// The records at one callsite.
+typedef struct {
+  int64_t samples, with_latency, cycles;
+} total;
+
+typedef struct {
+  spe_records records;
+  arena words;
+  VEC(total) totals;  // By callsite.
+  map encodings;      // By CPU.
+  source_encoding usual_encoding;
+  bool begun;
+  map timeline_of_cpu;
+  VEC(pair_vec) timelines;  // signed_key(ts) to the thread that ran from then on.
+  size_t starts_done, switches_done, timelines_done;
+  sorter sorter;
+  stream_reader *readers;
+  // A binary heap of readers by their next record's time. One that has none yet comes first.
+  pair_vec queue;
+  size_t stacked;
+  const char *sample_event, *latency_event;
+} spe;
+
+static spe *spe_of(trace *t) { return trace_part(t, &SPE_DECODER, sizeof(spe)); }
+
+const spe_records *spe_records_of(trace *t) { return &spe_of(t)->records; }
+
+// Records count twice: as samples, and by their latency.
+static size_t count_costs(trace *t) { return 2 * spe_of(t)->totals.count; }
+
+static bool read_cost(trace *t, size_t index, cost *out) {
+  const spe *s = spe_of(t);
+  bool by_latency = index >= s->totals.count;
+  uint32_t id = (uint32_t)(by_latency ? index - s->totals.count : index);
+  const total *sum = &s->totals.items[id];
+  *out = by_latency ? (cost){s->latency_event, id, sum->with_latency, sum->cycles, "cycles"}
+                    : (cost){s->sample_event, id, sum->samples, sum->samples, NULL};
+  return out->samples;
+}
+
+static const cost_source COSTS = {count_costs, read_cost};
+
+// Version 1 is two words that are not needed. Later ones are: version, header words, PMU type, CPU
+// count, and for each CPU: magic, number, parameter count, MIDR, further parameters.
+static bool read_info(trace *t, reader info) {
+  enum { HEADER_WORDS = 4 };
+  spe *s = spe_of(t);
+  s->sample_event = intern_string(&t->strings, "arm_spe");
+  s->latency_event = intern_string(&t->strings, "arm_spe_latency");
+  trace_add_costs(t, &COSTS);
+  if (info.left < HEADER_WORDS * sizeof(uint64_t)) return true;
+  read_u64(&info);
+  uint64_t header_words = read_u64(&info);
+  read_u64(&info);
+  uint64_t cpus = read_u64(&info);
+  read_array(&info, max_u64(header_words, HEADER_WORDS) - HEADER_WORDS, sizeof(uint64_t));
+  for (; cpus && !info.overrun; cpus--) {
+    read_u64(&info);
+    uint64_t cpu = read_u64(&info);
+    uint64_t count = read_u64(&info);
+    const uint8_t *parameters = read_array(&info, count, sizeof(uint64_t));
+    if (!parameters || !count) continue;
+    map_put(&s->encodings, cpu, 0, spe_source_encoding(load_u64(parameters, info.swap)));
+  }
+  return true;
+}
+
+// For records whose CPU the description does not list.
+static source_encoding usual_encoding(const trace *t) {
+  const char *cpu_id = trace_text(t, "cpu_id");
+  return spe_source_encoding(cpu_id ? strtoull(cpu_id, NULL, 16) : 0);
+}
+
+static void add_to_timeline(spe *s, int64_t cpu, int64_t ts, uint32_t utid) {
+  uint32_t *id = map_slot(&s->timeline_of_cpu, (uint64_t)cpu, 0);
+  if (*id == NO_ID) {
+    vec_push(&s->timelines, (pair_vec){0});
+    *id = vec_last_id(&s->timelines);
+  }
+  vec_push(&s->timelines.items[*id], (pair){signed_key(ts), utid});
+}
+
+static void make_timelines(const trace *t, spe *s, const aux_recording *r) {
+  for (; s->starts_done < r->starts.count; s->starts_done++) {
+    checkpoint();
+    const aux_start *start = &r->starts.items[s->starts_done];
+    add_to_timeline(s, start->cpu, start->ts, start->utid);
+  }
+  for (; s->switches_done < t->samples.switches.count; s->switches_done++) {
+    checkpoint();
+    const context_switch_row *row = &t->samples.switches.items[s->switches_done];
+    if (!row->is_out) add_to_timeline(s, row->cpu, row->ts, row->utid);
+  }
+  for (; s->timelines_done < s->timelines.count; s->timelines_done++)
+    sort_pairs(&s->timelines.items[s->timelines_done], &s->sorter);
+}
+
+static void begin(trace *t, spe *s, const aux_recording *r) {
+  make_timelines(t, s, r);
+  s->begun = true;
+  s->usual_encoding = usual_encoding(t);
+  s->readers = mem_alloc(r->streams.all.count, sizeof *s->readers);
+  for (size_t i = 0; i < r->streams.all.count; i++) {
+    const aux_stream *stream = &r->streams.all.items[i];
+    if (!stream->chunk_count) continue;
+    const aux_chunk *first = &r->streams.chunks.items[stream->first_chunk];
+    s->readers[i] = (stream_reader){first, first + stream->chunk_count - 1,
+                                    .position = first->start, .noted_utid = NO_ID};
+    vec_push(&s->queue, (pair){0, i});
+  }
+}
+
+// Whom the record says it belongs to, else whom its stream does, else who was running.
+static uint32_t find_thread(trace *t, const spe *s, const aux_recording *r, const aux_chunk *chunk,
+                            const spe_fields *f, const spe_record *record) {
+  int64_t tid = r->streams.all.items[chunk->stream].tid;
+  // The idle task, 0, never runs in user space: there a 0 is a kernel that does not set the id.
+  if (f->summary.has & SPE_HAS_CONTEXT && (f->context || f->summary.exception_level))
+    tid = f->context;
+  if (tid != NO_VALUE) {
+    uint32_t utid = aux_thread(t, r, tid, record->time);
+    return utid == NO_ID ? tasks_thread(&t->tasks, NO_VALUE, tid) : utid;
+  }
+  uint32_t id = map_get(&s->timeline_of_cpu, (uint64_t)chunk->cpu, 0);
+  if (id == NO_ID || (!record->is_timed && chunk->utid != NO_ID)) return chunk->utid;
+  const pair_vec *timeline = &s->timelines.items[id];
+  uint64_t key = record->is_timed ? signed_key(record->time) : UINT64_MAX;
+  size_t count = pairs_upper_bound(timeline->items, timeline->count, key);
+  return count ? (uint32_t)timeline->items[count - 1].value : chunk->utid;
+}
+
+static const uint64_t *keep_words(spe *s, const spe_fields *f) {
+  uint64_t words[SPE_WORDS];
+  size_t count = 0;
+  for (unsigned word = 0; word < SPE_WORDS; word++) {
+    words[count] = f->words[word];
+    count += f->summary.has >> word & 1;
+  }
+  return arena_copy(&s->words, words, count * sizeof *words);
+}
+
+// Makes the reader's next record, with what the packets do not say. Returns false for one that a
+// snapshot repeats.
+static bool complete_record(trace *t, spe *s, const aux_recording *r, stream_reader *in,
+                            const spe_fields *f) {
+  const aux_chunk *chunk = in->chunk;
+  int64_t ts = NO_VALUE;
+  if (f->summary.has & SPE_HAS_WORD(SPE_TIMESTAMP)) {
+    uint64_t timestamp = f->words[SPE_TIMESTAMP];
+    if (in->repeated_until && timestamp <= in->repeated_until) {
+      stats_count(&t->stats, STAT_spe_repeated_record, chunk->record_offset);
+      return false;
+    }
+    in->newest_timestamp = timestamp;
+    ts = aux_time(&r->clock, timestamp);
+    if (!r->clock.known) stats_count(&t->stats, STAT_spe_no_time_conversion, chunk->record_offset);
+    trace_cover_time(t, ts);
+  }
+  spe_record *record = &in->next;
+  *record = (spe_record){.words = keep_words(s, f),
+                         .events = f->events,
+                         .time = ts == NO_VALUE ? chunk->ts : ts,
+                         .callsite = NO_ID,
+                         .summary = f->summary,
+                         .cpu = (uint16_t)min_u64((uint64_t)chunk->cpu, NO_CPU),
+                         .source_encoding = in->encoding,
+                         .is_timed = ts != NO_VALUE};
+  record->utid = find_thread(t, s, r, chunk, f, record);
+  if (record->utid != in->noted_utid && record->utid != NO_ID)
+    side_files_note_sample(t, &perf_state_of(t)->side_files, record->utid);
+  in->noted_utid = record->utid;
+  return true;
+}
+
+static void count_damage(trace *t, stream_reader *in) {
+  spe_parser *p = &in->parser;
+  uint64_t offset = in->chunk->record_offset;
+  if (p->damaged) stats_add(&t->stats, STAT_spe_damaged_record, p->damaged, offset);
+  if (p->unknown_packets) stats_add(&t->stats, STAT_spe_unknown_packet, p->unknown_packets, offset);
+  p->damaged = p->unknown_packets = 0;
+}
+
+// A record runs on into the next chunk only if no bytes are missing between them.
+static bool next_chunk(trace *t, stream_reader *in) {
+  const aux_chunk *done = in->chunk;
+  if (done == in->last_chunk || done[1].start != in->position || done->flags & AUX_PARTIAL) {
+    spe_parser_break(&in->parser, in->at < in->buffer.count);
+    in->at = in->buffer.count = 0;
+  }
+  count_damage(t, in);
+  if (done == in->last_chunk) return false;
+  in->chunk++;
+  in->position = in->chunk->start;
+  if (in->chunk->flags & AUX_OVERWRITE) in->repeated_until = in->newest_timestamp;
+  return true;
+}
+
+// Keeps an unfinished packet, and reads more bytes after it. Returns false at the stream's end.
+static bool refill(trace *t, const spe *s, const aux_recording *r, stream_reader *in) {
+  if (in->position == in->chunk->start + in->chunk->size && !next_chunk(t, in)) return false;
+  uint32_t listed = map_get(&s->encodings, (uint64_t)in->chunk->cpu, 0);
+  in->encoding = (uint8_t)(listed == NO_ID ? s->usual_encoding : listed);
+  size_t size = min_u64(BUFFER_SIZE, in->chunk->start + in->chunk->size - in->position);
+  size_t used = min_u64(in->at, in->buffer.count), kept = in->buffer.count - used;
+  vec_reserve(&in->buffer, kept + size);
+  memmove(in->buffer.items, in->buffer.items + used, kept);
+  aux_read(&r->streams, in->chunk->stream, in->position, in->buffer.items + kept, size);
+  in->buffer.count = kept + size;
+  in->at -= used;
+  in->position += size;
+  return true;
+}
+
+static bool comes_before(pair a, pair b) {
+  return a.key != b.key ? a.key < b.key : a.value < b.value;
+}
+
+// Puts `changed` in the place of the queue's first entry, and lets it sink.
+static void replace_first(pair_vec *queue, pair changed) {
+  size_t at = 0;
+  for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
+    if (child + 1 < queue->count && comes_before(queue->items[child + 1], queue->items[child]))
+      child++;
+    if (!comes_before(queue->items[child], changed)) break;
+    queue->items[at] = queue->items[child];
+  }
+  queue->items[at] = changed;
+}
+
+static uint64_t merge_key(const spe_record *record) {
+  return record->time == NO_VALUE ? UINT64_MAX : signed_key(record->time);
+}
+
+static bool read_chunks(trace *t) {
+  spe *s = spe_of(t);
+  const aux_recording *r = aux_recording_of(t);
+  if (!s->begun) begin(t, s, r);
+  for (unsigned work = 0; s->queue.count && work < WORK_PER_STEP; work++) {
+    pair first = s->queue.items[0];
+    stream_reader *in = &s->readers[first.value];
+    if (first.key) {
+      vec_push(&s->records, in->next);
+      s->queue.items[0].key = 0;
+    }
+    uint64_t position = in->position - in->buffer.count + in->at;
+    spe_fields fields;
+    if (spe_parse(&in->parser, in->buffer.items, &in->at, in->buffer.count, position, &fields)) {
+      if (complete_record(t, s, r, in, &fields))
+        replace_first(&s->queue, (pair){merge_key(&in->next), first.value});
+    } else if (refill(t, s, r, in)) {
+      work += WORK_PER_STEP / 8;
+    } else {
+      vec_free(&in->buffer);
+      replace_first(&s->queue, s->queue.items[--s->queue.count]);
+    }
+  }
+  return s->queue.count > 0;
+}
+
+static bool make_stacks(trace *t) {
+  spe *s = spe_of(t);
+  for (size_t end = min_u64(s->records.count, s->stacked + WORK_PER_STEP); s->stacked < end;
+       s->stacked++) {
+    spe_record *r = &s->records.items[s->stacked];
+    uint32_t upid = r->utid == NO_ID ? NO_ID : t->tasks.threads.items[r->utid].upid;
+    int64_t ts = r->time == NO_VALUE ? INT64_MAX : r->time;
+    uint32_t frame_id = perf_frame_at(t, upid, ts, r->summary.exception_level, r->words[SPE_PC]);
+    r->callsite = stacks_callsite(&t->stacks, NO_ID, frame_id);
+    vec_fill_to(&s->totals, (size_t)r->callsite + 1, 0);
+    total *sum = &s->totals.items[r->callsite];
+    sum->samples++;
+    sum->with_latency += (r->summary.has & SPE_HAS_LATENCY(SPE_TOTAL_LATENCY)) != 0;
+    sum->cycles += r->summary.latencies[SPE_TOTAL_LATENCY];
+  }
+  return s->stacked < s->records.count;
+}
+
+const aux_decoder SPE_DECODER = {INFO_TYPE_SPE, .offsets_wrap = true, .read_info = read_info,
+                                 .read_chunks = read_chunks, .make_stacks = make_stacks};

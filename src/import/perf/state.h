@@ -1,0 +1,83 @@
+// What the files of the perf.data reader share. It lives in the trace's region.
+#ifndef IMPORT_PERF_STATE_H
+#define IMPORT_PERF_STATE_H
+
+#include "builder/jit/side_files.h"
+#include "import/perf/events.h"
+#include "import/perf/framing.h"
+#include "import/perf/header.h"
+#include "import/perf/order.h"
+
+// What the stack pass needs of a sample, which it reads again.
+typedef struct {
+  record_place place;
+  range_map user, kernel;
+} sample_place;
+
+typedef struct {
+  trace *trace;
+  enum { READING_HEADER, READING_FEATURES, READING_DATA, DRAINING, FINISHING } stage;
+  perf_header header;
+  unsigned next_feature;
+  bool from_simpleperf;
+  perf_events events;
+  extent tracing_data;
+  bool has_new_formats;  // They may name events.
+  framer framer;
+  time_order order;
+  side_files side_files;
+
+  VEC(sample_place) places;  // Beside the trace's `samples.all`.
+  u64_vec counter_totals;
+  map counter_by_id;
+  u64_vec deferred_stacks;  // The places of CALLCHAIN_DEFERRED records.
+  map deferred_by_cookie;
+  struct {
+    int64_t ts;
+    unwind_error error;
+  } unwinding_result;  // simpleperf's, for the next sample.
+  map dso_by_id;
+  arena scratch;
+} perf_state;
+
+perf_state *perf_state_of(trace *t);
+
+static inline void perf_count(perf_state *p, stat_id id, record_place place) {
+  stats_count(&p->trace->stats, id, record_offset(place));
+}
+
+// Whether a record may still change names: that must not depend on what queries have looked up.
+static inline bool perf_accepts_symbols(const perf_state *p) {
+  return p->trace->late_symbols || !p->places.count;
+}
+
+// Reads a sample again. It was sound when the record pass read it.
+static inline void perf_read_sample(perf_state *p, const perf_attr *attr, record_place place,
+                                    perf_sample *out) {
+  perf_record record;
+  framer_record(&p->framer, place, &record);
+  perf_sample_parse(attr, &record.body, out);
+}
+
+// features.c. All return false for damaged bytes.
+bool perf_read_feature(perf_state *p, uint64_t feature, extent section);
+bool perf_read_build_id(perf_state *p, uint16_t misc, reader body);
+
+// simpleperf.c
+bool simpleperf_read_feature(perf_state *p, uint64_t feature, reader section);
+bool simpleperf_read_record(perf_state *p, const perf_record *record);
+
+// processes.c: MMAP, MMAP2, KSYMBOL, COMM, FORK and EXIT, without their sample ids.
+bool perf_apply_process_record(perf_state *p, const perf_record *record, int64_t ts);
+uint32_t perf_binary(perf_state *p, bool in_kernel, span path, const char *build_id);
+void perf_assume_kernel(perf_state *p);
+
+// records.c: a record of the kernel's, in time order. Returns true, with its fields, if it has
+// added a sample.
+bool perf_apply_record(perf_state *p, perf_record *record, perf_sample *fields);
+
+// perf.c: moves the record pass by a sample, for a stack pass that has caught up and would else
+// read it again. Returns false if none comes soon. Interruptible.
+bool perf_next_sample(perf_state *p, perf_sample *fields);
+
+#endif

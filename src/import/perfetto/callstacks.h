@@ -1,0 +1,35 @@
+// Turns interned and inline callstacks into callsites.
+//
+// That happens in file order, while a sequence's interned data is at hand. But which JIT code an
+// address held depends on the time. So the callsites are first made in a draft, which becomes the
+// trace's own if there is no JIT code, and is otherwise copied from, sample by sample.
+#ifndef IMPORT_PERFETTO_CALLSTACKS_H
+#define IMPORT_PERFETTO_CALLSTACKS_H
+
+#include "import/perfetto/packet.h"
+
+// These return a callsite of the draft, or count the fault and return NO_ID.
+uint32_t interned_callsite(const packet *p, message_store *interned, uint64_t id);
+uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *callstack);
+
+// A pooled name as frames show it: demangled, unless the options say otherwise. NULL stays NULL.
+const char *shown_function(trace *t, const char *pooled);
+
+// Pooled hex, or NULL if there are no bytes.
+const char *build_id_text(trace *t, span bytes);
+
+stacks *draft_stacks(trace *t);
+
+// Gives a mapping of the draft its binary's name, if Chrome wrote a command line in place of that.
+void mend_mapping_name(trace *t, uint32_t mapping_id);
+
+// Ends the draft's growth.
+void callstacks_finish_draft(trace *t, bool has_jit_code);
+
+// Call after each change to a process's JIT code.
+void callstacks_note_jit_change(trace *t, uint32_t upid);
+
+// The trace's callsite for one of the draft, in a process as it is now. Either may be NO_ID.
+uint32_t final_callsite(trace *t, uint32_t draft_callsite, uint32_t upid);
+
+#endif

@@ -1,0 +1,18 @@
+// DeobfuscationMapping: the original names of an Android package's Java methods.
+#ifndef IMPORT_PERFETTO_DEOBFUSCATION_H
+#define IMPORT_PERFETTO_DEOBFUSCATION_H
+
+#include "import/perfetto/packet.h"
+
+// Interruptible.
+void read_deobfuscation(const packet *p, reader message);
+
+// Where maps clash, finds out which process each frame of the draft was first seen in. Call it
+// after the last packet and before the replay. Interruptible.
+void find_frame_owners(trace *t, const stacks *draft);
+
+// Gives a frame of the draft its original name, if a map has one. A frame with a line number also
+// gets the methods that were inlined there.
+void apply_deobfuscation(trace *t, stacks *draft, uint32_t frame_id);
+
+#endif

@@ -1,0 +1,19 @@
+// The three kinds of packet that hold timed stack samples.
+#ifndef IMPORT_PERFETTO_SAMPLES_H
+#define IMPORT_PERFETTO_SAMPLES_H
+
+#include "import/perfetto/packet.h"
+
+void read_perf_sample(const packet *p, reader message);
+void read_stack_sample(const packet *p, reader message);
+void read_streaming_profile(const packet *p, reader message);  // Interruptible.
+
+// An old track event moves the time that its sequence's streaming profile counts from.
+void read_track_event(const packet *p, reader message);
+
+void replay_sample(trace *t, const timeline_event *event);
+
+// Frees what the replay needed.
+void samples_finish_replay(trace *t);
+
+#endif

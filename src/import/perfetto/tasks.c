@@ -1,0 +1,281 @@
+#include "import/perfetto/tasks.h"
+
+#include "import/perfetto/perfetto.h"
+
+enum { TREE_PROCESSES = 1, TREE_THREADS };
+
+typedef struct {
+  int64_t pid, tid;
+  uint32_t utid;  // Its last holder, or NO_ID.
+} mention;
+
+// What a packet says of a thread or, if it has no tid, of a process.
+typedef struct {
+  uint32_t task;
+  bool name_is_generic;  // It tells only what kind of process or thread this is.
+  bool from_tree;
+  const char *name, *cmdline;
+  int64_t parent_pid, uid;
+  clock_time start;
+} description;
+
+typedef struct {
+  VEC(mention) mentions;
+  map mentions_by_ids;
+  VEC(description) descriptions;
+  map starts_from_trees;  // By upid: the description that had its start time.
+  map names_by_pid;
+  text scratch;
+} task_state;
+
+static task_state *state_of(trace *t) {
+  static const char KEY;
+  return trace_part(t, &KEY, sizeof(task_state));
+}
+
+uint32_t task_mention(trace *t, int64_t pid, int64_t tid) {
+  task_state *s = state_of(t);
+  uint32_t *slot = map_slot(&s->mentions_by_ids, (uint64_t)pid, (uint64_t)tid);
+  if (*slot == NO_ID) {
+    vec_push(&s->mentions, (mention){pid, tid, NO_ID});
+    *slot = vec_last_id(&s->mentions);
+  }
+  return *slot;
+}
+
+const char *task_process_name(trace *t, uint32_t task) {
+  if (task == NO_ID) return NULL;
+  const task_state *s = state_of(t);
+  uint32_t name = map_get(&s->names_by_pid, (uint64_t)s->mentions.items[task].pid, 0);
+  return name == NO_ID ? NULL : t->strings.all.items[name];
+}
+
+task_holder task_resolve(trace *t, uint32_t task) {
+  if (task == NO_ID) return (task_holder){NO_ID, NO_ID};
+  mention *m = &state_of(t)->mentions.items[task];
+  uint32_t upid = m->pid == NO_VALUE ? NO_ID : tasks_process(&t->tasks, m->pid);
+  if (m->tid == NO_VALUE) return (task_holder){upid, NO_ID};
+  // Sandboxed processes number their own threads, so one tid can be alive in several.
+  if (m->utid == NO_ID || upid == NO_ID || t->tasks.threads.items[m->utid].upid != upid) {
+    m->utid = tasks_thread(&t->tasks, m->pid, m->tid);
+  }
+  return (task_holder){t->tasks.threads.items[m->utid].upid, m->utid};
+}
+
+// ---- Reading ----
+
+static description describe(const packet *p, int64_t pid, int64_t tid, const char *name) {
+  return (description){.task = task_mention(p->trace, pid, tid),
+                       .name = name,
+                       .parent_pid = NO_VALUE,
+                       .uid = NO_VALUE,
+                       .start = NO_CLOCK_TIME};
+}
+
+static void add(const packet *p, description added) {
+  task_state *s = state_of(p->trace);
+  vec_push(&s->descriptions, added);
+  timeline_add(p->timeline, p->time, EVENT_TASK, vec_last_id(&s->descriptions));
+}
+
+static const char *join_words(const packet *p, const ProtobufCBinaryData *words, size_t count) {
+  if (count == 0) return NULL;
+  text *joined = &state_of(p->trace)->scratch;
+  joined->count = 0;
+  for (size_t i = 0; i < count; i++) {
+    text_puts(joined, i ? " " : "");
+    text_append(joined, span_of(words[i]).at, words[i].len);
+  }
+  return intern(&p->trace->strings, joined->items, joined->count);
+}
+
+// A process that rewrites its command line leaves it as one word with spaces.
+static const char *program_name(const packet *p, const ProtobufCBinaryData *words, size_t count) {
+  if (count == 0) return NULL;
+  span first = span_of(words[0]);
+  const char *gap = count == 1 ? memchr(first.at, ' ', first.size) : NULL;
+  return intern(&p->trace->strings, first.at, gap ? (size_t)(gap - first.at) : first.size);
+}
+
+static void add_tree_process(const packet *p, const Perfetto__ProcessTree__Process *given) {
+  description d =
+      describe(p, given->pid, NO_VALUE, program_name(p, given->cmdline, given->n_cmdline));
+  if (d.name)
+    map_put(&state_of(p->trace)->names_by_pid, (uint64_t)given->pid, 0, string_id(d.name));
+  d.from_tree = true;
+  d.cmdline = join_words(p, given->cmdline, given->n_cmdline);
+  d.parent_pid = OPTIONAL(given, ppid);
+  d.uid = OPTIONAL(given, uid);
+  if (given->has_process_start_from_boot) {
+    d.start = packet_moment(p, CLOCK_ID_BOOTTIME, (int64_t)given->process_start_from_boot);
+  }
+  add(p, d);
+  // Trees leave the main thread implicit.
+  add(p, describe(p, given->pid, given->pid, given->cmdline_is_comm ? d.cmdline : NULL));
+}
+
+static void read_tree_entry(const packet *p, const wire_field *f) {
+  if (f->number == TREE_PROCESSES) {
+    const Perfetto__ProcessTree__Process *given =
+        packet_unpack(p, &perfetto__process_tree__process__descriptor, wire_body(f));
+    if (given) add_tree_process(p, given);
+  } else if (f->number == TREE_THREADS) {
+    const Perfetto__ProcessTree__Thread *given =
+        packet_unpack(p, &perfetto__process_tree__thread__descriptor, wire_body(f));
+    if (given) add(p, describe(p, OPTIONAL(given, tgid), given->tid, packet_text(p, given->name)));
+  }
+}
+
+void read_process_tree(const packet *p, reader message) {
+  (void)message;
+  for (wire_field f; packet_next_field(p, &p->progress->fields, &f); arena_reset(p->scratch)) {
+    if (f.type == WIRE_BYTES) read_tree_entry(p, &f);
+  }
+}
+
+// Chrome's privacy filter removes names and leaves these types.
+static const char *const PROCESS_TYPES[] = {[1] = "Browser",
+                                            [2] = "Renderer",
+                                            [3] = "Utility",
+                                            [4] = "Zygote",
+                                            [5] = "SandboxHelper",
+                                            [6] = "Gpu",
+                                            [7] = "PpapiPlugin",
+                                            [8] = "PpapiBroker",
+                                            [9] = "Service: network.mojom.NetworkService",
+                                            [10] = "Service: tracing.mojom.TracingService",
+                                            [11] = "Service: storage.mojom.StorageService",
+                                            [12] = "Service: audio.mojom.AudioService",
+                                            [13] = "Service: data_decoder.mojom.DataDecoderService",
+                                            [40] = "Extension Renderer"};
+static const char *const THREAD_TYPES[] = {[1] = "CrProcessMain",
+                                           [2] = "ChromeIOThread",
+                                           [3] = "ThreadPoolBackgroundWorker",
+                                           [4] = "ThreadPoolForegroundWorker",
+                                           [7] = "ThreadPoolService",
+                                           [8] = "Compositor",
+                                           [9] = "VizCompositorThread",
+                                           [10] = "CompositorTileWorker",
+                                           [11] = "ServiceWorkerThread",
+                                           [12] = "NetworkService",
+                                           [13] = "Chrome_ChildIOThread",
+                                           [14] = "Chrome_IOThread",
+                                           [15] = "CrBrowserMain",
+                                           [16] = "CrRendererMain",
+                                           [17] = "CrUtilityMain",
+                                           [18] = "CrGpuMain",
+                                           [20] = "Media",
+                                           [50] = "MemoryInfra",
+                                           [51] = "StackSamplingProfiler",
+                                           [52] = "CompositorGpuThread"};
+
+static void add_process(const packet *p, const Perfetto__ProcessDescriptor *given, uint32_t type) {
+  if (!given->has_pid) return;
+  description d = describe(p, given->pid, NO_VALUE, packet_text(p, given->process_name));
+  d.cmdline = join_words(p, given->cmdline, given->n_cmdline);
+  if (!d.name) d.name = program_name(p, given->cmdline, given->n_cmdline);
+  if (!d.name && type < COUNT_OF(PROCESS_TYPES)) {
+    d.name = intern_string(&p->trace->strings, PROCESS_TYPES[type]);
+    d.name_is_generic = true;
+  }
+  if (given->start_timestamp_ns > 0) {
+    d.start = packet_moment(p, CLOCK_ID_TRACE, given->start_timestamp_ns);
+  }
+  add(p, d);
+}
+
+static void add_thread(const packet *p, const Perfetto__ThreadDescriptor *given, uint32_t type,
+                       bool own) {
+  sequence *writer = p->sequence;
+  if (given->has_reference_timestamp_us) {
+    int64_t reference = add_scaled(0, (uint64_t)given->reference_timestamp_us, 1000);
+    writer->reference = packet_moment(p, CLOCK_ID_MONOTONIC, reference);
+    writer->reference_is_threads = true;
+  }
+  if (!given->has_tid) return;
+  description d = describe(p, OPTIONAL(given, pid), given->tid, packet_text(p, given->thread_name));
+  if (!d.name && type < COUNT_OF(THREAD_TYPES)) {
+    d.name = intern_string(&p->trace->strings, THREAD_TYPES[type]);
+    d.name_is_generic = true;
+  }
+  add(p, d);
+  if (own || !writer->task_is_own) writer->task = d.task;
+  writer->task_is_own |= own;
+}
+
+void read_process_descriptor(const packet *p, reader message) {
+  const Perfetto__ProcessDescriptor *given =
+      packet_unpack(p, &perfetto__process_descriptor__descriptor, message);
+  if (given) add_process(p, given, given->chrome_process_type);
+}
+
+void read_thread_descriptor(const packet *p, reader message) {
+  const Perfetto__ThreadDescriptor *given =
+      packet_unpack(p, &perfetto__thread_descriptor__descriptor, message);
+  if (given) add_thread(p, given, given->chrome_thread_type, true);
+}
+
+void read_track_descriptor(const packet *p, reader message) {
+  const Perfetto__TrackDescriptor *track =
+      packet_unpack(p, &perfetto__track_descriptor__descriptor, message);
+  if (track && track->process) {
+    add_process(p, track->process, track->chrome_process ? track->chrome_process->type : 0);
+  }
+  if (track && track->thread) {
+    add_thread(p, track->thread, track->chrome_thread ? track->chrome_thread->type : 0, false);
+  }
+}
+
+// ---- Replaying ----
+
+// Forks and exits are in ftrace events, which are not read. But a pid has a new holder if its start
+// time has changed, or both its parent and its name.
+static bool is_new_holder(trace *t, uint32_t upid, const description *d) {
+  const task_state *s = state_of(t);
+  uint32_t earlier = map_get(&s->starts_from_trees, upid, 0);
+  if (earlier != NO_ID && d->start.clock != NO_ID) {
+    return s->descriptions.items[earlier].start.value != d->start.value;
+  }
+  const process *known = &t->tasks.processes.items[upid];
+  return known->parent != NO_ID && d->parent_pid != NO_VALUE && d->name && d->name != known->name &&
+         t->tasks.processes.items[known->parent].pid != d->parent_pid;
+}
+
+static void rename_task(const char **name, const description *d) {
+  if (d->name && !(*name && d->name_is_generic)) *name = d->name;
+}
+
+void replay_task(trace *t, const timeline_event *event) {
+  task_state *s = state_of(t);
+  const description *d = &s->descriptions.items[event->index];
+  task_holder holder = task_resolve(t, d->task);
+  if (holder.utid != NO_ID) {
+    rename_task(&t->tasks.threads.items[holder.utid].name, d);
+    return;
+  }
+  uint32_t upid = holder.upid;
+  if (upid == NO_ID) return;
+  if (d->from_tree && is_new_holder(t, upid, d)) {
+    upid = tasks_start_process(&t->tasks, t->tasks.processes.items[upid].pid, NO_VALUE);
+  }
+  uint32_t parent = d->parent_pid == NO_VALUE ? NO_ID : tasks_process(&t->tasks, d->parent_pid);
+  process *described = &t->tasks.processes.items[upid];
+  rename_task(&described->name, d);
+  if (d->cmdline) described->cmdline = d->cmdline;
+  if (d->uid != NO_VALUE) described->uid = d->uid;
+  if (described->parent == NO_ID && parent != upid) described->parent = parent;
+  if (d->start.clock == NO_ID) return;
+  if (d->from_tree) map_put(&s->starts_from_trees, upid, 0, event->index);
+  if (described->start_ts == NO_VALUE) {
+    clocks_convert(perfetto_clocks(t), d->start, &described->start_ts);
+  }
+}
+
+void tasks_finish_replay(trace *t) {
+  task_state *s = state_of(t);
+  vec_free(&s->mentions);
+  map_free(&s->mentions_by_ids);
+  vec_free(&s->descriptions);
+  map_free(&s->starts_from_trees);
+  map_free(&s->names_by_pid);
+}

@@ -1,0 +1,54 @@
+#include "import/perfetto/timeline.h"
+
+// An event is a pair. Its key is the time, and its value is, from the lowest bit up: the index, the
+// kind, and the clock that the time is on until it is converted.
+enum { KIND_SHIFT = 32, KIND_MASK = 3, CLOCK_SHIFT = 34, CONVERSION_STEP = 4096 };
+
+#define UNTIMED (UINT64_MAX >> CLOCK_SHIFT)
+
+void timeline_add(timeline *line, clock_time when, event_kind kind, uint32_t index) {
+  if (when.clock != NO_ID && when.clock >= UNTIMED) fail(FAIL_INPUT, "too many clocks");
+  uint64_t clock = when.clock == NO_ID ? UNTIMED : when.clock;
+  uint64_t value = clock << CLOCK_SHIFT | (uint64_t)kind << KIND_SHIFT | index;
+  vec_push(&line->events, (pair){(uint64_t)when.value, value});
+}
+
+static void convert(timeline *line, size_t index, stats *counts) {
+  pair *event = &line->events.items[index];
+  uint64_t clock = event->value >> CLOCK_SHIFT;
+  int64_t ts = NO_VALUE;
+  if (clock != UNTIMED &&
+      !clocks_convert(&line->clocks, (clock_time){(int64_t)event->key, (uint32_t)clock}, &ts)) {
+    // Without any snapshot there is no other clock to be at odds with.
+    if (ts == NO_VALUE || line->clocks.snapshots.count) {
+      stats_count(counts, STAT_clock_sync_failure, NO_OFFSET);
+    }
+  }
+  if (ts == NO_VALUE) {
+    event->value |= UNTIMED << CLOCK_SHIFT;
+    event->key = index ? event[-1].key : 0;
+  } else {
+    event->key = signed_key(ts);
+  }
+}
+
+void timeline_sort(timeline *line, stats *counts) {
+  for (; line->converted < line->events.count; line->converted++) {
+    if (line->converted % CONVERSION_STEP == 0) checkpoint();
+    convert(line, line->converted, counts);
+  }
+  sort_pairs(&line->events, &line->sorter);
+}
+
+bool timeline_next(timeline *line, timeline_event *event) {
+  if (line->taken >= line->events.count) {
+    vec_free(&line->events);
+    return false;
+  }
+  pair next = line->events.items[line->taken++];
+  bool timed = next.value >> CLOCK_SHIFT != UNTIMED;
+  *event =
+      (timeline_event){timed ? (int64_t)signed_key((int64_t)next.key) : NO_VALUE,
+                       (event_kind)(next.value >> KIND_SHIFT & KIND_MASK), (uint32_t)next.value};
+  return true;
+}

@@ -1,0 +1,37 @@
+// Puts what the packets say in time order. Sequences are written in chunks, so no part of a file
+// promises anything about the times in the rest, and the first event is known only at its end.
+// A zeroed timeline is empty.
+#ifndef IMPORT_PERFETTO_TIMELINE_H
+#define IMPORT_PERFETTO_TIMELINE_H
+
+#include "import/perfetto/clocks.h"
+#include "profile/stats.h"
+
+typedef enum { EVENT_TASK, EVENT_SAMPLE, EVENT_ALLOCATION, EVENT_V8 } event_kind;
+
+// `index` is in the array of the module that added the event.
+typedef struct {
+  int64_t ts;
+  event_kind kind;
+  uint32_t index;
+} timeline_event;
+
+typedef struct {
+  clocks clocks;
+  pair_vec events;
+  size_t converted, taken;
+  sorter sorter;
+} timeline;
+
+#define NO_CLOCK_TIME ((clock_time){NO_VALUE, NO_ID})
+
+// An event at NO_CLOCK_TIME stays behind the one added before it, and has no time.
+void timeline_add(timeline *line, clock_time when, event_kind kind, uint32_t index);
+
+// Converts the times and sorts, once the clocks are linked. Interruptible.
+void timeline_sort(timeline *line, stats *counts);
+
+// Returns false, and frees the events, after the last.
+bool timeline_next(timeline *line, timeline_event *event);
+
+#endif

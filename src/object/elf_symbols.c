@@ -1,0 +1,325 @@
+#include "object/elf_symbols.h"
+
+#include <limits.h>
+
+#include "io/inflate.h"
+
+// A symbol table section and its names.
+typedef struct {
+  Elf_Data *symbols;
+  char *names;  // Ends with a NUL of our own.
+  uint64_t names_offset;
+  size_t names_size, names_read;
+} symbol_section;
+
+static symbol_section begin_section(const file *f, const elf_handle *h, Elf_Scn *section) {
+  GElf_Shdr header, names;
+  symbol_section result = {0};
+  if (!gelf_getshdr(section, &header) ||
+      !gelf_getshdr(elf_getscn(h->elf, header.sh_link), &names) || names.sh_type != SHT_STRTAB ||
+      range_end(names.sh_offset, names.sh_size) > f->stamp.size) {
+    return result;
+  }
+  result.symbols = elf_section_data(section);
+  result.names = mem_resize(NULL, names.sh_size + 1, 1);
+  result.names_offset = names.sh_offset;
+  result.names_size = names.sh_size;
+  return result;
+}
+
+// Returns false once all are read.
+static bool read_some_names(const file *f, symbol_section *s) {
+  enum { STEP = 1 << 20 };
+  if (!s->names) return false;
+  size_t size = file_read(f, s->names_offset + s->names_read, s->names + s->names_read,
+                          min_u64(STEP, s->names_size - s->names_read));
+  s->names_read += size;
+  s->names[s->names_read] = '\0';
+  return size == STEP;
+}
+
+static symbol_section open_section(const file *f, const elf_handle *h, Elf_Scn *section) {
+  symbol_section result = begin_section(f, h, section);
+  while (read_some_names(f, &result)) continue;
+  return result;
+}
+
+// NULL past the last symbol.
+static const char *read_symbol(const symbol_section *s, uint64_t index, GElf_Sym *entry) {
+  if (!s->symbols || index > INT_MAX || !gelf_getsym(s->symbols, (int)index, entry)) return NULL;
+  return s->names + min_u64(entry->st_name, s->names_read);
+}
+
+// A section that holds code: where its symbols' values count from, and where it ends.
+typedef struct {
+  uint64_t base, end;
+} code_section;
+
+typedef VEC(code_section) code_sections;
+
+static code_sections find_code(const elf_handle *h, const elf_layout *layout) {
+  code_sections all = {0};
+  GElf_Shdr header;
+  for (Elf_Scn *section = NULL; (section = elf_next_section(h, section, &header));) {
+    bool is_code = !layout->relocatable && header.sh_flags & SHF_EXECINSTR;
+    vec_fill_to(&all, elf_ndxscn(section), 0);
+    vec_push(&all, (code_section){0, is_code ? range_end(header.sh_addr, header.sh_size) : 0});
+  }
+  for (size_t i = 0; layout->relocatable && i < layout->segments.count; i++) {
+    const elf_segment *segment = &layout->segments.items[i];
+    if (segment->section >= all.count) continue;
+    all.items[segment->section] =
+        (code_section){segment->address, segment->address + segment->memory_size};
+  }
+  return all;
+}
+
+static bool names_code(const GElf_Sym *entry, const char *name, uint16_t machine) {
+  int type = GELF_ST_TYPE(entry->st_info), visibility = GELF_ST_VISIBILITY(entry->st_other);
+  if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT) return *name;
+  // $x, $d and the like mark code and data. They name nothing.
+  bool has_markers = machine == EM_ARM || machine == EM_AARCH64 || machine == EM_RISCV;
+  return type == STT_NOTYPE && *name && visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
+         !(has_markers && *name == '$');
+}
+
+// How far the reading of a file's symbols has come.
+typedef struct symbol_reading {
+  file *file;
+  elf_handle *elf;
+  code_sections code;
+  size_t types_done;
+  symbol_section section;
+  uint64_t symbols_done;
+  // MiniDebugInfo is an ELF file of the symbols that .dynsym lacks, compressed with xz. Once it is
+  // expanded, it takes the file's place.
+  reader packed;
+  inflater *inflater;
+  byte_vec expanded;
+  bool in_mini_debug_info;
+} symbol_reading;
+
+static void add_section(symbol_reading *r, uint16_t machine, symtab *table) {
+  enum { CHECKPOINT_SYMBOLS = 4096 };
+  const code_sections *code = &r->code;
+  GElf_Sym entry;
+  const char *name;
+  for (; (name = read_symbol(&r->section, r->symbols_done + 1, &entry)); r->symbols_done++) {
+    if (r->symbols_done % CHECKPOINT_SYMBOLS == 0) checkpoint();
+    if (entry.st_shndx >= code->count || !code->items[entry.st_shndx].end) continue;
+    if (!names_code(&entry, name, machine)) continue;
+    uint64_t address = code->items[entry.st_shndx].base + entry.st_value;
+    if (machine == EM_ARM) address &= ~UINT64_C(1);  // The Thumb bit.
+    int bind = GELF_ST_BIND(entry.st_info);
+    symtab_add(table, address, entry.st_size,
+               bind == STB_GLOBAL ? BIND_GLOBAL
+               : bind == STB_WEAK ? BIND_WEAK
+                                  : BIND_LOCAL,
+               name);
+  }
+}
+
+static void begin_file(symbol_reading *r, file *f, const elf_layout *layout, symtab *table) {
+  vec_free(&r->code);
+  mem_free(r->elf);
+  mem_free(r->file);
+  r->file = f;
+  r->elf = f ? elf_handle_open(f) : NULL;
+  r->types_done = 0;
+  if (r->elf) r->code = find_code(r->elf, layout);
+  for (size_t i = 0; i < r->code.count; i++) {
+    if (r->code.items[i].end) symtab_add(table, r->code.items[i].end, 0, BIND_WEAK, NULL);
+  }
+}
+
+static void add_symbols(symbol_reading *r, const elf_layout *layout, symtab *table) {
+  static const uint32_t TYPES[] = {SHT_SYMTAB, SHT_DYNSYM};
+  for (; r->elf && r->types_done < COUNT_OF(TYPES); r->types_done++) {
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         !r->section.names && (section = elf_next_section(r->elf, section, &header));) {
+      if (header.sh_type == TYPES[r->types_done])
+        r->section = begin_section(r->file, r->elf, section);
+    }
+    while (read_some_names(r->file, &r->section)) checkpoint();
+    add_section(r, layout->machine, table);
+    r->section = (symbol_section){0};
+    r->symbols_done = 0;
+  }
+}
+
+static void expand(void *context) {
+  enum { STEP = 1 << 16 };
+  symbol_reading *r = context;
+  for (size_t made = STEP; made == STEP; r->expanded.count += made) {
+    checkpoint();
+    vec_reserve(&r->expanded, r->expanded.count + STEP);
+    made = inflater_run(r->inflater, &r->packed, r->expanded.items + r->expanded.count, STEP);
+  }
+}
+
+// NULL if there is none.
+static file *open_mini_debug_info(symbol_reading *r) {
+  if (!r->inflater) {
+    GElf_Shdr header;
+    Elf_Scn *section = r->elf ? elf_find_section(r->elf, ".gnu_debugdata", &header) : NULL;
+    const Elf_Data *data = section ? elf_section_data(section) : NULL;
+    if (!data) return NULL;
+    r->packed = reader_of(data->d_buf, data->d_size, false);
+    r->inflater = inflater_create(CODEC_XZ);
+  }
+  failure why;
+  bool sound = tolerate(expand, r, &why) && !inflater_error(r->inflater);
+  file *f = sound ? file_from_memory(r->expanded.items, r->expanded.count) : NULL;
+  vec_free(&r->expanded);
+  mem_free(r->inflater);
+  return f;
+}
+
+void elf_read_symbols(const found_file *found, symtab *table, symbol_reading **progress) {
+  const elf_layout *layout = &found->layout;
+  symbol_reading *r = *progress;
+  if (r) elf_prepare_thread();
+  if (!r) {
+    r = *progress = mem_alloc(1, sizeof *r);
+    begin_file(r, binary_open(found), layout, table);
+  }
+  add_symbols(r, layout, table);
+  if (!layout->has_symtab && !r->in_mini_debug_info) {
+    begin_file(r, open_mini_debug_info(r), layout, table);
+    r->in_mini_debug_info = true;
+    add_symbols(r, layout, table);
+  }
+  begin_file(r, NULL, layout, table);
+  mem_free(r);
+  *progress = NULL;
+}
+
+typedef void file_visitor(const file *f, const elf_handle *h, const elf_layout *layout,
+                          void *context);
+
+static void visit(const found_file *found, file_visitor *visitor, void *context) {
+  file *f = binary_open(found);
+  elf_handle *h = f ? elf_handle_open(f) : NULL;
+  if (h) visitor(f, h, &found->layout, context);
+  mem_free(h);
+  mem_free(f);
+}
+
+typedef struct {
+  const char *name;
+  uint64_t address;
+} symbol_query;
+
+static void find_named(const file *f, const elf_handle *h, const elf_layout *layout,
+                       void *context) {
+  (void)layout;
+  symbol_query *query = context;
+  GElf_Shdr header;
+  Elf_Scn *section = elf_find_section(h, ".symtab", &header);
+  if (!section) return;
+  symbol_section s = open_section(f, h, section);
+  GElf_Sym entry;
+  const char *name;
+  for (uint64_t i = 1; !query->address && (name = read_symbol(&s, i, &entry)); i++) {
+    if (strcmp(name, query->name) == 0) query->address = entry.st_value;
+  }
+  mem_free(s.names);
+}
+
+uint64_t elf_symbol_address(const found_file *found, const char *name) {
+  symbol_query query = {name, 0};
+  visit(found, find_named, &query);
+  return query.address;
+}
+
+// The names of the slots of the global offset table, which stubs jump through.
+typedef struct {
+  VEC(const char *) names;  // Those of the PLT's own relocations come first, in their order.
+  size_t lazy_count;
+  map by_address;
+} slots;
+
+static void read_slots(const elf_handle *h, const char *section_name, const symbol_section *dynamic,
+                       slots *all) {
+  GElf_Shdr header;
+  Elf_Scn *section = elf_find_section(h, section_name, &header);
+  Elf_Data *data = section ? elf_section_data(section) : NULL;
+  bool lazy = ends_with(section_name, ".plt");
+  for (int i = 0; data; i++) {
+    GElf_Rela with_addend;
+    GElf_Rel plain;
+    if (header.sh_type == SHT_RELA && gelf_getrela(data, i, &with_addend)) {
+      plain = (GElf_Rel){with_addend.r_offset, with_addend.r_info};
+    } else if (header.sh_type != SHT_REL || !gelf_getrel(data, i, &plain)) {
+      break;
+    }
+    if (!lazy && !GELF_R_SYM(plain.r_info)) continue;
+    GElf_Sym entry;
+    const char *name = read_symbol(dynamic, GELF_R_SYM(plain.r_info), &entry);
+    vec_push(&all->names, name && *name ? name : NULL);
+    map_put(&all->by_address, plain.r_offset, 0, vec_last_id(&all->names));
+    all->lazy_count += lazy;
+  }
+}
+
+// Each x86-64 stub has a `jmp *slot(%rip)`, whatever the linker puts around it.
+static void add_x86_64_stubs(Elf_Scn *section, const GElf_Shdr *header, const slots *all,
+                             symtab *table) {
+  enum { JUMP_SIZE = 6, USUAL_SIZE = 16 };
+  const Elf_Data *code = elf_section_data(section);
+  uint64_t size = header->sh_entsize == 8 ? 8 : USUAL_SIZE;
+  for (size_t at = 0; code && at + JUMP_SIZE <= code->d_size; at++) {
+    const uint8_t *bytes = (const uint8_t *)code->d_buf + at;
+    if (bytes[0] != 0xff || bytes[1] != 0x25) continue;
+    int32_t distance = (int32_t)load_u32(bytes + 2, HOST_IS_BIG_ENDIAN);
+    uint32_t slot =
+        map_get(&all->by_address, header->sh_addr + at + JUMP_SIZE + (uint64_t)distance, 0);
+    if (slot >= all->names.count) continue;
+    symtab_add(table, header->sh_addr + at - at % size, size, BIND_GLOBAL, all->names.items[slot]);
+  }
+}
+
+// Elsewhere, stubs follow a header in the order of their relocations.
+static void add_numbered_stubs(const GElf_Shdr *header, const char *name, uint16_t machine,
+                               const slots *all, symtab *table) {
+  uint64_t skipped = machine == EM_ARM ? 20 : machine == EM_386 ? 16 : 32;
+  uint64_t size = machine == EM_ARM ? 12 : 16;
+  if (strcmp(name, ".plt.sec") == 0) {
+    skipped = 0;
+  } else if (strcmp(name, ".plt") != 0) {
+    return;
+  }
+  // Branch protection widens AArch64's, and lld widens ARM's.
+  if (machine == EM_AARCH64 && header->sh_size == 32 + 24 * all->lazy_count) size = 24;
+  if (machine == EM_ARM && header->sh_size == 32 + 16 * all->lazy_count) skipped = 32, size = 16;
+  for (size_t i = 0; i < all->lazy_count && skipped + (i + 1) * size <= header->sh_size; i++) {
+    symtab_add(table, header->sh_addr + skipped + i * size, size, BIND_GLOBAL, all->names.items[i]);
+  }
+}
+
+static void add_stubs(const file *f, const elf_handle *h, const elf_layout *layout, void *table) {
+  uint16_t machine = layout->machine;
+  GElf_Shdr header;
+  Elf_Scn *section = elf_find_section(h, ".dynsym", &header);
+  if (!section) return;
+  symbol_section dynamic = open_section(f, h, section);
+  slots all = {0};
+  read_slots(h, ".rela.plt", &dynamic, &all);
+  read_slots(h, ".rel.plt", &dynamic, &all);
+  if (machine == EM_X86_64) read_slots(h, ".rela.dyn", &dynamic, &all);
+  for (section = NULL; (section = elf_next_section(h, section, &header));) {
+    const char *name = elf_section_name(h, &header);
+    if (!elf_is_plt(name)) continue;
+    if (machine == EM_X86_64) {
+      add_x86_64_stubs(section, &header, &all, table);
+    } else if (machine == EM_AARCH64 || machine == EM_ARM || machine == EM_386 ||
+               machine == EM_RISCV) {
+      add_numbered_stubs(&header, name, machine, &all, table);
+    }
+  }
+  vec_free(&all.names);
+  map_free(&all.by_address);
+}
+
+void elf_read_stubs(const found_file *found, symtab *table) { visit(found, add_stubs, table); }

@@ -1,0 +1,53 @@
+// A table of symbols by address. Add them all, then look up. Aliases, symbols of size 0
+// and nested symbols resolve as `perf report` resolves them. A zeroed table is empty.
+#ifndef OBJECT_SYMTAB_H
+#define OBJECT_SYMTAB_H
+
+#include "base/sort.h"
+#include "base/strings.h"
+
+// How to write names.
+typedef enum {
+  NAMES_MANGLED,
+  NAMES_SHORT,       // Demangled without parameters, as perf writes them.
+  NAMES_PARAMETERS,  // Demangled in full, as simpleperf and Perfetto write them.
+} name_style;
+
+// In rising order of preference among aliases.
+typedef enum { BIND_WEAK, BIND_LOCAL, BIND_GLOBAL } symbol_binding;
+
+typedef struct {
+  const char *name;  // Owned by whoever filled the table, until it is chosen.
+  uint32_t size;     // 0 reaches to the next symbol.
+  uint8_t binding;
+  bool chosen;  // `name` is that of the best alias, as it is shown.
+  bool pooled;  // And is in the pool that look-ups name.
+} symbol;
+
+typedef struct {
+  VEC(symbol) symbols;
+  pair_vec starts;   // Address to index in `symbols`.
+  id_vec enclosing;  // For each of `starts`, the earlier one that it lies inside, or NO_ID.
+  sorter sorting;
+} symtab;
+
+// A NULL name only ends the symbol of size 0 before it.
+void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
+                const char *name);
+
+// Sorts the table, which the first look-up would do. Interruptible.
+void symtab_finish(symtab *table);
+
+// The pooled name of the innermost symbol at `address`, or NULL if there is none that starts at
+// `least` or later. The style must be the same in every call. Interruptible.
+const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
+                        name_style style);
+
+// The same in two steps, of which the first may run on another thread, with a pool of its own.
+symbol *symtab_prepare(symtab *table, uint64_t address, strings *own, name_style style);
+const char *symbol_name(symbol *prepared, strings *pool);
+
+// Pools a linker name, demangled if it is C++ or Rust.
+const char *demangle(strings *pool, const char *name, name_style style);
+
+#endif

@@ -1,0 +1,143 @@
+#include "session/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/reader.h"
+
+#define VALID_OPTIONS                                                                \
+  "the options are symbols='dir:dir', symbols='none', kallsyms='file', jit='file', " \
+  "jit='PID=file' and demangle=0 or 1"
+
+static span trimmed(const char *at, size_t size) {
+  while (size && isspace((unsigned char)*at)) at++, size--;
+  while (size && isspace((unsigned char)at[size - 1])) size--;
+  return (span){at, size};
+}
+
+static bool is_quote(char c) { return c == '\'' || c == '"'; }
+
+// A quoted string without its quotes, or a bare word as it is. NULL if the quotes do not pair up.
+static char *unquote(span s) {
+  char *result = mem_alloc(s.size + 1, 1);
+  if (s.size == 0 || !is_quote(s.at[0])) return memcpy(result, s.at, s.size);
+  char *end = result;
+  for (size_t i = 1; i < s.size; i++) {
+    if (s.at[i] == s.at[0]) {
+      if (++i == s.size) return result;
+      if (s.at[i] != s.at[0]) break;
+    }
+    *end++ = s.at[i];
+  }
+  return NULL;
+}
+
+static const char *absolute(const char *base, const char *path) {
+  while (starts_with(path, "./") && path[2] != '/') path += 2;
+  if (*path == '/') return path;
+  return mem_printf("%s%s%s", base, ends_with(base, "/") ? "" : "/", path);
+}
+
+static bool set_symbols(options *o, const char *base, char *value) {
+  if (strcmp(value, "none") == 0) return o->no_symbols = true;
+  char *rest = NULL;
+  for (char *folder = strtok_r(value, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest)) {
+    vec_push(&o->symbol_folders, absolute(base, folder));
+  }
+  return o->symbol_folders.count > 0;
+}
+
+static bool set_kallsyms(options *o, const char *base, char *value) {
+  o->kallsyms = absolute(base, value);
+  return true;
+}
+
+static bool add_jit(options *o, const char *base, char *value) {
+  enum { MAX_PID_DIGITS = 10 };
+  size_t digits = strspn(value, "0123456789");
+  int64_t pid = NO_VALUE;
+  if (digits && value[digits] == '=') {
+    if (digits > MAX_PID_DIGITS || !value[digits + 1]) return false;
+    pid = strtoll(value, &value, 10);
+    value++;
+  }
+  const char *path = absolute(base, value);
+  vec_push(&o->jit_files, (jit_option){pid, path});
+  return true;
+}
+
+static bool set_demangle(options *o, const char *base, char *value) {
+  (void)base;
+  o->demangle = strcmp(value, "1") == 0;
+  return o->demangle || strcmp(value, "0") == 0;
+}
+
+static const struct {
+  const char *name;
+  bool (*set)(options *o, const char *base, char *value);
+  bool repeats;
+} OPTIONS[] = {{"symbols", set_symbols, false},
+               {"kallsyms", set_kallsyms, false},
+               {"jit", add_jit, true},
+               {"demangle", set_demangle, false}};
+
+// The option that an argument of the form NAME=... names, or -1.
+static int find_option(const char *argument) {
+  span name = trimmed(argument, strcspn(argument, "="));
+  for (int i = 0; strchr(argument, '=') && i < (int)COUNT_OF(OPTIONS); i++) {
+    if (name.size == strlen(OPTIONS[i].name) && !strncasecmp(name.at, OPTIONS[i].name, name.size)) {
+      return i;
+    }
+  }
+  return -1;
+}
+
+static void parse_option(options *o, const char *base, const char *argument, unsigned *seen) {
+  int index = find_option(argument);
+  if (index < 0) fail(FAIL_USAGE, "unknown option %.200s; " VALID_OPTIONS, argument);
+  if (*seen & 1U << index && !OPTIONS[index].repeats) {
+    fail(FAIL_USAGE, "the option %s is given twice; " VALID_OPTIONS, OPTIONS[index].name);
+  }
+  *seen |= 1U << index;
+  const char *written = strchr(argument, '=') + 1;
+  char *value = unquote(trimmed(written, strlen(written)));
+  if (!value || !*value || !OPTIONS[index].set(o, base, value)) {
+    fail(FAIL_USAGE, "malformed option %.200s; " VALID_OPTIONS, argument);
+  }
+}
+
+static void describe(options *o) {
+  text *id = &o->identity;
+  text_printf(id, "%s%c%d%d%s%c", o->path, 0, o->no_symbols, o->demangle,
+              o->kallsyms ? o->kallsyms : "", 0);
+  for (size_t i = 0; i < o->symbol_folders.count; i++) {
+    text_printf(id, "%s%c", o->symbol_folders.items[i], 0);
+  }
+  for (size_t i = 0; i < o->jit_files.count; i++) {
+    text_printf(id, "%lld%s%c", (long long)o->jit_files.items[i].pid, o->jit_files.items[i].path,
+                0);
+  }
+}
+
+void options_parse(options *o, const char *base, int count, const char *const *arguments) {
+  *o = (options){.demangle = true};
+  const char *path = NULL;
+  if (count > 0 && find_option(arguments[0]) < 0) {
+    path = unquote(trimmed(arguments[0], strlen(arguments[0])));
+  }
+  if (!path || !*path) {
+    fail(FAIL_USAGE,
+         "the first argument must be a trace's path, such as 'perf.data'; " VALID_OPTIONS);
+  }
+  o->path = absolute(base, path);
+  o->folder = mem_printf("%.*s", (int)(base_name(o->path) - o->path - 1), o->path);
+  unsigned seen = 0;
+  for (int i = 1; i < count; i++) parse_option(o, base, arguments[i], &seen);
+  describe(o);
+}
+
+bool options_equal(const options *a, const options *b) {
+  return a->identity.count == b->identity.count &&
+         memcmp(a->identity.items, b->identity.items, a->identity.count) == 0;
+}
