@@ -1,8 +1,8 @@
 #include "analysis/costs.h"
 
 #include "analysis/sample_set.h"
-#include "base/helper.h"
 #include "base/sort.h"
+#include "base/worker.h"
 
 enum { WORD_BITS = 64, BATCH = 64, HELPED_CALLSITES = 1 << 16 };
 
@@ -16,7 +16,7 @@ typedef struct {
   uint32_t *positions;  // By callsite.
   size_t cleared, swept_down, swept_up;
   uint32_t below_roots;
-  helper helper;
+  worker worker;
 } callsite_order;
 
 static callsite_order *order_of(trace *t) {
@@ -59,7 +59,7 @@ void question_prepare(trace *t, const question *q) {
   o->count = t->stacks.callsites.count;
   if (!o->positions) o->positions = mem_resize(NULL, o->count, sizeof *o->positions);
   if (o->count - o->swept_up >= HELPED_CALLSITES) {
-    helper_share(&o->helper, (job){add_functions, t}, (job){order_callsites, o});
+    worker_share(&o->worker, (job){add_functions, t}, (job){order_callsites, o});
   }
   (q->inlined ? catalog_add_lines : catalog_add_functions)(t);
   order_callsites(o);

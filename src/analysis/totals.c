@@ -2,7 +2,7 @@
 
 #include "analysis/heaviest.h"
 #include "analysis/stack_walk.h"
-#include "base/helper.h"
+#include "base/worker.h"
 
 enum { SHARED_STACKS = 1 << 15 };  // So many are worth a second thread.
 
@@ -105,13 +105,13 @@ static void add_up_share(void *context) {
   *given->sums = k;
 }
 
-// A helper takes the later half of the walk. Keys keep the order in which one walk meets them.
+// A worker takes the later half of the walk. Keys keep the order in which one walk meets them.
 static void add_up_halves(key_sums *k, stack_walk w) {
   key_sums later = {0};
   share first = {k, w}, second = {&later, w};
   second.walk.left = first.walk.end = w.left / 2;
-  helper h = {0};
-  helper_share(&h, (job){add_up_share, &first}, (job){add_up_share, &second});
+  worker other = {0};
+  worker_share(&other, (job){add_up_share, &first}, (job){add_up_share, &second});
   for (size_t i = 0; i < later.sums.count; i++) {
     checkpoint_at(i);
     const key_sum *more = &later.sums.items[i];
@@ -119,7 +119,7 @@ static void add_up_halves(key_sums *k, stack_walk w) {
     tally_add(&k->sums.items[index].self, more->self);
     tally_add(&k->sums.items[index].total, more->total);
   }
-  region_destroy(h.memory);
+  region_destroy(other.memory);
 }
 
 static void add_up_keys(key_sums *k, stack_walk w) {

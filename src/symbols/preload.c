@@ -1,6 +1,6 @@
 #include "symbols/preload.h"
 
-#include "base/helper.h"
+#include "base/worker.h"
 
 enum { UNSEEN, HELPED, LEFT_ALONE };
 
@@ -12,11 +12,11 @@ typedef struct {
 } request;
 
 typedef struct preloader {
-  helper helper;
+  worker worker;
   size_t frames_seen;
   byte_vec states;  // By binary.
   name_style style;
-  // The helper's, while it is busy:
+  // The worker's, while it is busy:
   VEC(request) requests;
   size_t answered;
   strings names;
@@ -45,7 +45,7 @@ static bool is_helped(const trace *t, preloader *p, uint32_t binary_id) {
   vec_fill_to(&p->states, (size_t)binary_id + 1, UNSEEN);
   if (p->states.items[binary_id] == UNSEEN) {
     const binary *b = t->binaries.all.items[binary_id];
-    // What a look-up has begun to read lies in the trace's region, which the helper must not
+    // What a look-up has begun to read lies in the trace's region, which the worker must not
     // change.
     bool begun = b->reading || b->has_read_debug_symbols;
     bool has_only_its_file = b->kind == BINARY_USER && !b->embedded.table.symbols.count;
@@ -70,20 +70,20 @@ void symbols_preload(trace *t) {
   if (!t->names_wanted || t->late_symbols) return;
   if (!t->preloader) t->preloader = mem_alloc(1, sizeof(preloader));
   preloader *p = t->preloader;
-  if (p->helper.busy || helper_stop(&p->helper)) return;
+  if (p->worker.busy || worker_stop(&p->worker)) return;
   take_answers(t, p);
   for (; p->frames_seen < t->stacks.frames.count; p->frames_seen++) {
     if (p->frames_seen % 1024 == 0) checkpoint();
     request_name(t, p, (uint32_t)p->frames_seen);
   }
   p->style = trace_name_style(t);
-  if (p->requests.count) helper_start(&p->helper, (job){answer_requests, p});
+  if (p->requests.count) worker_start(&p->worker, (job){answer_requests, p});
 }
 
 const failure *symbols_end_preload(trace *t) {
   preloader *p = t->preloader;
   if (!p) return NULL;
-  const failure *why = helper_stop(&p->helper);
+  const failure *why = worker_stop(&p->worker);
   // A look-up may begin on any binary now.
   p->states.count = p->requests.count = p->answered = 0;
   return why;

@@ -1,7 +1,7 @@
 // Failure, interruption, and the regions that make both safe.
 #include <string.h>
 
-#include "base/helper.h"
+#include "base/worker.h"
 #include "unit.h"
 
 static char released[8];
@@ -93,8 +93,8 @@ static void many_short_attempts_are_interrupted_too(void) {
 static void share(void *context) {
   work_fn *const *works = context;
   uint64_t steps = 0;
-  helper h = {0};
-  helper_share(&h, (job){works[0], NULL}, (job){works[1], &steps});
+  worker other = {0};
+  worker_share(&other, (job){works[0], NULL}, (job){works[1], &steps});
 }
 
 static void shared_work_ends_when_either_half_fails(void) {
@@ -103,7 +103,7 @@ static void shared_work_ends_when_either_half_fails(void) {
   assert_int_equal(outcome(share, (work_fn *[]){run_short, spin}), FAIL_MEMORY);
 }
 
-static void waiting_for_a_helper_can_be_interrupted(void) {
+static void waiting_for_a_worker_can_be_interrupted(void) {
   failure why;
   attempt_interruptible(NULL, &(interrupter){always, NULL, 0}, share,
                         (work_fn *[]){do_nothing, spin}, &why);
@@ -112,7 +112,7 @@ static void waiting_for_a_helper_can_be_interrupted(void) {
 
 RUN_UNITS(UNIT(many_short_attempts_are_interrupted_too),
           UNIT(shared_work_ends_when_either_half_fails),
-          UNIT(waiting_for_a_helper_can_be_interrupted),
+          UNIT(waiting_for_a_worker_can_be_interrupted),
           UNIT(a_region_releases_what_a_failure_left), UNIT(sizes_that_overflow_are_out_of_memory),
           UNIT(only_bad_input_is_tolerated),
           UNIT(an_interrupt_reaches_nested_work_after_some_progress))

@@ -1,12 +1,12 @@
 #include "import/perf/stack_queue.h"
 
-#include "base/sideline.h"
+#include "base/worker.h"
 #include "builder/stack_batch.h"
 #include "import/perf/abi.h"
 
 enum {
   CACHED_STACKS = 256,
-  SIDELINE_WORK = 1 << 16,  // Stacks and frames that are worth a thread: about 2 ms.
+  THREAD_WORK = 1 << 16,  // Stacks and frames that are worth a thread: about 2 ms.
 };
 
 // The last stack of the threads that share a slot.
@@ -20,7 +20,7 @@ struct stack_queue {
   frame_finder *finder;
   cached_stack stacks[CACHED_STACKS];
   stack_batch filling, running;
-  sideline builder;
+  worker worker;
   stack_series series[CACHED_STACKS];
 };
 
@@ -89,7 +89,7 @@ void stack_queue_push(stack_queue *q, uint32_t utid, const raw_stack *stack) {
 
 void stack_queue_wait(stack_queue *q) {
   trace *t = q->trace;
-  sideline_wait(&q->builder);
+  worker_stop(&q->worker);
   for (size_t i = 0; i < q->running.stacks.count; i++) {
     t->samples.all.items[t->stacked++].callsite = q->running.stacks.items[i].callsite;
   }
@@ -112,8 +112,8 @@ void stack_queue_flush(stack_queue *q) {
 }
 
 bool stack_queue_start(stack_queue *q) {
-  if (q->filling.stacks.count + q->filling.frames.count < SIDELINE_WORK) return false;
+  if (q->filling.stacks.count + q->filling.frames.count < THREAD_WORK) return false;
   hand_over(q);
-  sideline_start(&q->builder, stack_batch_run, &q->running);
+  worker_start(&q->worker, (job){stack_batch_run, &q->running});
   return true;
 }

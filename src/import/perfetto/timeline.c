@@ -1,13 +1,14 @@
 #include "import/perfetto/timeline.h"
 
-// An event is a pair. Its key is the time, and its value is, from the lowest bit up: the index, the
-// kind, and the clock that the time is on until it is converted.
-enum { KIND_SHIFT = 32, KIND_MASK = 3, CLOCK_SHIFT = 34, CONVERSION_STEP = 4096 };
+// An event is a pair. Its key is the time, and its value is, from the lowest bit up: the index, a
+// byte for the kind, and the clock that the time is on until it is converted.
+enum { KIND_SHIFT = 32, CLOCK_SHIFT = 40, CONVERSION_STEP = 4096 };
 
 #define UNTIMED (UINT64_MAX >> CLOCK_SHIFT)
 
 void timeline_add(timeline *line, clock_time when, event_kind kind, uint32_t index) {
-  if (when.clock != NO_ID && when.clock >= UNTIMED) fail(FAIL_INPUT, "too many clocks");
+  if (when.clock != NO_ID && when.clock >= UNTIMED)
+    fail(FAIL_INPUT, "over the limit of %d clocks", (int)UNTIMED);
   uint64_t clock = when.clock == NO_ID ? UNTIMED : when.clock;
   uint64_t value = clock << CLOCK_SHIFT | (uint64_t)kind << KIND_SHIFT | index;
   vec_push(&line->events, (pair){(uint64_t)when.value, value});
@@ -47,8 +48,7 @@ bool timeline_next(timeline *line, timeline_event *event) {
   }
   pair next = line->events.items[line->taken++];
   bool timed = next.value >> CLOCK_SHIFT != UNTIMED;
-  *event =
-      (timeline_event){timed ? (int64_t)signed_key((int64_t)next.key) : NO_VALUE,
-                       (event_kind)(next.value >> KIND_SHIFT & KIND_MASK), (uint32_t)next.value};
+  *event = (timeline_event){timed ? (int64_t)signed_key((int64_t)next.key) : NO_VALUE,
+                            (uint8_t)(next.value >> KIND_SHIFT), (uint32_t)next.value};
   return true;
 }

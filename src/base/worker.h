@@ -1,0 +1,36 @@
+// Work on another thread, in an attempt of its own: it may allocate, fail and be stopped at a
+// checkpoint. What it allocates lies in a child of the region that was current at the worker's
+// first start. The thread takes no signals. A zeroed worker is idle.
+#ifndef BASE_WORKER_H
+#define BASE_WORKER_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/fail.h"
+
+typedef struct {
+  work_fn *work;
+  void *context;
+} job;
+
+typedef struct {
+  pthread_t thread;
+  bool has_thread;
+  region *memory;
+  job job;
+  atomic_bool busy, stopping;
+  failure why;
+} worker;
+
+// If the host has no thread to spare, the work is done here and now.
+void worker_start(worker *w, job given);
+
+// Must follow worker_start() on every way out. Work that has no checkpoint runs to its end. Returns
+// how the work failed, or NULL if it ended or was stopped. Never fails.
+const failure *worker_stop(worker *w);
+
+// Does both at once, and fails if either does. Interruptible.
+void worker_share(worker *w, job own, job given);
+
+#endif
