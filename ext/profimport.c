@@ -3,8 +3,7 @@
 //   .load profimport
 //   CREATE VIRTUAL TABLE temp.trace USING profimport('perf.data');
 //   SELECT name, self_percent FROM profile_function LIMIT 10;
-#include <pthread.h>
-
+#include "base/process_lock.h"
 #include "sample_set.h"
 #include "vtab.h"
 
@@ -14,10 +13,10 @@ enum { OLDEST_SQLITE = 3031000 };
 
 // Other threads may be calling through the pointer, so it is written only to change it.
 static void set_api(const sqlite3_api_routines *api) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_lock(&lock);
+  static process_lock lock;
+  process_lock_take(&lock);
   if (sqlite3_api != api) SQLITE_EXTENSION_INIT2(api)
-  pthread_mutex_unlock(&lock);
+  process_lock_release(&lock);
 }
 
 static int register_tables(sqlite3 *db, connection *c) {

@@ -3,11 +3,14 @@
 #include <pthread.h>
 #include <time.h>
 
+#include "base/process_lock.h"
+
 enum { WAIT_NS = 5000000, NS_PER_SECOND = 1000000000 };
 
 struct shared_trace {
   region *memory;
   trace trace;
+  pid_t process;         // After fork(), the child makes parses of its own.
   pthread_mutex_t lock;  // Recursive, so that a thread that comes back in can be told.
   bool working;
   _Atomic(chore *) chores;
@@ -18,7 +21,8 @@ struct shared_trace {
   shared_trace *next;
 };
 
-static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
+// The list is whole after each store, so a fork() at any moment leaves it usable.
+static process_lock registry_lock;
 static shared_trace *registry;
 
 typedef struct {
@@ -30,20 +34,23 @@ static void open_trace(void *context) {
   opening *o = context;
   shared_trace *s = mem_alloc(1, sizeof *s);
   s->memory = current_region();
+  s->process = process_id();
   s->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   options_parse(&s->trace.options, o->request->base, o->request->count, o->request->arguments);
   trace_open(&s->trace);
   o->opened = s;
 }
 
+static bool is_usable(const shared_trace *s) { return !s->broken && s->process == process_id(); }
+
 static bool serves(const shared_trace *s, const options *wanted, const file_stamp *stamp) {
-  return !s->broken && file_stamp_equal(source_stamp(s->trace.input), stamp) &&
+  return is_usable(s) && file_stamp_equal(source_stamp(s->trace.input), stamp) &&
          options_equal(&s->trace.options, wanted);
 }
 
 // Takes a reference to the registered parse. If there is none, registers `fresh`, if given.
 static shared_trace *look_up(const options *wanted, const file_stamp *stamp, shared_trace *fresh) {
-  pthread_mutex_lock(&registry_lock);
+  process_lock_take(&registry_lock);
   shared_trace *s = registry;
   while (s && !serves(s, wanted, stamp)) s = s->next;
   if (!s && fresh) {
@@ -51,7 +58,7 @@ static shared_trace *look_up(const options *wanted, const file_stamp *stamp, sha
     s = registry = fresh;
   }
   if (s) s->references++;
-  pthread_mutex_unlock(&registry_lock);
+  process_lock_release(&registry_lock);
   return s;
 }
 
@@ -78,9 +85,9 @@ shared_trace *shared_acquire(const trace_request *request, failure *why) {
 }
 
 shared_trace *shared_retain(shared_trace *s) {
-  pthread_mutex_lock(&registry_lock);
+  process_lock_take(&registry_lock);
   s->references++;
-  pthread_mutex_unlock(&registry_lock);
+  process_lock_release(&registry_lock);
   return s;
 }
 
@@ -94,14 +101,14 @@ static void run_chores(shared_trace *s) {
 
 void shared_release(shared_trace *s) {
   if (!s) return;
-  pthread_mutex_lock(&registry_lock);
+  process_lock_take(&registry_lock);
   bool last = --s->references == 0;
   if (last) {
     shared_trace **link = &registry;
     while (*link != s) link = &(*link)->next;
     *link = s->next;
   }
-  pthread_mutex_unlock(&registry_lock);
+  process_lock_release(&registry_lock);
   if (!last) return;
   run_chores(s);
   pthread_mutex_destroy(&s->lock);
@@ -110,31 +117,32 @@ void shared_release(shared_trace *s) {
 
 bool shared_is_current(const shared_trace *s) {
   file_stamp stamp;
-  return !s->broken && stamp_of(s->trace.options.path, &stamp) &&
+  return is_usable(s) && stamp_of(s->trace.options.path, &stamp) &&
          file_stamp_equal(source_stamp(s->trace.input), &stamp);
 }
 
 trace *shared_get(shared_trace *s) { return &s->trace; }
 
-static bool lock(shared_trace *s, interrupter *interrupt) {
-  if (!interrupt) return pthread_mutex_lock(&s->lock) == 0;
+static bool lock(shared_trace *s, interrupter *interrupt, failure *why) {
   if (pthread_mutex_trylock(&s->lock) == 0) return true;
-  for (;;) {
+  if (s->process != process_id()) {
+    *why = (failure){FAIL_USAGE, "a statement cannot go on after fork(): run it again"};
+    return false;
+  }
+  do {
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec += (until.tv_nsec + WAIT_NS) / NS_PER_SECOND;
     until.tv_nsec = (until.tv_nsec + WAIT_NS) % NS_PER_SECOND;
     if (pthread_mutex_timedlock(&s->lock, &until) == 0) return true;
-    if (interrupt->stop_requested(interrupt->host)) return false;
-  }
+  } while (!interrupt || !interrupt->stop_requested(interrupt->host));
+  *why = (failure){FAIL_INTERRUPTED, "interrupted"};
+  return false;
 }
 
 bool shared_run(shared_trace *s, interrupter *interrupt, work_fn *work, void *context,
                 failure *why) {
-  if (!lock(s, interrupt)) {
-    *why = (failure){FAIL_INTERRUPTED, "interrupted"};
-    return false;
-  }
+  if (!lock(s, interrupt, why)) return false;
   bool done = false;
   if (s->working) {
     *why = (failure){FAIL_USAGE, "cannot be read from a callback of a query that is reading it"};

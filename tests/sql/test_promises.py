@@ -5,7 +5,9 @@ import gzip
 import os
 import random
 import resource
+import signal
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -187,6 +189,30 @@ def test_threads_with_a_connection_each(open_trace, tmp_path):
     connections = [open_trace(path) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         assert all(rows == expected for rows in pool.map(contents, connections))
+
+
+@pytest.mark.skipif(SANITIZED, reason="AddressSanitizer's allocator does not survive fork()")
+def test_a_child_process_does_not_wait_for_a_thread_of_its_parent(open_trace, large):
+    busy, inside, forked = open_trace(large), threading.Event(), threading.Event()
+
+    def hold():
+        inside.set()
+        forked.wait()
+
+    # SQLite's own part of the query is too short to reach the handler: it runs in the parse.
+    busy.set_progress_handler(hold, 1000)
+    with ThreadPoolExecutor(1) as pool:
+        parent = pool.submit(busy.value, "SELECT self_samples FROM profile_function LIMIT 1")
+        assert inside.wait(60)
+        if (child := os.fork()) == 0:
+            try:
+                signal.alarm(60)
+                os._exit(open_trace(large).value(COUNT) != SAMPLES)
+            finally:
+                os._exit(2)
+        forked.set()
+        assert parent.result() > 0
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_a_recording_that_grows(open_trace, tmp_path):
