@@ -1,7 +1,7 @@
 #include "io/source.h"
 
+#include <lzma.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "io/inflate.h"
 
@@ -21,6 +21,7 @@ enum {
 typedef struct {
   uint16_t slot_plus_one;
   uint8_t loads;
+  uint32_t checksum;  // Of a plain file's block, when it was first loaded.
 } block_state;
 
 typedef struct {
@@ -155,40 +156,61 @@ bool source_may_reach(const source *s, uint64_t end) {
   return end <= s->size || (s->packed && !s->expanded);
 }
 
-static bool is_unchanged(source *s) {
-  enum { PATIENCE = 100, PAUSE_NS = 2000000 };
-  for (int tries = 0; tries < PATIENCE; tries++) {
-    struct stat status;
-    if (fstat(s->file->descriptor, &status) != 0) return false;
-    file_stamp now = file_stamp_from(&status);
-    if (now.size == s->seen.size && now.modified_ns == s->seen.modified_ns) return true;
-    uint8_t witness[WITNESS_SIZE] = {0};
-    read_witness(s, witness);
-    if (now.size < s->size || memcmp(witness, s->witness, WITNESS_SIZE) != 0) return false;
-    if (now.size > s->size) {
-      s->seen = now;
-      return true;
-    }
-    // A write sets the time first and the size last, so this may be an append that is under way.
-    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
-  }
-  return false;
+static size_t block_size(const source *s, size_t block) {
+  return min_u64(BLOCK_SIZE, s->size - (uint64_t)block * BLOCK_SIZE);
 }
 
-// Reads bytes that the source is known to have in its file.
-static void read_checked(source *s, uint64_t offset, void *into, size_t size) {
-  if (s->path) s->file = file_open(s->path, NULL);
-  if (!s->file || file_read(s->file, offset, into, size) < size || (!s->tail && !is_unchanged(s))) {
-    fail(FAIL_IO, "the file was cut short or rewritten while it was being read");
+// Of the two that liblzma has, the longer is the one that uses the processor's own instructions.
+static uint32_t checksum(const uint8_t *bytes, size_t size) {
+  return (uint32_t)lzma_crc64(bytes, size, 0);
+}
+
+// If so, whatever is read from here on belongs with all that was read before.
+static bool loaded_blocks_are_unchanged(const source *s) {
+  uint8_t *bytes = mem_resize(NULL, BLOCK_SIZE, 1);
+  bool same = true;
+  for (size_t i = 0; same && i < s->blocks.count; i++) {
+    if (!s->blocks.items[i].loads) continue;
+    size_t size = file_read(s->file, (uint64_t)i * BLOCK_SIZE, bytes, block_size(s, i));
+    same = checksum(bytes, size) == s->blocks.items[i].checksum;
   }
-  if (s->path) source_spare_descriptor(s, s->path);
+  mem_free(bytes);
+  return same;
+}
+
+static bool is_unchanged(source *s) {
+  struct stat status;
+  if (fstat(s->file->descriptor, &status) != 0) return false;
+  file_stamp now = file_stamp_from(&status);
+  if (now.size == s->seen.size && now.modified_ns == s->seen.modified_ns) return true;
+  uint8_t witness[WITNESS_SIZE] = {0};
+  read_witness(s, witness);
+  if (now.size < s->size || memcmp(witness, s->witness, WITNESS_SIZE) != 0) return false;
+  // A new time alone may be a rewrite, a `touch`, or an append that has yet to set the size.
+  if (now.size == s->size && !loaded_blocks_are_unchanged(s)) return false;
+  s->seen = now;
+  return true;
+}
+
+static _Noreturn void fail_changed(void) {
+  fail(FAIL_IO, "the file was cut short or rewritten while it was being read");
+}
+
+// Reads whole blocks that the source is known to have in its file.
+static void read_checked(source *s, uint64_t offset, uint8_t *into, size_t size) {
+  if (s->path) s->file = file_open(s->path, NULL);
+  if (!s->file || file_read(s->file, offset, into, size) < size) fail_changed();
   size_t last = (offset + size - 1) / BLOCK_SIZE;
   vec_fill_to(&s->blocks, last + 1, 0);
   for (size_t i = offset / BLOCK_SIZE; i <= last; i++) {
-    if (s->blocks.items[i].loads) continue;
-    s->blocks.items[i].loads = 1;
-    s->bytes_read += min_u64(BLOCK_SIZE, s->size - (uint64_t)i * BLOCK_SIZE);
+    block_state *block = &s->blocks.items[i];
+    if (block->loads) continue;
+    block->loads = 1;
+    if (!s->tail) block->checksum = checksum(into + (i * BLOCK_SIZE - offset), block_size(s, i));
+    s->bytes_read += block_size(s, i);
   }
+  if (!s->tail && !is_unchanged(s)) fail_changed();
+  if (s->path) source_spare_descriptor(s, s->path);
 }
 
 static size_t free_slot(source *s) {
@@ -217,7 +239,7 @@ static void load_block(source *s, size_t block) {
   if (!s->in_bulk && loads > fair && s->slot_limit < MAX_SLOTS) s->slot_limit++;
   size_t index = free_slot(s);
   slot *loaded = &s->slots.items[index];
-  read_checked(s, offset, loaded->bytes, min_u64(BLOCK_SIZE, s->size - offset));
+  read_checked(s, offset, loaded->bytes, block_size(s, block));
   loaded->block = block;
   s->blocks.items[block].slot_plus_one = (uint16_t)(index + 1);
   if (!s->in_bulk) s->blocks.items[block].loads = loads + (loads <= FAIR_LOADS);

@@ -122,6 +122,24 @@ def test_other_content(open_trace, tmp_path, kind, change, count):
     assert db.rows(FORMATS[kind][1]) == numbers(NEW, count)
 
 
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_touch(open_trace, tmp_path, kind):
+    path, db, running = begin(open_trace, tmp_path, kind)
+    path.touch()
+    rows = running.fetchmany(COUNT // 2)
+    os.utime(path, (5, 5))
+    assert rows + running.fetchall() == numbers(OLD + 1, COUNT - 1)
+    assert db.rows(FORMATS[kind][1]) == numbers(OLD)
+
+
+def test_a_small_edit_is_not_taken_for_a_touch(open_trace, tmp_path):
+    path, _, running = begin(open_trace, tmp_path, "perf")
+    edited = [NEW, *range(OLD + 1, OLD + COUNT - 100), NEW, *range(OLD + COUNT - 99, OLD + COUNT)]
+    overwrite(path, perf_file(edited))
+    with pytest.raises(sqlite3.OperationalError, match="rewritten"):
+        running.fetchall()
+
+
 @pytest.mark.parametrize("share", [0, 0.5])
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_cut(open_trace, tmp_path, kind, share):
