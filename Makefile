@@ -29,7 +29,8 @@ EXTENSION := $(BUILD)/profimport.so
 
 PROTOS := $(wildcard proto/*.proto)
 GEN_SOURCES := $(PROTOS:proto/%.proto=$(BUILD)/gen/%.pb-c.c)
-GEN_HEADERS := $(GEN_SOURCES:.c=.h)
+GEN_HEADERS := $(GEN_SOURCES:.c=.h) $(BUILD)/gen/all_stats.def
+STATS_FILES := src/profile/stats.def $(sort $(shell find src/builder src/import -name stats.def))
 LIB_SOURCES := $(sort $(shell find src -name "*.c"))
 EXT_SOURCES := $(wildcard ext/*.c ext/tables/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
@@ -78,6 +79,10 @@ $(BUILD)/gen/%.o: $(BUILD)/gen/%.c $(BUILD)/compile.flags $(GEN_HEADERS)
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=proto --c_out=$(@D) $<
+
+$(BUILD)/gen/all_stats.def: $(STATS_FILES)
+	@mkdir -p $(@D)
+	@cat $^ >$@
 
 $(BUILD)/exports.map: FORCE
 	@$(call remember,{ global: sqlite3_profimport_init; local: *; };)

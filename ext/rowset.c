@@ -2,8 +2,25 @@
 
 enum { DIGEST_SIZE = 32, CACHED_SUBSETS = 2, CHECKPOINT_ROWS = 256, DENSE_KEYS_PER_ROW = 4 };
 
+// For each table that was read: its rows, or its newest result.
+typedef struct table_cache {
+  map places;
+  VEC(rowset **) newest;
+} table_cache;
+
+static rowset **newest_rowset(trace *t, const table *described) {
+  table_cache *cache = mem_on_demand(t->tables);
+  uint32_t *place = map_slot(&cache->places, (uintptr_t)described, 0);
+  if (*place == NO_ID) {
+    rowset **none = mem_alloc(1, sizeof *none);
+    vec_push(&cache->newest, none);
+    *place = vec_last_id(&cache->newest);
+  }
+  return cache->newest.items[*place];
+}
+
 static rowset *stored_rowset(trace *t, const table *described) {
-  rowset *set = trace_part(t, described, sizeof *set);
+  rowset **kept = newest_rowset(t, described), *set = mem_on_demand(*kept);
   if (!set->indexes) {
     *set = (rowset){.table = described, .trace = t, .memory = current_region()};
     set->indexes = mem_alloc(described->column_count, sizeof *set->indexes);
@@ -74,7 +91,7 @@ static void evict(rowset **link) {
 
 rowset *rowset_acquire(trace *t, const table *described, const value *arguments) {
   if (described->stored) return stored_rowset(t, described);
-  rowset **newest = trace_part(t, described, sizeof(rowset *)), **link = newest;
+  rowset **newest = newest_rowset(t, described), **link = newest;
   while (*link && !same_arguments(*link, arguments, SIZE_MAX)) link = &(*link)->older;
   rowset *set = *link;
   if (set) {

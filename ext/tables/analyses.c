@@ -34,11 +34,11 @@ static question always(const value *arguments, bool inlined) {
 #define ANALYSIS(analysis, row_vec, make_question)                   \
   static void prepare_##analysis(trace *t, const value *arguments) { \
     question q = make_question;                                      \
-    question_prepare(t, &q);                                         \
+    trace_prepare(t, &q);                                            \
   }                                                                  \
   static rows compute_##analysis(trace *t, const value *arguments) { \
     question q = make_question;                                      \
-    row_vec result = analysis(t, &q);                                \
+    row_vec result = analysis(&t->catalog, &q);                      \
     return ROWS_OF(&result);                                         \
   }
 

@@ -52,7 +52,9 @@ static const column CONFIGURATION_COLUMNS[] = {
      READ_BY(TYPE_INTEGER, bool_flags)},
 };
 
-static rows configurations(trace *t) { return ROWS_OF(&etm_rows_of(t)->configurations); }
+static rows configurations(trace *t) {
+  return ROWS_OF(&etm_rows_of(trace_hardware(t))->configurations);
+}
 
 static const table CONFIGURATION = {
     "etm_v4_configuration", "The ETMv4 or ETE trace unit of each CPU.",
@@ -68,7 +70,7 @@ static const column SESSION_COLUMNS[] = {
     {"utid", "The thread that was running then.", FIELD(etm_session, utid), .references = "thread"},
 };
 
-static rows sessions(trace *t) { return ROWS_OF(&etm_rows_of(t)->sessions); }
+static rows sessions(trace *t) { return ROWS_OF(&etm_rows_of(trace_hardware(t))->sessions); }
 
 static const table SESSION = {
     "etm_v4_session",         "Tracing on one CPU, from one ITRACE_START record to the next.",
@@ -79,12 +81,12 @@ static const table SESSION = {
 
 static value trace_set(const row *r) {
   uint32_t session = ((const etm_trace *)r->data)->session;
-  return id_value(etm_rows_of(r->trace)->sessions.items[session].first_trace);
+  return id_value(etm_rows_of(trace_hardware(r->trace))->sessions.items[session].first_trace);
 }
 
 static value trace_data(const row *r) {
   etm_bytes in;
-  etm_bytes_open(r->trace, &in, (uint32_t)r->id);
+  etm_bytes_open(trace_hardware(r->trace), &in, (uint32_t)r->id);
   uint8_t block[ETM_BLOCK_SIZE];
   for (bool barrier; !etm_bytes_done(&in); checkpoint())
     text_append(r->scratch, block, etm_bytes_read(&in, block, &barrier));
@@ -101,7 +103,7 @@ static const column TRACE_COLUMNS[] = {
      .flags = COLUMN_BULKY},
 };
 
-static rows traces(trace *t) { return ROWS_OF(&etm_rows_of(t)->traces); }
+static rows traces(trace *t) { return ROWS_OF(&etm_rows_of(trace_hardware(t))->traces); }
 
 static const table TRACE = {
     "etm_v4_trace",         "What one trace unit wrote for one AUX record. Each decodes by itself.",
@@ -118,9 +120,9 @@ static void close_decoding(void *state) {
 
 static void *open_decoding(trace *t) {
   // Borrowed twice, so that the decoder is older than its holder and outlives it in the region.
-  etm_decoder_return(etm_decoder_borrow(t));
+  etm_decoder_return(etm_decoder_borrow(trace_hardware(t)));
   etm_walker *w = mem_alloc_owner(sizeof *w, close_decoding);
-  w->decoder = etm_decoder_borrow(t);
+  w->decoder = etm_decoder_borrow(trace_hardware(t));
   return w;
 }
 
@@ -162,8 +164,9 @@ static value last_taken(const row *r) {
 
 static value function_at(trace *t, uint32_t mapping_id, int64_t address) {
   if (mapping_id == NO_ID) return null_value();
-  uint64_t rel_pc = mapping_rel_pc(&t->stacks.mappings.items[mapping_id], (uint64_t)address);
-  return text_value(mapping_function(t, mapping_id, rel_pc));
+  uint64_t rel_pc =
+      mapping_rel_pc(&t->profile.stacks.mappings.items[mapping_id], (uint64_t)address);
+  return text_value(mapping_function(&t->profile, mapping_id, rel_pc));
 }
 
 static value function_name(const row *r) {
@@ -323,7 +326,11 @@ static const column BLOCK_COLUMNS[] = {
     {"next_function_name", "The function at next_address.", READ_BY(TYPE_TEXT, next_function_name)},
 };
 
-static rows blocks(trace *t) { return ROWS_OF(etm_blocks_of(t)); }
+static rows blocks(trace *t) { return ROWS_OF(etm_blocks_of(trace_hardware(t))); }
+
+static bool count_blocks(trace *t) {
+  return trace_step_records(t) || etm_count_blocks(trace_hardware(t));
+}
 
 static const table BLOCK = {"etm_v4_block",
                             "The ranges of all traces, counted by where they began, ended and led. "
@@ -331,7 +338,7 @@ static const table BLOCK = {"etm_v4_block",
                             COLUMNS(BLOCK_COLUMNS),
                             .file_bytes_per_row = 1 << 12,
                             .stored = blocks,
-                            .advance = etm_count_blocks};
+                            .advance = count_blocks};
 
 const table *const ETM_TABLES[] = {&CONFIGURATION, &SESSION, &TRACE, &ELEMENT,
                                    &INSTRUCTION,   &BLOCK,   NULL};

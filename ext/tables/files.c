@@ -1,11 +1,10 @@
 // Tables about the trace as a whole, and about the files that it maps.
-#include "symbols/report.h"
 #include "table.h"
 
 static rows one_row(trace *t) { return (void)t, (rows){.count = 1}; }
 
 static value path(const row *r) { return text_value(r->trace->shown_path); }
-static value format_name(const row *r) { return text_value(r->trace->format->name); }
+static value format_name(const row *r) { return text_value(r->trace->importer->name); }
 static value complete(const row *r) { return integer_value(r->trace->records_done); }
 
 static value size(const row *r) {
@@ -29,17 +28,19 @@ const table UMBRELLA_TABLE = {
     COLUMNS(UMBRELLA_COLUMNS), .stored = one_row, .lock_free = true};
 
 static const column BOUNDS_COLUMNS[] = {
-    {"start_ts", "The earliest time, or NULL if nothing has one.", FIELD(trace, start_ts)},
-    {"end_ts", "The latest time.", FIELD(trace, end_ts)},
+    {"start_ts", "The earliest time, or NULL if nothing has one.", FIELD(profile, start_ts)},
+    {"end_ts", "The latest time.", FIELD(profile, end_ts)},
 };
 
-static rows bounds(trace *t) { return (rows){t, t->records_done, sizeof *t}; }
+static rows bounds(trace *t) { return (rows){&t->profile, t->records_done, sizeof(profile)}; }
 
 static const table BOUNDS = {"trace_bounds", "One row: the time that the trace covers.",
                              COLUMNS(BOUNDS_COLUMNS), .stored = bounds,
                              .advance = trace_step_records};
 
-static rows metadata(trace *t) { return t->records_done ? ROWS_OF(&t->metadata) : (rows){0}; }
+static rows metadata(trace *t) {
+  return t->records_done ? ROWS_OF(&t->profile.metadata) : (rows){0};
+}
 
 static const column METADATA_COLUMNS[] = {
     {"name", "What the value is, such as host, kernel, architecture or recorder.",
@@ -53,14 +54,16 @@ static const table METADATA = {"metadata", "What the trace says of the machine a
                                .advance = trace_step_records};
 
 static rows stat_rows(trace *t) {
-  return (rows){STAT_KINDS, symbol_report_of(t)->complete ? STAT_COUNT : 0, sizeof *STAT_KINDS};
+  return (rows){STAT_KINDS, t->profile.symbol_report.complete ? STAT_COUNT : 0, sizeof *STAT_KINDS};
 }
 
 static value nothing(const row *r) { return (void)r, null_value(); }
-static value stat_value(const row *r) { return integer_value(r->trace->stats.value[r->id]); }
+static value stat_value(const row *r) {
+  return integer_value(r->trace->profile.stats.value[r->id]);
+}
 
 static value first_offset(const row *r) {
-  const stats *s = &r->trace->stats;
+  const stats *s = &r->trace->profile.stats;
   bool known = s->value[r->id] && s->first_offset[r->id] != NO_OFFSET;
   return known ? integer_value((int64_t)s->first_offset[r->id]) : null_value();
 }
@@ -69,8 +72,8 @@ static value stat_description(const row *r) {
   const char *description = STAT_KINDS[r->id].description;
   value offset = first_offset(r);
   if (offset.type == TYPE_NULL) return text_value(description);
-  return text_value(intern_printf(&r->trace->strings, "%s First at offset %lld.", description,
-                                  (long long)offset.integer));
+  return text_value(intern_printf(&r->trace->profile.strings, "%s First at offset %lld.",
+                                  description, (long long)offset.integer));
 }
 
 static const column STATS_COLUMNS[] = {
@@ -86,9 +89,9 @@ static const column STATS_COLUMNS[] = {
 
 static const table STATS = {"stats", "Counts of all that was lost, skipped or damaged.",
                             COLUMNS(STATS_COLUMNS), .stored = stat_rows,
-                            .advance = symbol_report_step};
+                            .advance = trace_step_symbol_report};
 
-static rows symbol_files(trace *t) { return ROWS_OF(&symbol_report_of(t)->rows); }
+static rows symbol_files(trace *t) { return ROWS_OF(&t->profile.symbol_report.rows); }
 
 static const column SYMBOL_FILE_COLUMNS[] = {
     {"mapping_name", "The binary or JIT file, as the trace names it.",
@@ -105,39 +108,9 @@ static const column SYMBOL_FILE_COLUMNS[] = {
 
 static const table SYMBOL_FILE = {
     "symbol_file", "Which file named each sampled binary, or why none did.",
-    COLUMNS(SYMBOL_FILE_COLUMNS), .stored = symbol_files, .advance = symbol_report_step};
+    COLUMNS(SYMBOL_FILE_COLUMNS), .stored = symbol_files, .advance = trace_step_symbol_report};
 
-typedef struct {
-  uint64_t load_bias;
-  const char *build_id, *path;
-} elf_file_row;
-
-// The binaries that were found, in the order of their ids.
-typedef struct {
-  VEC(elf_file_row) rows;
-  id_vec by_binary;
-} elf_files;
-
-static elf_files *elf_files_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(elf_files));
-}
-
-static bool find_next_file(trace *t) {
-  elf_files *files = elf_files_of(t);
-  if (files->by_binary.count == t->binaries.all.count) return trace_step_records(t);
-  checkpoint();
-  trace_settle_symbols(t);
-  const binary *b = binary_locate(t, (uint32_t)files->by_binary.count);
-  const found_file *found = b->image.path ? &b->image : &b->debug;
-  vec_push(&files->by_binary, found->path ? (uint32_t)files->rows.count : NO_ID);
-  if (!found->path) return true;
-  vec_push(&files->rows, (elf_file_row){elf_load_bias(&found->layout), found->layout.build_id,
-                                        intern_string(&t->strings, found->path)});
-  return true;
-}
-
-static rows found_files(trace *t) { return ROWS_OF(&elf_files_of(t)->rows); }
+static rows found_files(trace *t) { return ROWS_OF(&t->profile.elf_files.rows); }
 
 static const column ELF_FILE_COLUMNS[] = {
     {"id", "Identifies the file.", ROW_ID},
@@ -153,17 +126,14 @@ static const table ELF_FILE = {"elf_file",
                                COLUMNS(ELF_FILE_COLUMNS),
                                .file_bytes_per_row = 1 << 18,
                                .stored = found_files,
-                               .advance = find_next_file};
+                               .advance = trace_step_elf_files};
 
-static rows mmaps(trace *t) { return ROWS_OF(&t->spaces.mmaps); }
+static rows mmaps(trace *t) { return ROWS_OF(&t->profile.mmaps); }
 
 static value file_id(const row *r) {
   trace *t = r->trace;
-  uint32_t id = t->stacks.mappings.items[((const mmap_row *)r->data)->mapping].binary;
-  if (id == NO_ID) return null_value();
-  const elf_files *files = elf_files_of(t);
-  while (files->by_binary.count <= id) find_next_file(t);
-  return id_value(files->by_binary.items[id]);
+  uint32_t id = t->profile.stacks.mappings.items[((const mmap_row *)r->data)->mapping].binary;
+  return id_value(id == NO_ID ? id : elf_file_of(&t->profile, id));
 }
 
 static const column MMAP_COLUMNS[] = {
@@ -173,7 +143,7 @@ static const column MMAP_COLUMNS[] = {
     {"mapping_id", "What was mapped.", FIELD(mmap_row, mapping),
      .references = "stack_profile_mapping"},
     {"file_id", "The binary, if it was found.", READ_BY(TYPE_INTEGER, file_id),
-     .references = "elf_file"},
+     .settle = trace_settle_symbols, .references = "elf_file"},
 };
 
 static const table MMAP = {

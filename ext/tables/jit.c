@@ -1,7 +1,7 @@
 // jit_code and jit_frame.
 #include "table.h"
 
-static rows code(trace *t) { return ROWS_OF(&t->jit.code); }
+static rows code(trace *t) { return ROWS_OF(&t->profile.jit.code); }
 
 static value native_code(const row *r) {
   return base64_value(r, ((const jit_code *)r->data)->native_code);
@@ -29,7 +29,7 @@ static const table CODE = {"jit_code",
                            .stored = code,
                            .advance = trace_step_stacks};
 
-static rows frames(trace *t) { return ROWS_OF(&t->jit.frames); }
+static rows frames(trace *t) { return ROWS_OF(&t->profile.jit.frames); }
 
 static const column FRAME_COLUMNS[] = {
     {"id", "Identifies the row.", ROW_ID},

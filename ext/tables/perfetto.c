@@ -1,13 +1,10 @@
 // heap_profile_allocation and clock_snapshot, which only Perfetto traces fill.
-#include "import/perfetto/perfetto.h"
-
-#include "import/perfetto/heap_profile.h"
 #include "table.h"
 
-static rows allocation_rows(trace *t) { return ROWS_OF(&heap_allocations(t)->rows); }
+static rows allocation_rows(trace *t) { return ROWS_OF(&t->profile.allocations.rows); }
 
 static const allocation *allocation_of(const row *r) {
-  return &heap_allocations(r->trace)->all.items[*(const uint32_t *)r->data];
+  return &r->trace->profile.allocations.all.items[*(const uint32_t *)r->data];
 }
 
 static value read_ts(const row *r) { return optional_value(allocation_of(r)->ts); }
@@ -38,27 +35,20 @@ static const table HEAP_PROFILE_ALLOCATION = {
     COLUMNS(ALLOCATION_COLUMNS),
     .file_bytes_per_row = 256,
     .stored = allocation_rows,
-    .advance = perfetto_step};
+    .advance = trace_step_allocations};
 
-static rows clock_rows(trace *t) {
-  const clocks *linked = perfetto_clocks(t);
-  return linked ? ROWS_OF(&linked->readings) : (rows){NULL, 0, sizeof(clock_reading)};
-}
-
-static value read_clock_name(const row *r) {
-  return text_value(clock_name(((const clock_reading *)r->data)->clock_id));
-}
+static rows clock_rows(trace *t) { return ROWS_OF(&t->profile.clock_snapshots); }
 
 static const column CLOCK_COLUMNS[] = {
     {"id", "Identifies the row.", ROW_ID},
-    {"ts", "When the snapshot was taken, on the trace's clock.", FIELD(clock_reading, ts)},
+    {"ts", "When the snapshot was taken, on the trace's clock.", FIELD(clock_snapshot_row, ts)},
     {"clock_id", "Perfetto's number for the clock. Those from 64 to 127 belong to one sequence.",
-     FIELD(clock_reading, clock_id)},
+     FIELD(clock_snapshot_row, clock_id)},
     {"clock_name", "The name of a built-in clock, such as MONOTONIC.",
-     READ_BY(TYPE_TEXT, read_clock_name)},
-    {"clock_value", "What the clock read, in nanoseconds.", FIELD(clock_reading, value)},
+     FIELD(clock_snapshot_row, clock_name)},
+    {"clock_value", "What the clock read, in nanoseconds.", FIELD(clock_snapshot_row, value)},
     {"snapshot_id", "Shared by the clocks that were read together.",
-     FIELD(clock_reading, snapshot)},
+     FIELD(clock_snapshot_row, snapshot)},
 };
 
 static const table CLOCK_SNAPSHOT = {
@@ -67,6 +57,6 @@ static const table CLOCK_SNAPSHOT = {
     COLUMNS(CLOCK_COLUMNS),
     .file_bytes_per_row = 1 << 16,
     .stored = clock_rows,
-    .advance = perfetto_step};
+    .advance = trace_step_clock_snapshots};
 
 const table *const PERFETTO_TABLES[] = {&HEAP_PROFILE_ALLOCATION, &CLOCK_SNAPSHOT, NULL};

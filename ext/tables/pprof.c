@@ -1,42 +1,37 @@
 // aggregate_profile and aggregate_sample, which only pprof files fill.
-#include "import/pprof/pprof.h"
-
 #include "table.h"
 
-static rows profiles(trace *t) { return ROWS_OF(&pprof_profile_of(t)->types); }
+static rows profiles(trace *t) { return ROWS_OF(&t->profile.aggregates.types); }
 
 static const column PROFILE_COLUMNS[] = {
     {"id", "Identifies the profile.", ROW_ID},
-    {"scope", "Always pprof_file.", FIELD(pprof_type, scope)},
-    {"name", "\"pprof\" and the type.", FIELD(pprof_type, name)},
+    {"scope", "Always pprof_file.", FIELD(aggregate_type, scope)},
+    {"name", "\"pprof\" and the type.", FIELD(aggregate_type, name)},
     {"sample_type_type", "What the values measure, such as cpu or alloc_space.",
-     FIELD(pprof_type, type)},
-    {"sample_type_unit", "Their unit, such as nanoseconds or bytes.", FIELD(pprof_type, unit)},
+     FIELD(aggregate_type, type)},
+    {"sample_type_unit", "Their unit, such as nanoseconds or bytes.", FIELD(aggregate_type, unit)},
 };
-
-// They all come at once, at the end of the first pass.
-static bool find_profiles(trace *t) { return profiles(t).count == 0 && pprof_step(t); }
 
 static const table AGGREGATE_PROFILE = {
     "aggregate_profile", "The kinds of value that each sample of a pprof file has.",
-    COLUMNS(PROFILE_COLUMNS), .stored = profiles, .advance = find_profiles};
+    COLUMNS(PROFILE_COLUMNS), .stored = profiles, .advance = trace_step_aggregate_types};
 
-static rows values(trace *t) { return ROWS_OF(&pprof_profile_of(t)->values); }
+static rows values(trace *t) { return ROWS_OF(&t->profile.aggregates.values); }
 
-static size_t sample_of(const row *r) { return r->id / pprof_profile_of(r->trace)->types.count; }
+static size_t sample_of(const row *r) { return r->id / r->trace->profile.aggregates.types.count; }
 
 static value read_profile_id(const row *r) {
-  return integer_value((int64_t)(r->id % pprof_profile_of(r->trace)->types.count));
+  return integer_value((int64_t)(r->id % r->trace->profile.aggregates.types.count));
 }
 
 static value read_callsite(const row *r) {
-  return id_value(pprof_profile_of(r->trace)->samples.items[sample_of(r)].callsite);
+  return id_value(r->trace->profile.aggregates.samples.items[sample_of(r)].callsite);
 }
 
 static value read_value(const row *r) { return real_value((double)*(const int64_t *)r->data); }
 
 static value read_labels(const row *r) {
-  bool any = pprof_labels_json(pprof_profile_of(r->trace), sample_of(r), r->scratch);
+  bool any = aggregate_labels_json(&r->trace->profile.aggregates, sample_of(r), r->scratch);
   return text_value(any ? r->scratch->items : NULL);
 }
 
@@ -54,6 +49,6 @@ static const column SAMPLE_COLUMNS[] = {
 static const table AGGREGATE_SAMPLE = {
     "aggregate_sample",      "The samples of a pprof file, with a row for each of their values.",
     COLUMNS(SAMPLE_COLUMNS), .file_bytes_per_row = 16,
-    .stored = values,        .advance = pprof_step};
+    .stored = values,        .advance = trace_step_aggregates};
 
 const table *const PPROF_TABLES[] = {&AGGREGATE_PROFILE, &AGGREGATE_SAMPLE, NULL};

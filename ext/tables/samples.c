@@ -6,22 +6,19 @@
 #define STACKED(type, reader) READ_BY(type, reader), .is_final = trace_samples_are_final
 
 static const sample *sample_of(const row *r) {
-  return &r->trace->samples.all.items[*(const uint32_t *)r->data];
+  return &r->trace->profile.samples.all.items[*(const uint32_t *)r->data];
 }
 
 static const sample *stacked_sample_of(const row *r) {
-  trace *t = r->trace;
-  uint32_t index = *(const uint32_t *)r->data;
-  while (t->stacked <= index && trace_step_stacks(t)) continue;
-  return &t->samples.all.items[index];
+  return trace_stacked_sample(r->trace, *(const uint32_t *)r->data);
 }
 
 static const sample_kind *kind_of(const row *r) {
-  return &r->trace->samples.kinds.items[sample_of(r)->kind];
+  return &r->trace->profile.samples.kinds.items[sample_of(r)->kind];
 }
 
 static memory_access access_of(const row *r) {
-  const samples *s = &r->trace->samples;
+  const samples *s = &r->trace->profile.samples;
   return r->id < s->accesses.count ? s->accesses.items[r->id]
                                    : (memory_access){NO_VALUE, NO_VALUE, NO_VALUE};
 }
@@ -51,12 +48,11 @@ static value unwind_result(const row *r) {
 
 static value upid(const row *r) {
   uint32_t id = sample_of(r)->utid;
-  return id_value(id == NO_ID ? kind_of(r)->upid : r->trace->tasks.threads.items[id].upid);
+  return id_value(id == NO_ID ? kind_of(r)->upid : r->trace->profile.tasks.threads.items[id].upid);
 }
 
 static value fields(const row *r) {
-  trace *t = r->trace;
-  bool has = t->format->sample_fields && t->format->sample_fields(t, (uint32_t)r->id, r->scratch);
+  bool has = trace_sample_fields(r->trace, (uint32_t)r->id, r->scratch);
   return text_value(has ? r->scratch->items : NULL);
 }
 
@@ -73,7 +69,7 @@ static value fields(const row *r) {
 #define UNWIND_COLUMN \
   "unwind_error", "Why the stack ends early, or NULL.", STACKED(TYPE_TEXT, unwind_result)
 
-static rows perf_samples(trace *t) { return ROWS_OF(&t->samples.perf_samples); }
+static rows perf_samples(trace *t) { return ROWS_OF(&t->profile.samples.perf_samples); }
 
 static const column PERF_SAMPLE_COLUMNS[] = {
     {"id", "Identifies the sample. Samples are numbered in time order.", ROW_ID},
@@ -104,7 +100,7 @@ static const table PERF_SAMPLE = {"perf_sample",
                                   .stored = perf_samples,
                                   .advance = trace_step_records};
 
-static rows cpu_profile(trace *t) { return ROWS_OF(&t->samples.cpu_profile); }
+static rows cpu_profile(trace *t) { return ROWS_OF(&t->profile.samples.cpu_profile); }
 
 static const column CPU_PROFILE_COLUMNS[] = {
     {"id", "Identifies the sample.", ROW_ID},
@@ -119,12 +115,7 @@ static const table CPU_PROFILE = {
     COLUMNS(CPU_PROFILE_COLUMNS), .file_bytes_per_row = 256,
     .stored = cpu_profile,        .advance = trace_step_records};
 
-static rows stack_samples(trace *t) { return ROWS_OF(&t->samples.stack_samples); }
-
-// perf.data always names a thread's process with the thread. Other formats may do so later.
-static void settle_processes(trace *t) {
-  if (!t->format->read_stacks) trace_finish_records(t);
-}
+static rows stack_samples(trace *t) { return ROWS_OF(&t->profile.samples.stack_samples); }
 
 static const column STACK_SAMPLE_COLUMNS[] = {
     {"id", "Identifies the sample.", ROW_ID},
@@ -134,7 +125,7 @@ static const column STACK_SAMPLE_COLUMNS[] = {
     {CALLSITE_COLUMN},
     {UTID_COLUMN},
     {"upid", "The process that was running.", RECORDED(TYPE_INTEGER, upid),
-     .settle = settle_processes, .references = "process"},
+     .settle = trace_settle_processes, .references = "process"},
     {CPU_COLUMN},
     {MODE_COLUMN},
     {UNWIND_COLUMN},
@@ -151,7 +142,7 @@ static const table STACK_SAMPLE = {"stack_sample",
                                    .stored = stack_samples,
                                    .advance = trace_step_records};
 
-static rows sessions(trace *t) { return ROWS_OF(&t->samples.sessions); }
+static rows sessions(trace *t) { return ROWS_OF(&t->profile.samples.sessions); }
 
 static const column SESSION_COLUMNS[] = {
     {"id", "Identifies the recording.", ROW_ID},
@@ -164,7 +155,7 @@ static const table SESSION = {"perf_session", "The recordings in the trace.",
                               COLUMNS(SESSION_COLUMNS), .stored = sessions,
                               .advance = trace_step_records};
 
-static rows events(trace *t) { return ROWS_OF(&t->samples.events); }
+static rows events(trace *t) { return ROWS_OF(&t->profile.samples.events); }
 
 static const column EVENT_COLUMNS[] = {
     {"id", "Identifies the event.", ROW_ID},
@@ -181,7 +172,7 @@ static const table EVENT = {"perf_event", "The events that were sampled or count
                             COLUMNS(EVENT_COLUMNS), .stored = events,
                             .advance = trace_step_records};
 
-static rows counters(trace *t) { return ROWS_OF(&t->samples.counters); }
+static rows counters(trace *t) { return ROWS_OF(&t->profile.samples.counters); }
 
 static const column COUNTER_COLUMNS[] = {
     {"sample_id", "The sample that it was read with.", FIELD(perf_counter_row, sample),
@@ -196,7 +187,7 @@ static const table COUNTER = {
     COLUMNS(COUNTER_COLUMNS), .file_bytes_per_row = 128,
     .stored = counters,       .advance = trace_step_records};
 
-static rows branches(trace *t) { return ROWS_OF(&t->samples.branches); }
+static rows branches(trace *t) { return ROWS_OF(&t->profile.samples.branches); }
 
 static const column BRANCH_COLUMNS[] = {
     {"sample_id", "The sample that it was recorded with.", FIELD(perf_branch_row, sample),
@@ -216,7 +207,7 @@ static const table BRANCH = {
     COLUMNS(BRANCH_COLUMNS), .file_bytes_per_row = 32,
     .stored = branches,      .advance = trace_step_stacks};
 
-static rows switches(trace *t) { return ROWS_OF(&t->samples.switches); }
+static rows switches(trace *t) { return ROWS_OF(&t->profile.samples.switches); }
 
 static const column SWITCH_COLUMNS[] = {
     {"id", "Identifies the switch.", ROW_ID},

@@ -38,7 +38,7 @@ static value exception_level(const row *r) {
 }
 
 static value instruction_frame(const row *r) {
-  return id_value(r->trace->stacks.callsites.items[record_of(r)->callsite].frame);
+  return id_value(r->trace->profile.stacks.callsites.items[record_of(r)->callsite].frame);
 }
 
 static value operation(const row *r) {
@@ -131,7 +131,7 @@ static const column RECORD_COLUMNS[] = {
      DECODED(TYPE_INTEGER, timestamp)},
 };
 
-static rows records(trace *t) { return ROWS_OF(spe_records_of(t)); }
+static rows records(trace *t) { return ROWS_OF(spe_records_of(trace_hardware(t))); }
 
 static const table RECORD = {"spe_record",
                              "Operations sampled by the Arm Statistical Profiling Extension.",

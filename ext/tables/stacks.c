@@ -1,11 +1,11 @@
 // The four stack_profile tables, and callsite_frame.
 #include "table.h"
 
-static rows mappings(trace *t) { return ROWS_OF(&t->stacks.mappings); }
+static rows mappings(trace *t) { return ROWS_OF(&t->profile.stacks.mappings); }
 
 static value mapping_build_id(const row *r) {
   uint32_t id = ((const mapping *)r->data)->binary;
-  return text_value(id == NO_ID ? NULL : r->trace->binaries.all.items[id]->build_id);
+  return text_value(id == NO_ID ? NULL : r->trace->profile.binaries.all.items[id]->build_id);
 }
 
 static const column MAPPING_COLUMNS[] = {
@@ -28,31 +28,33 @@ static const table MAPPING = {
     COLUMNS(MAPPING_COLUMNS), .file_bytes_per_row = 1 << 16,
     .stored = mappings,       .advance = trace_step_records};
 
-static rows frames(trace *t) { return ROWS_OF(&t->stacks.frames); }
+static rows frames(trace *t) { return ROWS_OF(&t->profile.stacks.frames); }
 
 // Once names have been asked for as often as there are frames, all are looked up, and from then on
 // they are read without the lock.
 static bool names_are_final(const trace *t) {
-  return trace_stacks_are_final(t) && t->stacks.named == t->stacks.frames.count;
+  return trace_stacks_are_final(t) && t->profile.stacks.named == t->profile.stacks.frames.count;
 }
 
 static void settle_names(trace *t) {
-  stacks *s = &t->stacks;
+  trace_settle_symbols(t);
+  stacks *s = &t->profile.stacks;
   if (!trace_stacks_are_final(t) || ++s->names_asked <= s->frames.count) return;
-  for (; s->named < s->frames.count; s->named++) frame_name(t, (uint32_t)s->named);
+  for (; s->named < s->frames.count; s->named++) frame_name(&t->profile, (uint32_t)s->named);
 }
 
 static value name_of_frame(const row *r) {
-  return text_value(frame_name(r->trace, (uint32_t)r->id));
+  return text_value(frame_name(&r->trace->profile, (uint32_t)r->id));
 }
 
 static value symbol_set_of_frame(const row *r) {
-  return id_value(frame_symbol_set(r->trace, (uint32_t)r->id));
+  return id_value(frame_symbol_set(&r->trace->profile, (uint32_t)r->id));
 }
 
 static value deobfuscated_name(const row *r) {
   uint32_t notes = ((const frame *)r->data)->notes;
-  return text_value(notes == NO_ID ? NULL : r->trace->stacks.notes.items[notes].deobfuscated_name);
+  return text_value(notes == NO_ID ? NULL
+                                   : r->trace->profile.stacks.notes.items[notes].deobfuscated_name);
 }
 
 static const column FRAME_COLUMNS[] = {
@@ -64,7 +66,7 @@ static const column FRAME_COLUMNS[] = {
     {"rel_pc", "For perf.data, address - start + exact_offset. A caller's lies inside its call.",
      FIELD(frame, rel_pc), .flags = COLUMN_ADDRESS},
     {"symbol_set_id", "Its source lines and inlined functions.",
-     READ_BY(TYPE_INTEGER, symbol_set_of_frame),
+     READ_BY(TYPE_INTEGER, symbol_set_of_frame), .settle = trace_settle_symbols,
      .references = "stack_profile_symbol.symbol_set_id"},
     {"deobfuscated_name", "The name from the trace's deobfuscation map.",
      READ_BY(TYPE_TEXT, deobfuscated_name), .settle = trace_settle_symbols},
@@ -75,7 +77,7 @@ static const table FRAME = {
     COLUMNS(FRAME_COLUMNS), .file_bytes_per_row = 4096,
     .stored = frames,       .advance = trace_step_stacks};
 
-static rows callsites(trace *t) { return ROWS_OF(&t->stacks.callsites); }
+static rows callsites(trace *t) { return ROWS_OF(&t->profile.stacks.callsites); }
 
 static const column CALLSITE_COLUMNS[] = {
     {"id", "Identifies the stack that ends here. It is greater than its parent's.", ROW_ID},
@@ -91,14 +93,7 @@ static const table CALLSITE = {
     COLUMNS(CALLSITE_COLUMNS), .file_bytes_per_row = 512,
     .stored = callsites,       .advance = trace_step_stacks};
 
-static rows symbols(trace *t) { return ROWS_OF(&t->symbol_sets.rows); }
-
-static bool find_more_symbols(trace *t) {
-  size_t next = t->symbol_sets.first_row.count;
-  if (next == t->stacks.frames.count) return trace_step_stacks(t);
-  frame_symbol_set(t, (uint32_t)next);
-  return true;
-}
+static rows symbols(trace *t) { return ROWS_OF(&t->profile.symbol_sets.rows); }
 
 static const column SYMBOL_COLUMNS[] = {
     {"id", "Identifies the row. Within a set, the innermost function comes first.", ROW_ID},
@@ -115,11 +110,11 @@ static const column SYMBOL_COLUMNS[] = {
 static const table SYMBOL = {
     "stack_profile_symbol",  "The source lines of frames, with the functions inlined there.",
     COLUMNS(SYMBOL_COLUMNS), .file_bytes_per_row = 4096,
-    .stored = symbols,       .advance = find_more_symbols};
+    .stored = symbols,       .advance = trace_step_symbol_sets};
 
 // callsite_frame has a row for each frame of each callsite, which can be the square of what is
 // stored. So rows are only numbered, and the last few stacks are kept unrolled.
-typedef struct {
+typedef struct stack_rows {
   u64_vec ends;  // By callsite: the row after its last.
   struct unrolled_stack {
     uint64_t first_row;
@@ -130,11 +125,10 @@ typedef struct {
 } stack_rows;
 
 static stack_rows *stack_rows_of(trace *t) {
-  static const char KEY;
-  stack_rows *numbered = trace_part(t, &KEY, sizeof *numbered);
+  stack_rows *numbered = mem_on_demand(t->stack_rows);
   uint64_t end = numbered->ends.count ? vec_last(&numbered->ends) : 0;
-  for (size_t i = numbered->ends.count; i < t->stacks.callsites.count; i++) {
-    end += t->stacks.callsites.items[i].depth + 1;
+  for (size_t i = numbered->ends.count; i < t->profile.stacks.callsites.count; i++) {
+    end += t->profile.stacks.callsites.items[i].depth + 1;
     vec_push(&numbered->ends, end);
   }
   return numbered;
@@ -142,13 +136,13 @@ static stack_rows *stack_rows_of(trace *t) {
 
 static uint64_t first_row_of_callsite(trace *t, int64_t id) {
   if (id <= 0) return 0;
-  while (t->stacks.callsites.count < (uint64_t)id && trace_step_stacks(t)) continue;
+  trace_reach_callsites(t, (uint64_t)id);
   const u64_vec *ends = &stack_rows_of(t)->ends;
   return ends->count ? ends->items[min_u64((uint64_t)id, ends->count) - 1] : 0;
 }
 
 static rows callsite_frames(trace *t) {
-  return (rows){.count = first_row_of_callsite(t, (int64_t)t->stacks.callsites.count)};
+  return (rows){.count = first_row_of_callsite(t, (int64_t)t->profile.stacks.callsites.count)};
 }
 
 static const struct unrolled_stack *stack_of_row(const row *r) {
@@ -166,7 +160,7 @@ static const struct unrolled_stack *stack_of_row(const row *r) {
       low = middle + 1;
     }
   }
-  const callsite *all = r->trace->stacks.callsites.items;
+  const callsite *all = r->trace->profile.stacks.callsites.items;
   struct unrolled_stack *stack = &numbered->recent[numbered->oldest++ % COUNT_OF(numbered->recent)];
   vec_reserve(&stack->frames, (size_t)all[low].depth + 1);
   stack->frames.count = all[low].depth + 1;
@@ -191,10 +185,12 @@ static value row_depth(const row *r) {
 
 static value row_frame(const row *r) { return id_value(frame_of_row(r)); }
 
-static value row_name(const row *r) { return text_value(frame_name(r->trace, frame_of_row(r))); }
+static value row_name(const row *r) {
+  return text_value(frame_name(&r->trace->profile, frame_of_row(r)));
+}
 
 static value row_mapping_name(const row *r) {
-  const stacks *s = &r->trace->stacks;
+  const stacks *s = &r->trace->profile.stacks;
   uint32_t id = s->frames.items[frame_of_row(r)].mapping;
   return text_value(id == NO_ID ? NULL : s->mappings.items[id].name);
 }
@@ -205,7 +201,7 @@ static const column CALLSITE_FRAME_COLUMNS[] = {
     {"depth", "0 at the root.", READ_BY(TYPE_INTEGER, row_depth)},
     {"frame_id", "The frame at that depth.", READ_BY(TYPE_INTEGER, row_frame),
      .references = "stack_profile_frame"},
-    {"name", "The frame's name.", READ_BY(TYPE_TEXT, row_name)},
+    {"name", "The frame's name.", READ_BY(TYPE_TEXT, row_name), .settle = trace_settle_symbols},
     {"mapping_name", "The name of the frame's mapping.", READ_BY(TYPE_TEXT, row_mapping_name),
      .flags = COLUMN_FEW_VALUES},
 };

@@ -3,7 +3,7 @@
 
 #define FINAL .settle = trace_finish_records
 
-static rows processes(trace *t) { return ROWS_OF(&t->tasks.processes); }
+static rows processes(trace *t) { return ROWS_OF(&t->profile.tasks.processes); }
 
 static const column PROCESS_COLUMNS[] = {
     {"id", "Identifies the process. A reused pid gets a new row.", ROW_ID},
@@ -25,11 +25,11 @@ static const table PROCESS = {"process",
                               .stored = processes,
                               .advance = trace_step_records};
 
-static rows threads(trace *t) { return ROWS_OF(&t->tasks.threads); }
+static rows threads(trace *t) { return ROWS_OF(&t->profile.tasks.threads); }
 
 static value is_main_thread(const row *r) {
   if (((const thread *)r->data)->upid == NO_ID) return null_value();
-  return integer_value(tasks_is_main_thread(&r->trace->tasks, (uint32_t)r->id));
+  return integer_value(tasks_is_main_thread(&r->trace->profile.tasks, (uint32_t)r->id));
 }
 
 static const column THREAD_COLUMNS[] = {

@@ -1,11 +1,8 @@
 // The eight tables of V8's code events.
-#include "import/perfetto/perfetto.h"
-#include "import/perfetto/v8_code.h"
-#include "import/perfetto/v8_scripts.h"
 #include "table.h"
 
 #define ROWS_FROM(function, bytes_per_row) \
-  .file_bytes_per_row = (bytes_per_row), .stored = (function), .advance = perfetto_step
+  .file_bytes_per_row = (bytes_per_row), .stored = (function), .advance = trace_step_v8_code
 
 #define ISOLATE_COLUMN(row_type)                                                  \
   {                                                                               \
@@ -15,7 +12,7 @@
 #define JIT_CODE_COLUMN \
   { "jit_code_id", "Its machine code.", FIELD(v8_code, jit_code), .references = "jit_code" }
 
-static rows isolates(trace *t) { return ROWS_OF(&v8_scripts_of(t)->isolates); }
+static rows isolates(trace *t) { return ROWS_OF(&t->profile.v8.isolates); }
 
 static const column ISOLATE_COLUMNS[] = {
     {"id", "Identifies the isolate.", ROW_ID},
@@ -41,7 +38,7 @@ static const column ISOLATE_COLUMNS[] = {
 static const table V8_ISOLATE = {"v8_isolate", "The instances of V8 that generated code.",
                                  COLUMNS(ISOLATE_COLUMNS), ROWS_FROM(isolates, 0)};
 
-static rows js_scripts(trace *t) { return ROWS_OF(&v8_scripts_of(t)->js_scripts); }
+static rows js_scripts(trace *t) { return ROWS_OF(&t->profile.v8.js_scripts); }
 
 static const column JS_SCRIPT_COLUMNS[] = {
     {"id", "Identifies the script.", ROW_ID},
@@ -57,7 +54,7 @@ static const column JS_SCRIPT_COLUMNS[] = {
 static const table V8_JS_SCRIPT = {"v8_js_script", "The JavaScript scripts that have code.",
                                    COLUMNS(JS_SCRIPT_COLUMNS), ROWS_FROM(js_scripts, 1 << 14)};
 
-static rows js_functions(trace *t) { return ROWS_OF(&v8_scripts_of(t)->functions); }
+static rows js_functions(trace *t) { return ROWS_OF(&t->profile.v8.functions); }
 
 static const column JS_FUNCTION_COLUMNS[] = {
     {"id", "Identifies the function.", ROW_ID},
@@ -75,7 +72,7 @@ static const table V8_JS_FUNCTION = {"v8_js_function", "The JavaScript functions
                                      COLUMNS(JS_FUNCTION_COLUMNS),
                                      ROWS_FROM(js_functions, 1 << 11)};
 
-static rows js_code(trace *t) { return ROWS_OF(v8_code_rows(t, V8_JS)); }
+static rows js_code(trace *t) { return ROWS_OF(&t->profile.v8.code[V8_JS]); }
 
 static value read_bytecode(const row *r) {
   return base64_value(r, ((const v8_code *)r->data)->bytecode);
@@ -95,7 +92,7 @@ static const column JS_CODE_COLUMNS[] = {
 static const table V8_JS_CODE = {"v8_js_code", "Each compilation of a JavaScript function.",
                                  COLUMNS(JS_CODE_COLUMNS), ROWS_FROM(js_code, 1 << 10)};
 
-static rows internal_code(trace *t) { return ROWS_OF(v8_code_rows(t, V8_INTERNAL)); }
+static rows internal_code(trace *t) { return ROWS_OF(&t->profile.v8.code[V8_INTERNAL]); }
 
 static const column INTERNAL_CODE_COLUMNS[] = {
     {"id", "Identifies the row.", ROW_ID},
@@ -109,7 +106,7 @@ static const table V8_INTERNAL_CODE = {
     "v8_internal_code", "V8's own code: built-ins, bytecode handlers and wrappers.",
     COLUMNS(INTERNAL_CODE_COLUMNS), ROWS_FROM(internal_code, 1 << 10)};
 
-static rows wasm_scripts(trace *t) { return ROWS_OF(&v8_scripts_of(t)->wasm_scripts); }
+static rows wasm_scripts(trace *t) { return ROWS_OF(&t->profile.v8.wasm_scripts); }
 
 static value read_wire_bytes(const row *r) {
   return base64_value(r, ((const v8_wasm_script *)r->data)->wire_bytes);
@@ -131,7 +128,7 @@ static const column WASM_SCRIPT_COLUMNS[] = {
 static const table V8_WASM_SCRIPT = {"v8_wasm_script", "The Wasm modules that have code.",
                                      COLUMNS(WASM_SCRIPT_COLUMNS), ROWS_FROM(wasm_scripts, 0)};
 
-static rows wasm_code(trace *t) { return ROWS_OF(v8_code_rows(t, V8_WASM)); }
+static rows wasm_code(trace *t) { return ROWS_OF(&t->profile.v8.code[V8_WASM]); }
 
 static const column WASM_CODE_COLUMNS[] = {
     {"id", "Identifies the row.", ROW_ID},
@@ -147,7 +144,7 @@ static const column WASM_CODE_COLUMNS[] = {
 static const table V8_WASM_CODE = {"v8_wasm_code", "Each compilation of a Wasm function.",
                                    COLUMNS(WASM_CODE_COLUMNS), ROWS_FROM(wasm_code, 1 << 12)};
 
-static rows regexp_code(trace *t) { return ROWS_OF(v8_code_rows(t, V8_REGEXP)); }
+static rows regexp_code(trace *t) { return ROWS_OF(&t->profile.v8.code[V8_REGEXP]); }
 
 static const column REGEXP_CODE_COLUMNS[] = {
     {"id", "Identifies the row.", ROW_ID},

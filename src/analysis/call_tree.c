@@ -2,9 +2,9 @@
 
 #include "analysis/heaviest.h"
 
-void call_tree_make(call_tree *o, trace *t, const question *q, event_costs *event) {
+void call_tree_make(call_tree *o, const catalog *c, const question *q, event_costs *event) {
   merged_tree *tree = &o->tree;
-  tree_start(tree, t, q, event);
+  tree_start(tree, c, q, event);
   o->nodes.count = 0;
   vec_reserve(&o->nodes, tree->nodes.count);  // Growing would copy them all at once.
   vec_push(&o->nodes, (call_node){.key = NO_ID, .parent = NO_ID});
@@ -92,13 +92,13 @@ static void add_tree_rows(tree_rows *rows, const catalog *c, const char *event,
   vec_free(&order);
 }
 
-tree_rows call_tree_rows(trace *t, const question *q) {
+tree_rows call_tree_rows(const catalog *c, const question *q) {
   tree_rows rows = {0};
   call_tree o = {0};
-  event_list *list = event_list_open(t, q);
+  event_list *list = event_list_open(c, q);
   for (event_costs *event; (event = event_list_next(list));) {
-    call_tree_make(&o, t, q, event);
-    add_tree_rows(&rows, catalog_of(t), event->name, &o);
+    call_tree_make(&o, c, q, event);
+    add_tree_rows(&rows, c, event->name, &o);
   }
   call_tree_free(&o);
   return rows;

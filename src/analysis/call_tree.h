@@ -20,7 +20,7 @@ typedef struct {
 } call_tree;
 
 // Replaces the tree, which is zeroed at first, with the event's.
-void call_tree_make(call_tree *o, trace *t, const question *q, event_costs *event);
+void call_tree_make(call_tree *o, const catalog *c, const question *q, event_costs *event);
 void call_tree_free(call_tree *o);
 
 // `parent` is an index of the rows. By `position`, each is followed by its subtrees, heaviest
@@ -34,6 +34,6 @@ typedef struct {
 typedef VEC(tree_row) tree_rows;
 
 // By event, and then by falling self weight.
-tree_rows call_tree_rows(trace *t, const question *q);
+tree_rows call_tree_rows(const catalog *c, const question *q);
 
 #endif

@@ -10,7 +10,7 @@ enum { WORD_BITS = 64, BATCH = 64, HELPED_CALLSITES = 1 << 16 };
 
 // Numbers the callsites so that each is followed by all those below it. A parent's id is less than
 // its children's, so this takes one sweep down the ids and one up, and no links to children.
-typedef struct {
+typedef struct callsite_order {
   const callsite *callsites;
   size_t count;
   uint32_t *positions;  // By callsite.
@@ -18,11 +18,6 @@ typedef struct {
   uint32_t below_roots;
   worker worker;
 } callsite_order;
-
-static callsite_order *order_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(callsite_order));
-}
 
 static void order_callsites(void *context) {
   callsite_order *o = context;
@@ -49,19 +44,17 @@ static void order_callsites(void *context) {
   }
 }
 
-static void add_functions(void *t) { catalog_add_functions(t); }
+static void add_functions(void *c) { catalog_add_functions(c); }
 
-void question_prepare(trace *t, const question *q) {
-  if (q->set.at) sample_set_check(q->set);
-  catalog_finish_stacks(t);
-  callsite_order *o = order_of(t);
-  o->callsites = t->stacks.callsites.items;
-  o->count = t->stacks.callsites.count;
+void question_prepare(catalog *c, const question *q) {
+  callsite_order *o = mem_on_demand(c->order);
+  o->callsites = c->profile->stacks.callsites.items;
+  o->count = c->profile->stacks.callsites.count;
   if (!o->positions) o->positions = mem_resize(NULL, o->count, sizeof *o->positions);
   if (o->count - o->swept_up >= HELPED_CALLSITES) {
-    worker_share(&o->worker, (job){add_functions, t}, (job){order_callsites, o});
+    worker_share(&o->worker, (job){add_functions, c}, (job){order_callsites, o});
   }
-  (q->inlined ? catalog_add_lines : catalog_add_functions)(t);
+  (q->inlined ? catalog_add_lines : catalog_add_functions)(c);
   order_callsites(o);
 }
 
@@ -79,7 +72,7 @@ typedef struct {
 } event_rows;
 
 struct event_list {
-  trace *trace;
+  const profile *profile;
   span set;
   const uint32_t *positions;
   VEC(event_rows) events;
@@ -97,12 +90,12 @@ static uint32_t add_event(event_list *list, const char *name, const char *unit) 
 }
 
 static void group_source(event_list *list, uint32_t source_id, map *by_name) {
-  const cost_source *costs = list->trace->cost_sources.items[source_id];
+  const cost_source *costs = &COST_SOURCES[source_id];
   event_rows *event = NULL;
-  for (uint32_t i = 0, count = (uint32_t)costs->count(list->trace); i < count; i++) {
+  for (uint32_t i = 0, count = (uint32_t)costs->count(list->profile); i < count; i++) {
     checkpoint_at(i);
     cost c;
-    if (!costs->read(list->trace, i, &c)) continue;
+    if (!costs->read(list->profile, i, &c)) continue;
     if (!event || event->name != c.event || vec_last(&event->runs).end != i) {
       uint32_t *slot = map_slot(by_name, (uintptr_t)c.event, 0);
       if (*slot == NO_ID) *slot = add_event(list, c.event, c.unit);
@@ -114,13 +107,13 @@ static void group_source(event_list *list, uint32_t source_id, map *by_name) {
   }
 }
 
-event_list *event_list_open(trace *t, const question *q) {
+event_list *event_list_open(const catalog *c, const question *q) {
   event_list *list = mem_alloc(1, sizeof *list);
-  *list = (event_list){.trace = t, .set = q->set, .positions = order_of(t)->positions};
+  *list = (event_list){.profile = c->profile, .set = q->set, .positions = c->order->positions};
   vec_reserve(&list->events, 1);
   if (!q->set.at) {
     map by_name = {0};
-    for (uint32_t i = 0; i < t->cost_sources.count; i++) group_source(list, i, &by_name);
+    for (uint32_t i = 0; COST_SOURCES[i].count; i++) group_source(list, i, &by_name);
     map_free(&by_name);
     sort_pairs_by_text(&list->order, &(sorter){0});
   } else if (sample_set_count(q->set)) {
@@ -136,9 +129,9 @@ event_list *event_list_open(trace *t, const question *q) {
 
 static void read_cost(const event_list *list, uint32_t source_id, uint32_t index, cost *out) {
   if (list->set.at) {
-    *out = sample_set_entry(list->set, index, list->trace->stacks.callsites.count);
+    *out = sample_set_entry(list->set, index, list->profile->stacks.callsites.count);
   } else {
-    list->trace->cost_sources.items[source_id]->read(list->trace, index, out);
+    COST_SOURCES[source_id].read(list->profile, index, out);
   }
 }
 
@@ -189,7 +182,7 @@ static void make_room(event_costs *e, size_t count) {
 // Marks the sampled positions in a bitmap. A callsite's index is then the number of marks before
 // its own.
 static void add_many(event_list *list, const event_rows *event) {
-  size_t word_count = list->trace->stacks.callsites.count / WORD_BITS + 1, marks = 0;
+  size_t word_count = list->profile->stacks.callsites.count / WORD_BITS + 1, marks = 0;
   struct {
     uint64_t bits, marks_before;
   } *words = mem_alloc(word_count, sizeof *words);
@@ -252,8 +245,8 @@ event_costs *event_list_next(event_list *list) {
   event_rows *event = &list->events.items[list->order.items[list->done++].value];
   list->current = (event_costs){.name = event->name, .unit = event->unit};
   list->magnitude = 0;
-  (event->count < list->trace->stacks.callsites.count / WORD_BITS ? add_few : add_many)(list,
-                                                                                        event);
+  (event->count < list->profile->stacks.callsites.count / WORD_BITS ? add_few : add_many)(list,
+                                                                                          event);
   vec_free(&event->runs);
   return &list->current;
 }

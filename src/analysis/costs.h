@@ -2,8 +2,8 @@
 // stacks with a common start are neighbours. Work and memory follow the callsites reached, so many
 // events or small sets stay cheap.
 //
-// Everything here but question_prepare() only reads the trace, allocates in the current region, and
-// is interruptible without being resumable.
+// Everything here but question_prepare() only reads the catalog, and allocates in the current
+// region. After an interruption it must start again, in another.
 #ifndef ANALYSIS_COSTS_H
 #define ANALYSIS_COSTS_H
 
@@ -12,13 +12,12 @@
 
 // The arguments of an analysis.
 typedef struct {
-  span set;      // A sample set, or NULL bytes for the whole trace.
+  span set;      // A checked sample set, or NULL bytes for the whole trace.
   bool inlined;  // Inlined functions get frames of their own.
 } question;
 
-// Checks the set, and pulls from the trace all that the question needs. It runs in the trace's
-// region, and resumes after an interruption.
-void question_prepare(trace *t, const question *q);
+// Makes all of the catalog that the question needs, in the profile's region. Interruptible.
+void question_prepare(catalog *c, const question *q);
 
 // No sum of one event's costs overflows: event_list_next() refuses an event for which one could.
 typedef struct {
@@ -45,10 +44,11 @@ typedef struct {
 // The events of a question, in the order of their names. A set is one event, unless it is empty.
 typedef struct event_list event_list;
 
-event_list *event_list_open(trace *t, const question *q);
+// Interruptible.
+event_list *event_list_open(const catalog *c, const question *q);
 
 // The next event, which the caller may change and the next call replaces. After the last it frees
-// `list` and returns NULL.
+// `list` and returns NULL. Interruptible.
 event_costs *event_list_next(event_list *list);
 
 #endif

@@ -13,9 +13,9 @@ typedef struct {
 typedef VEC(document) documents;
 
 // Self-contained SVG of under 2 MB, NUL-terminated.
-documents flame_graphs(trace *t, const question *q);
+documents flame_graphs(const catalog *c, const question *q);
 
 // Gzipped profile.proto, with two values in each sample: the count, and by default the weight.
-documents pprof_profiles(trace *t, const question *q);
+documents pprof_profiles(const catalog *c, const question *q);
 
 #endif

@@ -238,13 +238,13 @@ static span draw(const catalog *c, const event_costs *event, const call_tree *o)
   return (span){mem_resize(g.svg.items, g.svg.count + 1, 1), g.svg.count};
 }
 
-documents flame_graphs(trace *t, const question *q) {
+documents flame_graphs(const catalog *c, const question *q) {
   documents graphs = {0};
   call_tree o = {0};
-  event_list *list = event_list_open(t, q);
+  event_list *list = event_list_open(c, q);
   for (event_costs *event; (event = event_list_next(list));) {
-    call_tree_make(&o, t, q, event);
-    document made = {event->name, draw(catalog_of(t), event, &o)};
+    call_tree_make(&o, c, q, event);
+    document made = {event->name, draw(c, event, &o)};
     vec_push(&graphs, made);
   }
   call_tree_free(&o);

@@ -60,9 +60,8 @@ static void add_folded_rows(folded_rows *rows, merged_tree *tree, arena *frames,
   mem_free(found);
 }
 
-folded_rows folded_stacks(trace *t, const question *q) {
+folded_rows folded_stacks(const catalog *c, const question *q) {
   folded_rows rows = {0};
-  const catalog *c = catalog_of(t);
   labels known = {.functions = c->functions.items,
                   .by_function = mem_alloc(c->functions.count, sizeof *known.by_function)};
   known.first_function = mem_alloc(c->functions.count, sizeof *known.first_function);
@@ -71,9 +70,9 @@ folded_rows folded_stacks(trace *t, const question *q) {
   folded_writer *writer = mem_alloc(1, sizeof *writer);
   vec_reserve(&writer->stack, 1);
   merged_tree tree = {0};
-  event_list *list = event_list_open(t, q);
+  event_list *list = event_list_open(c, q);
   for (event_costs *event; (event = event_list_next(list));) {
-    tree_start(&tree, t, q, event);
+    tree_start(&tree, c, q, event);
     for (size_t i = 1; i < tree.nodes.count; i++) {
       checkpoint_at(i);
       tree.nodes.items[i].key = same_label(&known, tree.nodes.items[i].key);

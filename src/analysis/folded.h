@@ -29,7 +29,7 @@ typedef struct {
 typedef VEC(folded_row) folded_rows;
 
 // In a name, a semicolon becomes a colon and a control character a space.
-folded_rows folded_stacks(trace *t, const question *q);
+folded_rows folded_stacks(const catalog *c, const question *q);
 
 // "root;...;leaf", valid until the next call for any of these rows. Interruptible.
 span folded_text(const folded_row *row);

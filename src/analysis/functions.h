@@ -1,9 +1,9 @@
 // What analyses call each frame: its function, and its chain of source lines. Both are numbered
-// once for a trace, in the order of the frames, and live in the trace's region.
+// once for a finished profile, in the order of the frames, and live in the profile's region.
 #ifndef ANALYSIS_FUNCTIONS_H
 #define ANALYSIS_FUNCTIONS_H
 
-#include "session/trace.h"
+#include "profile/profile.h"
 
 typedef enum { CODE_NATIVE, CODE_KERNEL, CODE_JIT } code_kind;
 
@@ -18,30 +18,28 @@ typedef struct {
   const char *file;  // Or NULL.
   int64_t line;      // Or NO_VALUE.
   uint32_t function;
-} place;
+} code_line;
 
+// Set `profile` in a zeroed one.
 typedef struct {
+  profile *profile;
+  struct callsite_order *order;  // See costs.c.
+
   VEC(function) functions;
   id_vec frame_functions;  // By frame: its enclosing function.
 
   // From catalog_add_lines(). A frame's chain, innermost first and never empty, is the entries
   // from chain_starts[frame] up to chain_starts[frame + 1] of the two arrays after it.
-  VEC(place) places;
+  VEC(code_line) places;
   id_vec chain_starts, chain_places, chain_functions;
 
   map functions_by_name, places_by_line;
 } catalog;
 
-// Finishes the stack pass, telling it that names will be wanted. Interruptible.
-void catalog_finish_stacks(trace *t);
-
-// The same, and names every frame. Opens no DWARF. Interruptible.
-void catalog_add_functions(trace *t);
+// Names every frame. Opens no DWARF. Interruptible.
+void catalog_add_functions(catalog *c);
 
 // The same, and finds every frame's chain. Interruptible.
-void catalog_add_lines(trace *t);
-
-// Changes nothing once either of the above has run.
-const catalog *catalog_of(trace *t);
+void catalog_add_lines(catalog *c);
 
 #endif

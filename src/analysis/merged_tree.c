@@ -5,11 +5,11 @@
 enum { MAX_NODES = 1 << 28 };
 
 // Inlining can make billions of nodes from a small file, so they are counted before any is made.
-static void check_size(trace *t, const question *q, const event_costs *event) {
-  if (!q->inlined && t->stacks.callsites.count <= MAX_NODES) return;
-  const uint32_t *chains = catalog_of(t)->chain_starts.items;
+static void check_size(const catalog *c, const question *q, const event_costs *event) {
+  if (!q->inlined && c->profile->stacks.callsites.count <= MAX_NODES) return;
+  const uint32_t *chains = c->chain_starts.items;
   uint64_t count = 0;
-  for (stack_walk w = stack_walk_start(t, q, BY_FRAME, event); stack_walk_step(&w);) {
+  for (stack_walk w = stack_walk_start(c, q, BY_FRAME, event); stack_walk_step(&w);) {
     for (size_t i = w.kept; i < w.entries.count; i++) {
       uint32_t frame_id = w.entries.items[i].key;
       count += q->inlined ? chains[frame_id + 1] - chains[frame_id] : 1;
@@ -18,15 +18,15 @@ static void check_size(trace *t, const question *q, const event_costs *event) {
   }
 }
 
-void tree_start(merged_tree *tree, trace *t, const question *q, event_costs *event) {
-  check_size(t, q, event);
-  vec_fill_to(&tree->child_by_key, catalog_of(t)->functions.count, 0);
+void tree_start(merged_tree *tree, const catalog *c, const question *q, event_costs *event) {
+  check_size(c, q, event);
+  vec_fill_to(&tree->child_by_key, c->functions.count, 0);
   tree->event = event;
   tree->node = NULL;
   tree->nodes.count = 0;
   vec_push(&tree->nodes, (tree_node){0});
   id_vec *path = &tree->path;
-  for (stack_walk w = stack_walk_start(t, q, BY_FUNCTION, event); stack_walk_step(&w);) {
+  for (stack_walk w = stack_walk_start(c, q, BY_FUNCTION, event); stack_walk_step(&w);) {
     // What the last stack had where this one differs is the new branch's elder sibling.
     uint32_t elder = w.kept < path->count ? path->items[w.kept] : 0;
     for (path->count = w.kept; path->count < w.entries.count; elder = 0) {

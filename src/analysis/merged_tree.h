@@ -28,7 +28,7 @@ typedef struct {
 } merged_tree;
 
 // Merging changes the event's `selves`.
-void tree_start(merged_tree *tree, trace *t, const question *q, event_costs *event);
+void tree_start(merged_tree *tree, const catalog *c, const question *q, event_costs *event);
 
 // Enters or leaves a node other than node 0, depth first. Returns false at the end.
 bool tree_step(merged_tree *tree);

@@ -13,7 +13,6 @@ enum {
 };
 
 typedef struct {
-  trace *trace;
   const catalog *catalog;
   const question *question;
   z_stream *stream;
@@ -82,13 +81,13 @@ static int64_t string_index(writer *w, const char *string) {
 static uint64_t mapping_number(writer *w, uint32_t mapping_id) {
   Pprof__Mapping out = PPROF__MAPPING__INIT;
   if (!number(&w->mapping_ids, mapping_id, 0, &out.id)) return out.id;
-  const mapping *m = &w->trace->stacks.mappings.items[mapping_id];
+  const mapping *m = &w->catalog->profile->stacks.mappings.items[mapping_id];
   out.memory_start = m->start;
   out.memory_limit = m->end;
   out.file_offset = m->exact_offset;
   out.filename = string_index(w, m->name);
   if (m->binary != NO_ID) {
-    out.build_id = string_index(w, w->trace->binaries.all.items[m->binary]->build_id);
+    out.build_id = string_index(w, w->catalog->profile->binaries.all.items[m->binary]->build_id);
   }
   out.has_functions = true;
   out.has_filenames = out.has_line_numbers = out.has_inline_frames = w->question->inlined;
@@ -96,7 +95,7 @@ static uint64_t mapping_number(writer *w, uint32_t mapping_id) {
   return out.id;
 }
 
-static void add_line(writer *w, const place *p) {
+static void add_line(writer *w, const code_line *p) {
   Pprof__Function out = PPROF__FUNCTION__INIT;
   if (number(&w->function_ids, p->function, (uintptr_t)p->file, &out.id)) {
     out.name = string_index(w, w->catalog->functions.items[p->function].name);
@@ -117,11 +116,12 @@ static uint64_t run_time_address(const mapping *m, uint64_t rel_pc) {
 static uint64_t location_number(writer *w, uint32_t frame_id) {
   Pprof__Location out = PPROF__LOCATION__INIT;
   if (!number(&w->location_ids, frame_id, 0, &out.id)) return out.id;
-  const frame *f = &w->trace->stacks.frames.items[frame_id];
+  const frame *f = &w->catalog->profile->stacks.frames.items[frame_id];
   out.address = f->rel_pc;
   if (f->mapping != NO_ID) {
     out.mapping_id = mapping_number(w, f->mapping);
-    out.address = run_time_address(&w->trace->stacks.mappings.items[f->mapping], f->rel_pc);
+    out.address =
+        run_time_address(&w->catalog->profile->stacks.mappings.items[f->mapping], f->rel_pc);
   }
   const catalog *c = w->catalog;
   w->lines.count = w->line_pointers.count = 0;
@@ -130,7 +130,7 @@ static uint64_t location_number(writer *w, uint32_t frame_id) {
       add_line(w, &c->places.items[c->chain_places.items[i]]);
     }
   } else {
-    add_line(w, &(place){NULL, NO_VALUE, c->frame_functions.items[frame_id]});
+    add_line(w, &(code_line){NULL, NO_VALUE, c->frame_functions.items[frame_id]});
   }
   for (size_t i = 0; i < w->lines.count; i++) vec_push(&w->line_pointers, &w->lines.items[i]);
   out.n_line = w->lines.count;
@@ -158,7 +158,7 @@ static void put_header(writer *w, const event_costs *event) {
 }
 
 static void put_samples(writer *w, const event_costs *event) {
-  stack_walk walk = stack_walk_start(w->trace, w->question, BY_FRAME, event);
+  stack_walk walk = stack_walk_start(w->catalog, w->question, BY_FRAME, event);
   while (stack_walk_step(&walk)) {
     uint64_t *end = w->stack + MAX_STACK_DEPTH;
     for (size_t i = walk.kept; i < walk.entries.count; i++) {
@@ -188,8 +188,8 @@ static span write_profile(writer *w, const event_costs *event) {
   return (span){mem_resize(w->compressed.items, w->compressed.count, 1), w->compressed.count};
 }
 
-documents pprof_profiles(trace *t, const question *q) {
-  writer w = {.trace = t, .catalog = catalog_of(t), .question = q};
+documents pprof_profiles(const catalog *c, const question *q) {
+  writer w = {.catalog = c, .question = q};
   w.stream = mem_alloc_owner(sizeof *w.stream, end_stream);
   if (deflateInit2(w.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
                    Z_DEFAULT_STRATEGY) != Z_OK) {
@@ -197,7 +197,7 @@ documents pprof_profiles(trace *t, const question *q) {
   }
   w.stack = mem_resize(NULL, MAX_STACK_DEPTH, sizeof *w.stack);
   documents profiles = {0};
-  event_list *list = event_list_open(t, q);
+  event_list *list = event_list_open(c, q);
   for (const event_costs *event; (event = event_list_next(list));) {
     document made = {event->name, write_profile(&w, event)};
     vec_push(&profiles, made);

@@ -10,7 +10,7 @@
 #define ANALYSIS_SAMPLE_SET_H
 
 #include "base/sort.h"
-#include "session/trace.h"
+#include "profile/profile.h"
 
 // A zeroed one is empty.
 typedef struct {

@@ -2,10 +2,11 @@
 
 enum { FAR_AHEAD = 16, NEAR_AHEAD = 8, LONG_STEP = 256, MAX_ENTRIES = 1 << 20 };
 
-stack_walk stack_walk_start(trace *t, const question *q, key_kind keys, const event_costs *event) {
-  const catalog *c = catalog_of(t);
-  stack_walk w = {
-      .event = event, .callsites = t->stacks.callsites.items, .left = event->callsites.count};
+stack_walk stack_walk_start(const catalog *c, const question *q, key_kind keys,
+                            const event_costs *event) {
+  stack_walk w = {.event = event,
+                  .callsites = c->profile->stacks.callsites.items,
+                  .left = event->callsites.count};
   if (keys == BY_PLACE || (keys == BY_FUNCTION && q->inlined)) {
     w.chains = c->chain_starts.items;
     w.keys = keys == BY_PLACE ? c->chain_places.items : c->chain_functions.items;

@@ -35,7 +35,8 @@ typedef struct {
   size_t left, end;  // The stacks still to come have the indexes from `left` - 1 down to `end`.
 } stack_walk;
 
-stack_walk stack_walk_start(trace *t, const question *q, key_kind keys, const event_costs *event);
+stack_walk stack_walk_start(const catalog *c, const question *q, key_kind keys,
+                            const event_costs *event);
 
 // Returns false, having freed the walk's memory, at the end.
 bool stack_walk_step(stack_walk *w);

@@ -132,18 +132,17 @@ static void add_up_keys(key_sums *k, stack_walk w) {
   HEAVIEST_FIRST(&k->order, k->sums.items, self.weight);
 }
 
-static total_rows totals_by(trace *t, const question *q, key_kind keys) {
-  const catalog *c = catalog_of(t);
+static total_rows totals_by(const catalog *c, const question *q, key_kind keys) {
   total_rows rows = {0};
   key_sums k = {0};
-  event_list *list = event_list_open(t, q);
+  event_list *list = event_list_open(c, q);
   for (const event_costs *event; (event = event_list_next(list));) {
-    add_up_keys(&k, stack_walk_start(t, q, keys, event));
+    add_up_keys(&k, stack_walk_start(c, q, keys, event));
     vec_reserve(&rows, rows.count + k.sums.count);
     for (size_t i = 0; i < k.sums.count; i++) {
       const key_sum *sum = ranked(&k, i);
       if (keys == BY_PLACE) {
-        const place *p = &c->places.items[sum->key];
+        const code_line *p = &c->places.items[sum->key];
         total_row *row = add_row(&rows, event, &c->functions.items[p->function], sum);
         row->file = p->file;
         row->line = p->line;
@@ -157,9 +156,11 @@ static total_rows totals_by(trace *t, const question *q, key_kind keys) {
   return rows;
 }
 
-total_rows function_totals(trace *t, const question *q) { return totals_by(t, q, BY_FUNCTION); }
+total_rows function_totals(const catalog *c, const question *q) {
+  return totals_by(c, q, BY_FUNCTION);
+}
 
-total_rows line_totals(trace *t, const question *q) { return totals_by(t, q, BY_PLACE); }
+total_rows line_totals(const catalog *c, const question *q) { return totals_by(c, q, BY_PLACE); }
 
 typedef struct {
   uint32_t caller, callee;  // Functions.
@@ -193,15 +194,15 @@ static void add_up_calls(key_sums *k, stack_walk w, calls *known) {
   finish_sums(k);
 }
 
-total_rows call_totals(trace *t, const question *q) {
-  const function *functions = catalog_of(t)->functions.items;
+total_rows call_totals(const catalog *c, const question *q) {
+  const function *functions = c->functions.items;
   total_rows rows = {0};
   key_sums k = {0};
   calls known = {0};
   vec_reserve(&known.all, 1);
-  event_list *list = event_list_open(t, q);
+  event_list *list = event_list_open(c, q);
   for (const event_costs *event; (event = event_list_next(list));) {
-    add_up_calls(&k, stack_walk_start(t, q, BY_FUNCTION, event), &known);
+    add_up_calls(&k, stack_walk_start(c, q, BY_FUNCTION, event), &known);
     for (size_t i = 0; i < k.sums.count; i++) {
       const key_sum *sum = ranked(&k, i);
       call edge = known.all.items[sum->key];

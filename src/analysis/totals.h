@@ -23,8 +23,8 @@ typedef struct {
 
 typedef VEC(total_row) total_rows;
 
-total_rows function_totals(trace *t, const question *q);
-total_rows line_totals(trace *t, const question *q);
-total_rows call_totals(trace *t, const question *q);
+total_rows function_totals(const catalog *c, const question *q);
+total_rows line_totals(const catalog *c, const question *q);
+total_rows call_totals(const catalog *c, const question *q);
 
 #endif

@@ -21,7 +21,12 @@ region *region_create_child(void);
 void *mem_alloc(size_t count, size_t size);
 void *mem_alloc_table(size_t count, size_t size);  // The same, for a hash table.
 
-// The same for an array that may be large. Interruptible, but the block then stays in the region.
+// What `pointer` points to, which is allocated if it is NULL.
+#define mem_on_demand(pointer) \
+  ((pointer) ? (pointer) : ((pointer) = mem_alloc(1, sizeof *(pointer))))
+
+// As mem_alloc(), for an array that may be large. Interruptible, but the block then stays in the
+// region.
 void *mem_alloc_gradually(size_t count, size_t size);
 void mem_free_gradually(void *block, size_t size);
 

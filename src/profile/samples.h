@@ -3,7 +3,6 @@
 #ifndef PROFILE_SAMPLES_H
 #define PROFILE_SAMPLES_H
 
-#include "base/id_table.h"
 #include "base/vec.h"
 
 // Numbered as both perf and Perfetto do.
@@ -64,9 +63,6 @@ typedef struct {
   uint8_t cpu_mode, unwind_error;
 } sample;
 
-// Which tables show a sample.
-enum { IN_PERF_SAMPLE = 1, IN_CPU_PROFILE = 2, IN_STACK_SAMPLE = 4 };
-
 typedef struct {
   int64_t data_address, weight, data_source;
 } memory_access;
@@ -103,20 +99,11 @@ typedef struct {
   id_vec perf_samples, cpu_profile, stack_samples;  // Each table's rows, as indexes of `all`.
   VEC(memory_access) accesses;                      // By perf_sample id; may be shorter.
   VEC(sample_kind) kinds;
-  id_table kinds_by_hash;
   VEC(perf_event_row) events;
   VEC(perf_session_row) sessions;
   VEC(perf_counter_row) counters;
   VEC(perf_branch_row) branches;
   VEC(context_switch_row) switches;
 } samples;
-
-uint32_t samples_kind(samples *s, const sample_kind *kind);
-
-// Appends the sample to `all` and to `tables`, a union of IN_ flags.
-void samples_add(samples *s, const sample *added, unsigned tables);
-
-// Describes the newest perf_sample.
-void samples_set_access(samples *s, memory_access access);
 
 #endif

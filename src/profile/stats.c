@@ -2,7 +2,7 @@
 
 const stat_kind STAT_KINDS[STAT_COUNT] = {
 #define STAT(name, severity, source, description) {#name, #severity, #source, description},
-#include "profile/all_stats.def"
+#include "all_stats.def"
 #undef STAT
 };
 

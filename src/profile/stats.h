@@ -1,6 +1,7 @@
 // Counts of what was lost, skipped or damaged. Each module lists its own in a stats.def, as
 //   STAT(name, severity, source, "description")
-// with severity info, data_loss or error, and source trace (the recorder's doing) or analysis.
+// with severity info, data_loss or error, and source trace (the recorder's doing) or analysis. The
+// build joins those files.
 #ifndef PROFILE_STATS_H
 #define PROFILE_STATS_H
 
@@ -8,7 +9,7 @@
 
 typedef enum {
 #define STAT(name, severity, source, description) STAT_##name,
-#include "profile/all_stats.def"
+#include "all_stats.def"
 #undef STAT
   STAT_COUNT
 } stat_id;

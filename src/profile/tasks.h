@@ -1,9 +1,7 @@
-// Processes and threads over time. A pid or tid means its latest holder, so readers report events
-// in time order. Readers set names and other fields directly. A zeroed tracker is empty.
+// Processes and threads. A reused pid or tid has a row for each holder.
 #ifndef PROFILE_TASKS_H
 #define PROFILE_TASKS_H
 
-#include "base/map.h"
 #include "base/vec.h"
 
 typedef struct {
@@ -21,27 +19,11 @@ typedef struct {
 typedef struct {
   VEC(process) processes;
   VEC(thread) threads;
-  map by_pid, by_tid;
-  // The last call of tasks_thread() and its answer, while that holds.
-  int64_t repeated_pid, repeated_tid;
-  uint32_t repeated_plus_one;
 } tasks;
 
-// NO_ID if it has not been seen.
-uint32_t tasks_find_process(const tasks *t, int64_t pid);
-uint32_t tasks_find_thread(const tasks *t, int64_t tid);
-
-// The holder of the pid, made if there is none.
-uint32_t tasks_process(tasks *t, int64_t pid);
-
-// The holder of the tid, made if there is none or it belongs to another process. `pid` may be
-// NO_VALUE; the thread then joins its process when a later call names it.
-uint32_t tasks_thread(tasks *t, int64_t pid, int64_t tid);
-
-// A new holder of the pid or tid, whatever came before. `ts` and `pid` may be NO_VALUE.
-uint32_t tasks_start_process(tasks *t, int64_t pid, int64_t ts);
-uint32_t tasks_start_thread(tasks *t, int64_t pid, int64_t tid, int64_t ts);
-
-bool tasks_is_main_thread(const tasks *t, uint32_t utid);
+static inline bool tasks_is_main_thread(const tasks *t, uint32_t utid) {
+  const thread *candidate = &t->threads.items[utid];
+  return candidate->upid != NO_ID && t->processes.items[candidate->upid].pid == candidate->tid;
+}
 
 #endif

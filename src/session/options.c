@@ -8,7 +8,7 @@
 
 #define VALID_OPTIONS                                                                \
   "the options are symbols='dir:dir', symbols='none', kallsyms='file', jit='file', " \
-  "jit='PID=file' and demangle=0 or 1"
+  "jit='PID=file', demangle=0 or 1 and format='NAME'"
 
 static span trimmed(const char *at, size_t size) {
   while (size && isspace((unsigned char)*at)) at++, size--;
@@ -40,16 +40,16 @@ static const char *absolute(const char *base, const char *path) {
 }
 
 static bool set_symbols(options *o, const char *base, char *value) {
-  if (strcmp(value, "none") == 0) return o->no_symbols = true;
+  if (strcmp(value, "none") == 0) return o->symbols.no_symbols = true;
   char *rest = NULL;
   for (char *folder = strtok_r(value, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest)) {
-    vec_push(&o->symbol_folders, absolute(base, folder));
+    vec_push(&o->symbols.symbol_folders, absolute(base, folder));
   }
-  return o->symbol_folders.count > 0;
+  return o->symbols.symbol_folders.count > 0;
 }
 
 static bool set_kallsyms(options *o, const char *base, char *value) {
-  o->kallsyms = absolute(base, value);
+  o->symbols.kallsyms = absolute(base, value);
   return true;
 }
 
@@ -69,8 +69,14 @@ static bool add_jit(options *o, const char *base, char *value) {
 
 static bool set_demangle(options *o, const char *base, char *value) {
   (void)base;
-  o->demangle = strcmp(value, "1") == 0;
-  return o->demangle || strcmp(value, "0") == 0;
+  o->symbols.demangle = strcmp(value, "1") == 0;
+  return o->symbols.demangle || strcmp(value, "0") == 0;
+}
+
+static bool set_format(options *o, const char *base, char *value) {
+  (void)base;
+  o->format = value;
+  return true;
 }
 
 static const struct {
@@ -80,7 +86,8 @@ static const struct {
 } OPTIONS[] = {{"symbols", set_symbols, false},
                {"kallsyms", set_kallsyms, false},
                {"jit", add_jit, true},
-               {"demangle", set_demangle, false}};
+               {"demangle", set_demangle, false},
+               {"format", set_format, false}};
 
 // The option that an argument of the form NAME=... names, or -1.
 static int find_option(const char *argument) {
@@ -109,10 +116,11 @@ static void parse_option(options *o, const char *base, const char *argument, uns
 
 static void describe(options *o) {
   text *id = &o->identity;
-  text_printf(id, "%s%c%d%d%s%c", o->path, 0, o->no_symbols, o->demangle,
-              o->kallsyms ? o->kallsyms : "", 0);
-  for (size_t i = 0; i < o->symbol_folders.count; i++) {
-    text_printf(id, "%s%c", o->symbol_folders.items[i], 0);
+  text_printf(id, "%s%c%d%d%s%c", o->path, 0, o->symbols.no_symbols, o->symbols.demangle,
+              o->symbols.kallsyms ? o->symbols.kallsyms : "", 0);
+  text_printf(id, "%s%c", o->format ? o->format : "", 0);
+  for (size_t i = 0; i < o->symbols.symbol_folders.count; i++) {
+    text_printf(id, "%s%c", o->symbols.symbol_folders.items[i], 0);
   }
   for (size_t i = 0; i < o->jit_files.count; i++) {
     text_printf(id, "%lld%s%c", (long long)o->jit_files.items[i].pid, o->jit_files.items[i].path,
@@ -121,7 +129,7 @@ static void describe(options *o) {
 }
 
 void options_parse(options *o, const char *base, int count, const char *const *arguments) {
-  *o = (options){.demangle = true};
+  *o = (options){.symbols.demangle = true};
   const char *path = NULL;
   if (count > 0 && find_option(arguments[0]) < 0) {
     path = unquote(trimmed(arguments[0], strlen(arguments[0])));
@@ -131,7 +139,7 @@ void options_parse(options *o, const char *base, int count, const char *const *a
          "the first argument must be a trace's path, such as 'perf.data'; " VALID_OPTIONS);
   }
   o->path = absolute(base, path);
-  o->folder = mem_printf("%.*s", (int)(base_name(o->path) - o->path - 1), o->path);
+  o->symbols.folder = mem_printf("%.*s", (int)(base_name(o->path) - o->path - 1), o->path);
   unsigned seen = 0;
   for (int i = 1; i < count; i++) parse_option(o, base, arguments[i], &seen);
   describe(o);

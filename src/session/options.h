@@ -3,21 +3,15 @@
 #define SESSION_OPTIONS_H
 
 #include "base/text.h"
-
-typedef struct {
-  int64_t pid;  // NO_VALUE if the option names none.
-  const char *path;
-} jit_option;
+#include "builder/jit/side_files.h"
+#include "symbols/options.h"
 
 // Paths are absolute.
 typedef struct {
   const char *path;
-  const char *folder;  // The trace's own.
-  VEC(const char *) symbol_folders;
-  bool no_symbols;  // symbols='none'
-  const char *kallsyms;
-  VEC(jit_option) jit_files;
-  bool demangle;
+  const char *format;  // Or NULL.
+  symbol_options symbols;
+  jit_options jit_files;
   text identity;  // Equal bytes mean equal options.
 } options;
 

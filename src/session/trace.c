@@ -1,25 +1,10 @@
 #include "session/trace.h"
 
-#include "builder/jit/jitdump.h"
-#include "builder/jit/perf_map.h"
+#include "analysis/sample_set.h"
+#include "import/perf/auxtrace/recording.h"
 #include "import/perf/perf.h"
-#include "import/perfetto/perfetto.h"
-#include "import/pprof/pprof.h"
-
-// Those with a magic number first.
-static const format *const FORMATS[] = {&PERF_FORMAT, &JITDUMP_FORMAT, &PERF_MAP_FORMAT,
-                                        &PERFETTO_FORMAT, &PPROF_FORMAT};
-
-static size_t count_samples(trace *t) { return t->samples.all.count; }
-
-static bool read_sample_cost(trace *t, size_t index, cost *out) {
-  const sample *s = &t->samples.all.items[index];
-  const sample_kind *kind = &t->samples.kinds.items[s->kind];
-  *out = (cost){kind->event, s->callsite, 1, s->period == NO_VALUE ? 1 : s->period, kind->unit};
-  return s->callsite != NO_ID;
-}
-
-static const cost_source SAMPLE_COSTS = {count_samples, read_sample_cost};
+#include "profile/preload.h"
+#include "session/importers.h"
 
 void trace_open(trace *t) {
   const char *why;
@@ -27,40 +12,38 @@ void trace_open(trace *t) {
   if (!f) fail(FAIL_IO, "cannot open: %s", why);
   if (f->stamp.size == 0) fail(FAIL_INPUT, "the file is empty");
   t->input = source_open(f);
-  t->shown_path = intern_string(&t->strings, t->options.path);
-  t->start_ts = t->end_ts = NO_VALUE;
-  t->recorder_names = NAMES_PARAMETERS;
-  trace_add_costs(t, &SAMPLE_COSTS);
-  for (size_t i = 0; i < COUNT_OF(FORMATS) && !t->format; i++) {
-    if (FORMATS[i]->recognize(t->input)) t->format = FORMATS[i];
-  }
-  if (t->format) return;
-  if (source_damage(t->input)) fail(FAIL_INPUT, "cannot decompress: %s", source_damage(t->input));
-  if (!source_peek(t->input, 0, 1)) fail(FAIL_INPUT, "the file is empty once decompressed");
-  fail(FAIL_INPUT,
-       "not a trace in a supported format (perf.data, Perfetto, pprof, jitdump, perf map)");
+  t->importer = importer_choose(t->input, t->options.format);
+  t->profile.options = &t->options.symbols;
+  t->catalog.profile = &t->profile;
+  t->shown_path = intern_string(&t->profile.strings, t->options.path);
+  builder_start(&t->builder, &t->profile, t->input, t->options.path, &t->options.jit_files);
+  t->importer_state = t->importer->open(&t->builder);
+}
+
+// ---- The two passes ----
+
+static void end_stacks(trace *t) {
+  t->stacks_done = true;
+  if (t->importer->close) t->importer->close(t->importer_state);
 }
 
 bool trace_step_records(trace *t) {
   if (t->records_done) return false;
   checkpoint();
-  bool more = t->format->read_records(t);
-  while (t->covered < t->samples.all.count) {
-    trace_cover_time(t, t->samples.all.items[t->covered++].ts);
-  }
-  if (!t->format->read_stacks) t->stacked = t->samples.all.count;
-  if (!more) {
-    if (source_damage(t->input)) stats_count(&t->stats, STAT_compressed_file_damaged, NO_OFFSET);
-    t->records_done = true;
-  }
-  return true;
+  if (t->importer->step(t->importer_state)) return true;
+  if (source_damage(t->input))
+    stats_count(&t->profile.stats, STAT_compressed_file_damaged, NO_OFFSET);
+  if (!t->importer->step_stacks) end_stacks(t);
+  return t->records_done = true;
 }
 
 bool trace_step_stacks(trace *t) {
-  if (!t->format->read_stacks) return trace_step_records(t);
+  if (!t->importer->step_stacks) return trace_step_records(t);
   if (t->stacks_done) return false;
   checkpoint();
-  t->stacks_done = !t->format->read_stacks(t);
+  if (t->importer->step_stacks(t->importer_state)) return true;
+  trace_finish_records(t);
+  end_stacks(t);
   return true;
 }
 
@@ -68,69 +51,108 @@ void trace_finish_records(trace *t) {
   while (trace_step_records(t)) continue;
 }
 
+static bool can_hurry(const trace *t) { return t->importer->hurry_stacks && !t->stacks_done; }
+
 void trace_finish_stacks(trace *t) {
-  if (t->format->hurry_stacks && !t->stacks_done) t->format->hurry_stacks(t);
+  if (can_hurry(t)) t->importer->hurry_stacks(t->importer_state, (job){0});
   while (trace_step_stacks(t)) continue;
-  trace_finish_records(t);
 }
 
 bool trace_records_are_final(const trace *t) { return t->records_done; }
 
 bool trace_samples_are_final(const trace *t) {
-  return t->records_done && (t->stacked == t->samples.all.count || !t->format->read_stacks);
+  return t->stacks_done || (t->records_done && t->profile.stacked == t->profile.samples.all.count);
 }
 
-bool trace_stacks_are_final(const trace *t) {
-  return t->records_done && (t->stacks_done || !t->format->read_stacks);
+bool trace_stacks_are_final(const trace *t) { return t->stacks_done; }
+
+// ---- As much as certain rows need ----
+
+static bool step_for(trace *t, unsigned rare_rows) {
+  return t->importer->rare_rows & rare_rows && trace_step_records(t);
+}
+
+bool trace_step_aggregates(trace *t) { return step_for(t, HAS_AGGREGATES); }
+bool trace_step_allocations(trace *t) { return step_for(t, HAS_ALLOCATIONS); }
+bool trace_step_v8_code(trace *t) { return step_for(t, HAS_V8_CODE); }
+bool trace_step_clock_snapshots(trace *t) { return step_for(t, HAS_CLOCK_SNAPSHOTS); }
+
+// They all come at once.
+bool trace_step_aggregate_types(trace *t) {
+  return t->profile.aggregates.types.count == 0 && trace_step_aggregates(t);
+}
+
+bool trace_step_symbol_sets(trace *t) {
+  size_t next = t->profile.symbol_sets.first_row.count;
+  if (next == t->profile.stacks.frames.count) return trace_step_stacks(t);
+  trace_settle_symbols(t);
+  frame_symbol_set(&t->profile, (uint32_t)next);
+  return true;
+}
+
+bool trace_step_symbol_report(trace *t) {
+  if (t->profile.symbol_report.complete) return false;
+  trace_finish_stacks(t);
+  symbol_report_finish(&t->profile);
+  return true;
+}
+
+bool trace_step_elf_files(trace *t) {
+  size_t next = t->profile.elf_files.by_binary.count;
+  if (next == t->profile.binaries.all.count) return trace_step_records(t);
+  trace_settle_symbols(t);
+  elf_file_of(&t->profile, (uint32_t)next);
+  return true;
 }
 
 void trace_settle_symbols(trace *t) {
-  if (t->late_symbols) trace_finish_records(t);
+  if (t->profile.late_symbols) trace_finish_records(t);
 }
 
-void *trace_part(trace *t, const void *key, size_t size) {
-  for (size_t i = 0; i < t->parts.count; i++) {
-    if (t->parts.items[i].key == key) return t->parts.items[i].state;
-  }
-  void *state = mem_alloc(1, size);
-  vec_push(&t->parts, (trace_part_slot){key, state});
-  return state;
+// perf.data always names a thread's process with the thread. Other formats may do so later.
+void trace_settle_processes(trace *t) {
+  if (!t->importer->step_stacks) trace_finish_records(t);
 }
 
-static metadata_row *find_metadata(const trace *t, const char *name) {
-  for (size_t i = 0; i < t->metadata.count; i++) {
-    if (strcmp(t->metadata.items[i].name, name) == 0) return &t->metadata.items[i];
-  }
-  return NULL;
+const sample *trace_stacked_sample(trace *t, size_t index) {
+  while (t->importer->step_stacks && t->profile.stacked <= index && trace_step_stacks(t)) continue;
+  return &t->profile.samples.all.items[index];
 }
 
-static void set_metadata(trace *t, const char *name, int64_t number, const char *string) {
-  enum { MAX_ROWS = 1024 };  // Recorders write a few dozen, and the search is linear.
-  metadata_row row = {intern_string(&t->strings, name), number, string};
-  metadata_row *known = find_metadata(t, row.name);
-  if (known) {
-    *known = row;
-  } else if (t->metadata.count < MAX_ROWS) {
-    vec_push(&t->metadata, row);
-  }
+void trace_reach_callsites(trace *t, uint64_t count) {
+  while (t->profile.stacks.callsites.count < count && trace_step_stacks(t)) continue;
 }
 
-void trace_set_text(trace *t, const char *name, span value) {
-  set_metadata(t, name, NO_VALUE, intern_span(&t->strings, value));
+static void hurry_and_preload(void *context) {
+  trace *t = context;
+  t->importer->hurry_stacks(t->importer_state, (job){preloader_run, t->preloader});
 }
 
-void trace_set_number(trace *t, const char *name, int64_t value) {
-  set_metadata(t, name, value, NULL);
+// An analysis names every frame, which another thread can start on meanwhile.
+static void hurry_for_names(trace *t) {
+  if (!t->preloader) t->preloader = preloader_create(&t->profile);
+  failure why;
+  bool done = attempt(NULL, hurry_and_preload, t, &why);
+  const failure *of_names = preloader_stop(t->preloader);
+  // An interruption must not hide a failure.
+  if (of_names || !done) fail_again(of_names ? of_names : &why);
 }
 
-const char *trace_text(const trace *t, const char *name) {
-  const metadata_row *row = find_metadata(t, name);
-  return row ? row->str_value : NULL;
+void trace_prepare(trace *t, const question *q) {
+  if (q->set.at) sample_set_check(q->set);
+  if (can_hurry(t)) hurry_for_names(t);
+  while (trace_step_stacks(t)) continue;
+  question_prepare(&t->catalog, q);
 }
 
-void trace_add_costs(trace *t, const cost_source *costs) {
-  for (size_t i = 0; i < t->cost_sources.count; i++) {
-    if (t->cost_sources.items[i] == costs) return;
-  }
-  vec_push(&t->cost_sources, costs);
+// ---- What the importer decodes on demand ----
+
+aux_recording *trace_hardware(trace *t) {
+  return t->importer == &PERF_IMPORTER ? perf_hardware(t->importer_state)
+                                       : mem_on_demand(t->no_hardware);
+}
+
+bool trace_sample_fields(trace *t, uint32_t sample_id, text *json) {
+  return t->importer->sample_fields &&
+         t->importer->sample_fields(t->importer_state, sample_id, json);
 }

@@ -1,36 +1,8 @@
 #include "symbols/binary.h"
 
 #include "object/elf_symbols.h"
-#include "session/trace.h"
+#include "profile/profile.h"
 #include "symbols/host.h"
-
-static binary_kind refine(const char *path) {
-  static const char *const NO_FILE[] = {"//anon", "/dev/zero", "/dev/ashmem", "/anon_hugepage",
-                                        "/SYSV",  "[",         "anon_inode:"};
-  if (starts_with(path, "[vdso")) return BINARY_VDSO;
-  for (size_t i = 0; i < COUNT_OF(NO_FILE); i++) {
-    if (starts_with(path, NO_FILE[i])) return BINARY_NO_FILE;
-  }
-  return *path ? BINARY_USER : BINARY_NO_FILE;
-}
-
-uint32_t binaries_add(trace *t, binary_kind kind, span path, const char *build_id) {
-  static const char DELETED[] = " (deleted)";
-  const char *recorded =
-      intern_raw(&t->strings, path.at, path.size ? strnlen(path.at, path.size) : 0);
-  uint32_t *slot = map_slot(&t->binaries.by_identity, string_id(recorded),
-                            (uint64_t)(kind == BINARY_NO_FILE) << 32 | string_id(build_id));
-  if (*slot != NO_ID) return *slot;
-  binary *b = mem_alloc(1, sizeof *b);
-  b->name = intern_string(&t->strings, recorded);
-  b->deleted = ends_with(recorded, DELETED);
-  b->path =
-      intern_raw(&t->strings, recorded, strlen(recorded) - (b->deleted ? strlen(DELETED) : 0));
-  b->build_id = build_id;
-  b->kind = kind == BINARY_USER ? refine(b->path) : kind;
-  vec_push(&t->binaries.all, b);
-  return *slot = vec_last_id(&t->binaries.all);
-}
 
 file *binary_open(const found_file *found) {
   if (!found->path) return NULL;
@@ -111,9 +83,9 @@ static uint64_t kernel_slide(binary *b) {
   return b->anchor_address - b->anchor_elf_address;
 }
 
-bool mapping_elf_address(trace *t, const mapping *m, uint64_t rel_pc, uint64_t *address) {
+bool mapping_elf_address(profile *p, const mapping *m, uint64_t rel_pc, uint64_t *address) {
   if (m->binary == NO_ID) return false;
-  binary *b = binary_locate(t, m->binary);
+  binary *b = binary_locate(p, m->binary);
   const found_file *found = b->image.path ? &b->image : &b->debug;
   const elf_layout *layout = &found->layout;
   if (!found->path || !layout->segments.count) return false;
@@ -138,11 +110,11 @@ bool mapping_elf_address(trace *t, const mapping *m, uint64_t rel_pc, uint64_t *
   return true;
 }
 
-size_t mapping_read(trace *t, const mapping *m, const file *image, uint64_t address, void *into,
+size_t mapping_read(profile *p, const mapping *m, const file *image, uint64_t address, void *into,
                     size_t size) {
   uint64_t wanted;
-  if (!image || !mapping_elf_address(t, m, mapping_rel_pc(m, address), &wanted)) return 0;
-  const elf_layout *layout = &t->binaries.all.items[m->binary]->image.layout;
+  if (!image || !mapping_elf_address(p, m, mapping_rel_pc(m, address), &wanted)) return 0;
+  const elf_layout *layout = &p->binaries.all.items[m->binary]->image.layout;
   for (size_t i = 0; i < layout->segments.count; i++) {
     const elf_segment *segment = &layout->segments.items[i];
     uint64_t skipped = wanted - segment->address;

@@ -10,7 +10,7 @@
 #include "object/symtab.h"
 #include "profile/stacks.h"
 
-typedef struct trace trace;
+typedef struct profile profile;
 
 typedef enum {
   BINARY_USER,
@@ -69,21 +69,17 @@ typedef struct {
 } binary;
 
 typedef struct {
-  VEC(binary *) all;  // A binary never moves.
-  map by_identity;
+  VEC(binary *) all;     // A binary never moves.
   const binary *kernel;  // The one that kallsyms describes, or NULL.
   extent kallsyms;       // The text of /proc/kallsyms, if the trace carries it.
-  bool all_in_use;       // Hardware traces run through binaries without sampling them.
+  struct kallsyms_loader *kallsyms_loader;
+  struct folder_index *folder_index;
+  bool all_in_use;  // Hardware traces run through binaries without sampling them.
 } binaries;
 
-// Returns the binary's id. Only a BINARY_NO_FILE that is asked for as such differs from another
-// kind of the same name. `build_id` is pooled hex or NULL. A `kind` of BINARY_USER is refined by
-// the path.
-uint32_t binaries_add(trace *t, binary_kind kind, span path, const char *build_id);
-
 // The binary, with its files looked for. The result does not depend on when this is called,
-// provided that trace_settle_symbols() has been. Interruptible.
-binary *binary_locate(trace *t, uint32_t id);
+// provided that no record can change its build id any more. Interruptible.
+binary *binary_locate(profile *p, uint32_t id);
 
 // Opens `image` or `debug` again. NULL if there is none; fails if it has changed. The caller frees
 // it.
@@ -92,11 +88,11 @@ file *binary_open(const found_file *found);
 // The address in the binary's ELF file of a mapping's rel_pc. False if no file was found or the
 // address is not in it. For a kernel module, whose sections have no addresses, it is the offset in
 // the loaded module; the layout's segments map that to the file.
-bool mapping_elf_address(trace *t, const mapping *m, uint64_t rel_pc, uint64_t *address);
+bool mapping_elf_address(profile *p, const mapping *m, uint64_t rel_pc, uint64_t *address);
 
 // Reads the mapping's bytes at a run-time address from its image, opened by binary_open(). Returns
 // how many there were in that segment.
-size_t mapping_read(trace *t, const mapping *m, const file *image, uint64_t address, void *into,
+size_t mapping_read(profile *p, const mapping *m, const file *image, uint64_t address, void *into,
                     size_t size);
 
 // Whether two hex build ids are the same but for zeros that pad one to 20 bytes. One may be a
@@ -106,7 +102,7 @@ bool build_ids_match(const char *a, const char *b);
 // Finds another file that belongs to a binary, such as a .dwo or an alternate debug file: in the
 // `symbols` folders, beside `near`, and at its recorded path. `build_id` may be NULL. Returns a
 // pooled path or NULL.
-const char *binary_find_companion(trace *t, const char *path, const char *build_id,
+const char *binary_find_companion(profile *p, const char *path, const char *build_id,
                                   const char *near);
 
 static inline bool binary_has_stub_at(const binary *b, uint64_t elf_address) {

@@ -14,7 +14,7 @@ typedef struct {
   const char *path, *build_id;
 } entry;
 
-typedef struct {
+typedef struct folder_index {
   VEC(entry) entries;
   size_t visited;
 } folder_index;
@@ -46,29 +46,28 @@ static void list_folder(folder_index *index, const char *path) {
   mem_free(l);
 }
 
-static void visit(trace *t, folder_index *index) {
+static void visit(profile *p, folder_index *index) {
   const char *path = index->entries.items[index->visited].path;
-  bool given = index->visited < t->options.symbol_folders.count;
+  bool given = index->visited < p->options->symbol_folders.count;
   struct stat status;
   // Links to folders are not followed.
   if ((given ? stat : lstat)(path, &status) == 0 && S_ISDIR(status.st_mode)) {
     if (index->entries.count < MAX_ENTRIES) list_folder(index, path);
   } else if (stat(path, &status) == 0 && status.st_size && status.st_size != SYSFS_FILE_SIZE) {
-    elf_identify(path, &t->strings, &index->entries.items[index->visited].build_id);
+    elf_identify(path, &p->strings, &index->entries.items[index->visited].build_id);
   }
   index->visited++;
 }
 
-const char *folder_index_next(trace *t, const char *build_id, size_t *position) {
-  static const char KEY;
-  folder_index *index = trace_part(t, &KEY, sizeof *index);
-  for (size_t i = index->entries.count; i < t->options.symbol_folders.count; i++) {
-    vec_push(&index->entries, (entry){t->options.symbol_folders.items[i], NULL});
+const char *folder_index_next(profile *p, const char *build_id, size_t *position) {
+  folder_index *index = mem_on_demand(p->binaries.folder_index);
+  for (size_t i = index->entries.count; i < p->options->symbol_folders.count; i++) {
+    vec_push(&index->entries, (entry){p->options->symbol_folders.items[i], NULL});
   }
   while (*position < index->entries.count) {
     if (*position == index->visited) {
       checkpoint();
-      visit(t, index);
+      visit(p, index);
     }
     const entry *candidate = &index->entries.items[(*position)++];
     if (build_ids_match(candidate->build_id, build_id)) return candidate->path;

@@ -3,9 +3,9 @@
 #ifndef SYMBOLS_FOLDER_INDEX_H
 #define SYMBOLS_FOLDER_INDEX_H
 
-#include "session/trace.h"
+#include "profile/profile.h"
 
 // The next file with that build id, or NULL. Zero `*position` to begin. Interruptible.
-const char *folder_index_next(trace *t, const char *build_id, size_t *position);
+const char *folder_index_next(profile *p, const char *build_id, size_t *position);
 
 #endif

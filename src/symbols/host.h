@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_HOST_H
 #define SYMBOLS_HOST_H
 
-#include "session/trace.h"
+#include "profile/profile.h"
 
 // The `path` of a found_file that is this process's own vdso. Compare the pointer.
 extern const char HOST_VDSO_PATH[];
@@ -11,12 +11,12 @@ extern const char HOST_VDSO_PATH[];
 file *host_vdso(void);
 
 // Whether the trace names this machine and its kernel release: weaker than a build id.
-bool host_made_trace(const trace *t);
+bool host_made_trace(const profile *p);
 
 // The folder where perf keeps copies of sampled binaries, or NULL.
-const char *host_build_id_cache(trace *t);
+const char *host_build_id_cache(profile *p);
 
 // The running kernel's build id, or NULL.
-const char *host_kernel_build_id(trace *t);
+const char *host_kernel_build_id(profile *p);
 
 #endif

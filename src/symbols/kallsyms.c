@@ -7,7 +7,7 @@
 
 enum { CHECKPOINT_LINES = 1024, COPY_SIZE = 16 << 10 };
 
-typedef struct {
+typedef struct kallsyms_loader {
   kallsyms result;
   enum { CHOOSING, COPYING, READING, DONE } stage;
   const binary *kernel;  // Or NULL.
@@ -18,14 +18,14 @@ typedef struct {
   uint64_t lines, zeros, anchor;
 } loader;
 
-static bool open_file(trace *t, loader *l, const char *path) {
+static bool open_file(profile *p, loader *l, const char *path) {
   const char *why;
   file *f = file_open(path, &why);
   if (!f) {
-    l->result.refusal = intern_printf(&t->strings, "%s: %s", path, why);
+    l->result.refusal = intern_printf(&p->strings, "%s: %s", path, why);
     return false;
   }
-  l->result.path = intern_string(&t->strings, path);
+  l->result.path = intern_string(&p->strings, path);
   if (f->stamp.size) {
     l->rest = (extent){source_open(f), 0, UINT64_MAX};
   } else {
@@ -35,26 +35,26 @@ static bool open_file(trace *t, loader *l, const char *path) {
   return true;
 }
 
-static bool open_cached(trace *t, loader *l, const char *build_id) {
-  const char *cache = host_build_id_cache(t);
+static bool open_cached(profile *p, loader *l, const char *build_id) {
+  const char *cache = host_build_id_cache(p);
   if (!cache || !build_id || strlen(build_id) < 2) return false;
   const char *path =
-      intern_printf(&t->strings, "%s/.build-id/%.2s/%s/kallsyms", cache, build_id, build_id + 2);
-  return open_file(t, l, path);
+      intern_printf(&p->strings, "%s/.build-id/%.2s/%s/kallsyms", cache, build_id, build_id + 2);
+  return open_file(p, l, path);
 }
 
-static void choose(trace *t, loader *l) {
-  l->kernel = t->binaries.kernel;
+static void choose(profile *p, loader *l) {
+  l->kernel = p->binaries.kernel;
   const char *build_id = l->kernel ? l->kernel->build_id : NULL;
-  if (t->options.kallsyms) {
-    open_file(t, l, t->options.kallsyms);
-  } else if (t->binaries.kallsyms.source) {
-    l->rest = t->binaries.kallsyms;
-  } else if (t->options.no_symbols || open_cached(t, l, build_id)) {
+  if (p->options->kallsyms) {
+    open_file(p, l, p->options->kallsyms);
+  } else if (p->binaries.kallsyms.source) {
+    l->rest = p->binaries.kallsyms;
+  } else if (p->options->no_symbols || open_cached(p, l, build_id)) {
     return;
-  } else if (build_id ? build_ids_match(build_id, host_kernel_build_id(t)) : host_made_trace(t)) {
+  } else if (build_id ? build_ids_match(build_id, host_kernel_build_id(p)) : host_made_trace(p)) {
     l->same_boot_only = !build_id;
-    open_file(t, l, "/proc/kallsyms");
+    open_file(p, l, "/proc/kallsyms");
   } else {
     l->result.refusal = "the running kernel is not the recorded one; pass kallsyms='file'";
   }
@@ -105,7 +105,7 @@ static void read_lines(void *context) {
   }
 }
 
-static void conclude(trace *t, loader *l) {
+static void conclude(profile *p, loader *l) {
   kallsyms *k = &l->result;
   if (l->anchor && l->kernel->anchor_address) k->slide = l->kernel->anchor_address - l->anchor;
   const char *fault = NULL;
@@ -117,15 +117,14 @@ static void conclude(trace *t, loader *l) {
     k->table.starts.count = k->table.symbols.count = 0;
   }
   k->refusal =
-      fault ? intern_printf(&t->strings, "%s: %s", k->path ? k->path : "kallsyms", fault) : NULL;
+      fault ? intern_printf(&p->strings, "%s: %s", k->path ? k->path : "kallsyms", fault) : NULL;
   if (k->path) source_close(l->rest.source);
 }
 
-kallsyms *kallsyms_of(trace *t) {
-  static const char KEY;
-  loader *l = trace_part(t, &KEY, sizeof *l);
+kallsyms *kallsyms_of(profile *p) {
+  loader *l = mem_on_demand(p->binaries.kallsyms_loader);
   if (l->stage == CHOOSING) {
-    choose(t, l);
+    choose(p, l);
     l->stage = l->running ? COPYING : l->rest.source ? READING : DONE;
   }
   if (l->stage == COPYING) {
@@ -136,7 +135,7 @@ kallsyms *kallsyms_of(trace *t) {
   if (l->stage == READING) {
     failure why;
     tolerate(read_lines, l, &why);
-    conclude(t, l);
+    conclude(p, l);
     l->stage = DONE;
   }
   return &l->result;

@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_KALLSYMS_H
 #define SYMBOLS_KALLSYMS_H
 
-#include "session/trace.h"
+#include "profile/profile.h"
 
 typedef struct {
   symtab table;         // At the addresses of the file. Empty if none could be used.
@@ -13,6 +13,6 @@ typedef struct {
 } kallsyms;
 
 // Interruptible.
-kallsyms *kallsyms_of(trace *t);
+kallsyms *kallsyms_of(profile *p);
 
 #endif

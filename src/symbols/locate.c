@@ -12,7 +12,7 @@
 #define SYSTEM_DEBUG "/usr/lib/debug"
 
 typedef struct {
-  trace *trace;
+  profile *profile;
   binary *binary;
   const char *build_id;  // As recorded, or else that of the first file found.
   bool by_debug_link;    // The candidates are named by the image's .gnu_debuglink.
@@ -27,7 +27,7 @@ static bool has_symbols(const search *s) { return s->binary->image.path && s->bi
 static void refuse(search *s, bool mismatch, const char *path, const char *reason) {
   binary *b = s->binary;
   if (b->refusal && b->mismatch >= mismatch) return;
-  b->refusal = intern_printf(&s->trace->strings, "%s: %s", path, reason);
+  b->refusal = intern_printf(&s->profile->strings, "%s: %s", path, reason);
   b->mismatch = mismatch;
 }
 
@@ -42,8 +42,8 @@ static uint32_t checksum(const file *f) {
 }
 
 // Without a build id, this at least keeps the host's own /bin/sh from naming a phone's.
-static bool suits_architecture(const trace *t, uint16_t machine) {
-  const char *name = trace_text(t, "architecture");
+static bool suits_architecture(const profile *p, uint16_t machine) {
+  const char *name = profile_text(p, "architecture");
   if (!name) return true;
   bool is_x86 = starts_with(name, "x86") || (name[0] == 'i' && ends_with(name, "86"));
   if (is_x86) return machine == EM_X86_64 || machine == EM_386;
@@ -56,13 +56,13 @@ static bool matches(search *s, const char *path, const file *f, const elf_layout
   if (s->build_id && (layout->build_id || !s->by_debug_link)) {
     if (build_ids_match(s->build_id, layout->build_id)) return true;
     refuse(s, true, path,
-           intern_printf(&s->trace->strings, "its build id is %s, but %s was recorded",
+           intern_printf(&s->profile->strings, "its build id is %s, but %s was recorded",
                          layout->build_id ? layout->build_id : "missing", s->build_id));
     return false;
   }
   if (s->by_debug_link) return checksum(f) == b->image.layout.debug_link_crc;
   if (b->image.path) return false;  // Nothing ties a second file to the first.
-  if (suits_architecture(s->trace, layout->machine)) return true;
+  if (suits_architecture(s->profile, layout->machine)) return true;
   refuse(s, false, path, "it is for another architecture");
   return false;
 }
@@ -74,11 +74,11 @@ static void consider(search *s, const char *path, file *f) {
   elf_handle *h = elf_handle_open(f);
   found_file found = {path, f->stamp, {0}};
   bool kept = false;
-  if (h) elf_layout_read(h, &s->trace->strings, &found.layout);
+  if (h) elf_layout_read(h, &s->profile->strings, &found.layout);
   if (!h || !found.layout.segments.count) {
     refuse(s, false, path, h ? "it is damaged, or has no code" : "it is not an ELF file");
   } else if (matches(s, path, f, &found.layout)) {
-    if (path != HOST_VDSO_PATH) found.path = intern_raw(&s->trace->strings, path, strlen(path));
+    if (path != HOST_VDSO_PATH) found.path = intern_raw(&s->profile->strings, path, strlen(path));
     if (!b->image.path && found.layout.has_code) b->image = found, kept = true;
     if (richness(&found.layout) > richness(&b->debug.layout)) b->debug = found, kept = true;
     if (found.layout.build_id) s->build_id = found.layout.build_id;
@@ -144,7 +144,7 @@ static void try_folder(search *s, const char *folder) {
 }
 
 static void try_installed_kernel(search *s) {
-  const char *release = trace_text(s->trace, "kernel");
+  const char *release = profile_text(s->profile, "kernel");
   if (!release || !s->build_id) return;
   try_path(s, "/boot/vmlinux-%s", release);
   try_path(s, "/lib/modules/%s/build/vmlinux", release);
@@ -157,7 +157,7 @@ static void try_recorded_path(search *s) {
   if (b->kind == BINARY_KERNEL) {
     try_installed_kernel(s);
   } else if (b->kind == BINARY_VDSO) {
-    file *own = !b->image.path && (s->build_id || host_made_trace(s->trace)) ? host_vdso() : NULL;
+    file *own = !b->image.path && (s->build_id || host_made_trace(s->profile)) ? host_vdso() : NULL;
     if (own) consider(s, HOST_VDSO_PATH, own);
   } else if (b->deleted && !s->build_id) {
     refuse(s, false, b->path,
@@ -169,7 +169,7 @@ static void try_recorded_path(search *s) {
 
 static void try_debug_link(search *s) {
   const binary *b = s->binary;
-  const options *o = &s->trace->options;
+  const symbol_options *o = s->profile->options;
   const char *link = b->image.layout.debug_link, *image = b->image.path;
   if (!link) return;
   int folder = (int)(base_name(image) - image), recorded = (int)(base_name(b->path) - b->path);
@@ -185,20 +185,20 @@ static void try_debug_link(search *s) {
 }
 
 static void try_debug_folders(search *s) {
-  const options *o = &s->trace->options;
+  const symbol_options *o = s->profile->options;
   for (size_t i = 0; i < o->symbol_folders.count; i++) {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s" SYSTEM_DEBUG, o->symbol_folders.items[i]);
     try_build_id(s, folder);
     if (!s->binary->build_id) try_build_id(s, o->symbol_folders.items[i]);
   }
-  const char *cache = host_build_id_cache(s->trace);
+  const char *cache = host_build_id_cache(s->profile);
   if (cache) try_build_id(s, cache);
   try_build_id(s, SYSTEM_DEBUG);
 }
 
 static void search_everywhere(search *s) {
-  const options *o = &s->trace->options;
+  const symbol_options *o = s->profile->options;
   for (size_t i = 0; i < o->symbol_folders.count; i++) try_folder(s, o->symbol_folders.items[i]);
   try_folder(s, o->folder);
   try_recorded_path(s);
@@ -207,18 +207,18 @@ static void search_everywhere(search *s) {
   size_t position = 0;
   const char *path;
   while (s->build_id && !has_symbols(s) &&
-         (path = folder_index_next(s->trace, s->build_id, &position))) {
+         (path = folder_index_next(s->profile, s->build_id, &position))) {
     try_path(s, "%s", path);
   }
 }
 
-binary *binary_locate(trace *t, uint32_t id) {
-  binary *b = t->binaries.all.items[id];
+binary *binary_locate(profile *p, uint32_t id) {
+  binary *b = p->binaries.all.items[id];
   if (b->located) return b;
-  if (!t->options.no_symbols && b->kind != BINARY_NO_FILE) {
+  if (!p->options->no_symbols && b->kind != BINARY_NO_FILE) {
     // An interrupted search starts again, and only the folder index resumes.
     b->image = b->debug = (found_file){0};
-    search_everywhere(&(search){t, b, b->build_id, false});
+    search_everywhere(&(search){p, b, b->build_id, false});
   }
   b->located = true;
   return b;
@@ -226,7 +226,7 @@ binary *binary_locate(trace *t, uint32_t id) {
 
 // The path, pooled, if it is the companion.
 PRINTF_LIKE(3, 4)
-static const char *try_companion(trace *t, const char *build_id, const char *pattern, ...) {
+static const char *try_companion(profile *p, const char *build_id, const char *pattern, ...) {
   char path[PATH_MAX];
   va_list arguments;
   va_start(arguments, pattern);
@@ -234,13 +234,13 @@ static const char *try_companion(trace *t, const char *build_id, const char *pat
   va_end(arguments);
   const char *own;
   bool accepted =
-      elf_identify(path, &t->strings, &own) && (!build_id || build_ids_match(build_id, own));
-  return accepted ? intern_raw(&t->strings, path, strlen(path)) : NULL;
+      elf_identify(path, &p->strings, &own) && (!build_id || build_ids_match(build_id, own));
+  return accepted ? intern_raw(&p->strings, path, strlen(path)) : NULL;
 }
 
-const char *binary_find_companion(trace *t, const char *path, const char *build_id,
+const char *binary_find_companion(profile *p, const char *path, const char *build_id,
                                   const char *near) {
-  const options *o = &t->options;
+  const symbol_options *o = p->options;
   const char *found = NULL;
   if (o->no_symbols) return NULL;
   bool has_id = build_id && strlen(build_id) > 2;
@@ -248,14 +248,14 @@ const char *binary_find_companion(trace *t, const char *path, const char *build_
     const char *folder = i < o->symbol_folders.count ? o->symbol_folders.items[i] : SYSTEM_DEBUG;
     if (has_id) {
       found =
-          try_companion(t, build_id, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
+          try_companion(p, build_id, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
     }
-    if (!found) found = try_companion(t, build_id, "%s/%s", folder, path);
-    if (!found) found = try_companion(t, build_id, "%s/%s", folder, base_name(path));
+    if (!found) found = try_companion(p, build_id, "%s/%s", folder, path);
+    if (!found) found = try_companion(p, build_id, "%s/%s", folder, base_name(path));
   }
   int folder = near ? (int)(base_name(near) - near) : 0;
-  if (!found && near) found = try_companion(t, build_id, "%.*s%s", folder, near, path);
-  if (!found && near) found = try_companion(t, build_id, "%.*s%s", folder, near, base_name(path));
-  if (!found && *path == '/') found = try_companion(t, build_id, "%s", path);
+  if (!found && near) found = try_companion(p, build_id, "%.*s%s", folder, near, path);
+  if (!found && near) found = try_companion(p, build_id, "%.*s%s", folder, near, base_name(path));
+  if (!found && *path == '/') found = try_companion(p, build_id, "%s", path);
   return found;
 }

@@ -199,7 +199,7 @@ static void read_forwards(void *context) {
   visit *v = context;
   trace *t = open_trace("input", v->target->option);
   const char *other = v->target->side_file ? "perf" : "";
-  if (strcmp(t->format->name, v->target->format) != 0 && strcmp(t->format->name, other) != 0)
+  if (strcmp(t->importer->name, v->target->format) != 0 && strcmp(t->importer->name, other) != 0)
     return;
   for (; table_at(v->count); v->count++) v->digests[v->count] = read_chosen_table(t, v, v->count);
 }

@@ -19,12 +19,13 @@ static const char *quoted(const char *prefix, const char *path) {
 static words written_again(const options *o) {
   words all = {0};
   vec_push(&all, quoted("", o->path));
-  vec_push(&all, o->demangle ? "demangle=1" : "demangle=0");
-  if (o->no_symbols) vec_push(&all, "symbols=none");
-  if (o->kallsyms) vec_push(&all, quoted("kallsyms=", o->kallsyms));
+  vec_push(&all, o->symbols.demangle ? "demangle=1" : "demangle=0");
+  if (o->symbols.no_symbols) vec_push(&all, "symbols=none");
+  if (o->symbols.kallsyms) vec_push(&all, quoted("kallsyms=", o->symbols.kallsyms));
+  if (o->format) vec_push(&all, quoted("format=", o->format));
   text folders = {0};
-  for (size_t i = 0; i < o->symbol_folders.count; i++) {
-    text_printf(&folders, "%s:", o->symbol_folders.items[i]);
+  for (size_t i = 0; i < o->symbols.symbol_folders.count; i++) {
+    text_printf(&folders, "%s:", o->symbols.symbol_folders.items[i]);
   }
   if (folders.count) vec_push(&all, quoted("symbols=", folders.items));
   for (size_t i = 0; i < o->jit_files.count; i++) {
@@ -57,12 +58,12 @@ static void run_options(const target *self, span input) {
 enum { CHECKSUM_AT = 8, ENTRIES_AT = 16, KEEP_CHECKSUM = 0x80, INLINED = 0x40, BUILD = 0x20 };
 
 static span built_from(reader pairs) {
-  set_builder builder = {0};
+  set_builder set = {0};
   while (pairs.left) {
-    uint8_t callsite = read_u8(&pairs);
-    sample_set_add(&builder, callsite, (int64_t)read_u64(&pairs));
+    uint8_t id = read_u8(&pairs);
+    sample_set_add(&set, id, (int64_t)read_u64(&pairs));
   }
-  return sample_set_encode(&builder);
+  return sample_set_encode(&set);
 }
 
 static void analyse_set(void *context) {

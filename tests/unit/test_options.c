@@ -15,12 +15,12 @@ static options parse(const char *const *arguments) {
 static void paths_are_unquoted_and_made_absolute(void) {
   options o = PARSE("'it''s/perf.data'", "symbols = \"out:/mnt/a\"\"b\"", "kallsyms='k'");
   assert_string_equal(o.path, "/base/it's/perf.data");
-  assert_string_equal(o.folder, "/base/it's");
-  assert_int_equal(o.symbol_folders.count, 2);
-  assert_string_equal(o.symbol_folders.items[0], "/base/out");
-  assert_string_equal(o.symbol_folders.items[1], "/mnt/a\"b");
-  assert_string_equal(o.kallsyms, "/base/k");
-  assert_true(o.demangle && !o.no_symbols);
+  assert_string_equal(o.symbols.folder, "/base/it's");
+  assert_int_equal(o.symbols.symbol_folders.count, 2);
+  assert_string_equal(o.symbols.symbol_folders.items[0], "/base/out");
+  assert_string_equal(o.symbols.symbol_folders.items[1], "/mnt/a\"b");
+  assert_string_equal(o.symbols.kallsyms, "/base/k");
+  assert_true(o.symbols.demangle && !o.symbols.no_symbols);
 }
 
 static void only_digits_before_an_equals_sign_are_a_pid(void) {

@@ -1,7 +1,7 @@
 // Range maps, address spaces, tasks and stacks.
-#include "profile/spaces.h"
-#include "profile/stacks.h"
-#include "profile/tasks.h"
+#include "builder/spaces.h"
+#include "builder/stacks.h"
+#include "builder/tasks.h"
 #include "unit.h"
 
 enum { ADDRESSES = 64, VERSIONS = 300 };
@@ -42,7 +42,7 @@ static void a_change_to_a_frozen_map_copies_little(void) {
 }
 
 static void spaces_remember_their_past(void) {
-  spaces s = {.keep_history = true};
+  spaces s = {.mmaps = &(mmap_rows){0}, .keep_history = true};
   spaces_map(&s, 3, 10, 0x1000, 0x2000, 7);
   spaces_replace(&s, 4, 15, spaces_snapshot(&s, 3));
   spaces_map(&s, 3, 20, 0x1000, 0x2000, 8);
@@ -54,21 +54,23 @@ static void spaces_remember_their_past(void) {
 }
 
 static void a_tid_means_its_latest_holder(void) {
-  tasks t = {0};
+  tasks rows = {0};
+  task_tracker t = {.rows = &rows};
   uint32_t first = tasks_thread(&t, NO_VALUE, 11);
   assert_int_equal(tasks_thread(&t, 10, 11), first);
-  assert_int_equal(t.threads.items[first].upid, tasks_find_process(&t, 10));
-  assert_false(tasks_is_main_thread(&t, first));
+  assert_int_equal(t.rows->threads.items[first].upid, tasks_find_process(&t, 10));
+  assert_false(tasks_is_main_thread(t.rows, first));
   uint32_t second = tasks_thread(&t, 11, 11);
   assert_int_not_equal(second, first);
   assert_int_equal(tasks_find_thread(&t, 11), second);
-  assert_true(tasks_is_main_thread(&t, second));
+  assert_true(tasks_is_main_thread(t.rows, second));
 }
 
 static void callsites_are_numbered_by_first_use(void) {
   enum { FRAMES = 40, CALLSITES = 5000 };
   static uint32_t known[CALLSITES + 1][FRAMES];  // By parent + 1 and frame: the child + 1.
-  stacks s = {0};
+  stacks rows = {0};
+  stack_tracker s = {.rows = &rows};
   for (uint32_t count = 0; count < CALLSITES;) {
     uint32_t slot = (uint32_t)(next_random() % (count / 20 + 1));
     uint32_t called = (uint32_t)(next_random() % FRAMES);
@@ -78,10 +80,11 @@ static void callsites_are_numbered_by_first_use(void) {
 }
 
 static void stacks_end_at_the_depth_limit(void) {
-  stacks s = {0};
+  stacks rows = {0};
+  stack_tracker s = {.rows = &rows};
   uint32_t leaf = NO_ID;
   for (int i = 0; i < MAX_STACK_DEPTH + 10; i++) leaf = stacks_callsite(&s, leaf, 0);
-  assert_in_range(s.callsites.count, MAX_STACK_DEPTH, MAX_STACK_DEPTH + 1);
+  assert_in_range(s.rows->callsites.count, MAX_STACK_DEPTH, MAX_STACK_DEPTH + 1);
   assert_int_equal(stacks_callsite(&s, leaf, 1), leaf);
 }
 

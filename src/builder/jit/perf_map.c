@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
+#include "builder/builder.h"
 #include "io/lines.h"
-
-enum { PROBED_LINES = 16, PROBED_SIZE = 64 << 10 };
 
 typedef struct perf_map_entry {
   uint64_t start, size;
@@ -21,20 +20,19 @@ int64_t pid_in_name(const char *path, const char *prefix, const char *suffix) {
   return matches ? strtoll(number, NULL, 10) : NO_VALUE;
 }
 
-// Leaves the name in `line`.
-static bool parse_line(span *line, uint64_t *start, uint64_t *size) {
+bool perf_map_parse_line(span *line, uint64_t *start, uint64_t *size) {
   if (!take_hex(line, start) || !take_hex(line, size)) return false;
   take_blanks(line);
   return line->size > 0;
 }
 
-void perf_map_add(trace *t, perf_map *m, uint64_t start, uint64_t size, span name) {
-  vec_push(&m->entries, (entry){start, size, intern_span(&t->strings, name)});
+void perf_map_add(builder *b, perf_map *m, uint64_t start, uint64_t size, span name) {
+  vec_push(&m->entries, (entry){start, size, intern_span(b->strings, name)});
   vec_push(&m->covered, (pair){start, range_end(start, size)});
   m->sorted = false;
 }
 
-void perf_map_read(trace *t, perf_map *m) {
+void perf_map_read(builder *b, perf_map *m) {
   while (m->rest.source) {
     checkpoint();
     uint64_t offset = m->rest.offset, start, size;
@@ -44,8 +42,8 @@ void perf_map_read(trace *t, perf_map *m) {
     m->in_long_line = !ended;
     take_blanks(&line);
     if (continued || !line.size) continue;
-    if (parse_line(&line, &start, &size)) {
-      perf_map_add(t, m, start, size, line);
+    if (perf_map_parse_line(&line, &start, &size)) {
+      perf_map_add(b, m, start, size, line);
     } else if (m->bad_lines++ == 0) {
       m->first_bad_line = offset;
     }
@@ -67,7 +65,7 @@ bool perf_map_covers(const perf_map *m, uint64_t address) {
   return count && address < m->covered.items[count - 1].value;
 }
 
-void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid, uint32_t mapping_id) {
+void perf_map_load(builder *b, perf_map *m, uint32_t upid, uint32_t utid, uint32_t mapping_id) {
   while (m->loaded < m->entries.count) {
     checkpoint();
     const entry *e = &m->entries.items[m->loaded++];
@@ -77,47 +75,10 @@ void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid, uint32_t
                      .name = e->name,
                      .utid = utid,
                      .mapping = mapping_id};
-    jit_load(t, upid, &code, NULL);
+    jit_load(b, upid, &code, NULL);
   }
-  if (m->bad_lines) stats_add(&t->stats, STAT_perf_map_bad_line, m->bad_lines, m->first_bad_line);
+  if (m->bad_lines) stats_add(b->stats, STAT_perf_map_bad_line, m->bad_lines, m->first_bad_line);
   vec_free(&m->entries);
   vec_free(&m->covered);
   *m = (perf_map){0};
 }
-
-// Most of the first lines must be entries. A size of one letter is kallsyms' type, and an address
-// with no digit is a word.
-static bool recognize(source *input) {
-  extent rest = {input, 0, PROBED_SIZE};
-  int good = 0, bad = 0;
-  span line;
-  for (bool ended; good + bad < PROBED_LINES && take_line(&rest, &line, &ended);) {
-    take_blanks(&line);
-    if (!line.size) continue;
-    if (memchr(line.at, '\0', line.size)) return false;
-    span copy = line, address = take_word(&copy), size = take_word(&copy);
-    bool has_digit = false;
-    for (size_t i = 0; i < address.size; i++)
-      has_digit |= address.at[i] >= '0' && address.at[i] <= '9';
-    bool is_kallsyms = address.size == 16 && size.size == 1 && *size.at > '9' && *address.at == 'f';
-    uint64_t number;
-    if (has_digit && !is_kallsyms && parse_line(&line, &number, &number)) {
-      good++;
-    } else {
-      bad += ended || !good;
-    }
-  }
-  return good > bad;
-}
-
-static bool read_alone(trace *t) {
-  perf_map *m = trace_part(t, &PERF_MAP_FORMAT, sizeof *m);
-  if (!m->rest.source) m->rest = (extent){t->input, 0, UINT64_MAX};
-  perf_map_read(t, m);
-  int64_t pid = pid_in_name(t->options.path, "perf-", ".map");
-  uint32_t utid = pid == NO_VALUE ? NO_ID : tasks_thread(&t->tasks, pid, pid);
-  perf_map_load(t, m, 0, utid, jit_mapping(t, "perf map", 0, UINT64_MAX));
-  return false;
-}
-
-const format PERF_MAP_FORMAT = {"perf_map", .recognize = recognize, .read_records = read_alone};

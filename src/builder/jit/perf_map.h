@@ -2,9 +2,7 @@
 #ifndef BUILDER_JIT_PERF_MAP_H
 #define BUILDER_JIT_PERF_MAP_H
 
-#include "session/trace.h"
-
-extern const format PERF_MAP_FORMAT;
+#include "builder/jit/jit.h"
 
 // Zero it and set `rest` to the file, which is read when first needed; or add entries. It lives in
 // the trace's region.
@@ -22,10 +20,13 @@ typedef struct {
 // The PID of a path that ends in `prefix`, PID, `suffix` and perhaps more; or NO_VALUE.
 int64_t pid_in_name(const char *path, const char *prefix, const char *suffix);
 
-void perf_map_add(trace *t, perf_map *m, uint64_t start, uint64_t size, span name);
+// Leaves the name in `line`.
+bool perf_map_parse_line(span *line, uint64_t *start, uint64_t *size);
+
+void perf_map_add(builder *b, perf_map *m, uint64_t start, uint64_t size, span name);
 
 // Reads the rest of the file. Interruptible.
-void perf_map_read(trace *t, perf_map *m);
+void perf_map_read(builder *b, perf_map *m);
 
 // Interruptible.
 void perf_map_sort(perf_map *m);
@@ -34,6 +35,6 @@ void perf_map_sort(perf_map *m);
 bool perf_map_covers(const perf_map *m, uint64_t address);
 
 // Gives every entry to the JIT tracker, and counts the rejected lines. Interruptible.
-void perf_map_load(trace *t, perf_map *m, uint32_t upid, uint32_t utid, uint32_t mapping_id);
+void perf_map_load(builder *b, perf_map *m, uint32_t upid, uint32_t utid, uint32_t mapping_id);
 
 #endif

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "builder/jit/jitdump.h"
+
 enum { MAX_OPEN_DUMPS = 32 };
 
 typedef struct side_file {
@@ -26,7 +28,7 @@ typedef struct side_event {
   int64_t ts;
   side_file *file;
   uint32_t utid;
-  jit_clock clock;
+  jitdump_clock clock;
 } side_event;
 
 typedef struct side_process {
@@ -35,7 +37,7 @@ typedef struct side_process {
   const char *announced;
   // Of the stack pass. A map waits until a sample needs it, since a jitdump may yet be announced.
   side_file *dump, *waiting_map;
-  uint32_t utid, changes;
+  uint32_t utid;
   bool has_code;
 } side_process;
 
@@ -44,62 +46,63 @@ static side_process *process_of(side_files *all, uint32_t upid) {
   return &all->processes.items[upid];
 }
 
-static side_file *add_file(trace *t, side_files *all, const char *name, const char *path) {
+static side_file *add_file(builder *b, const char *name, const char *path) {
   side_file *f = mem_alloc(1, sizeof *f);
-  *f = (side_file){.name = intern_string(&t->strings, name), .pid = NO_VALUE, .upid = NO_ID};
-  if (path) f->path = intern_raw(&t->strings, path, strlen(path));
-  vec_push(&all->files, f);
+  *f = (side_file){.name = intern_string(b->strings, name), .pid = NO_VALUE, .upid = NO_ID};
+  if (path) f->path = intern_raw(b->strings, path, strlen(path));
+  vec_push(&b->side_files.files, f);
   return f;
 }
 
-static void reject(trace *t, side_file *f, const char *status, const char *detail) {
+static void reject(builder *b, side_file *f, const char *status, const char *detail) {
   f->status = status;
-  f->detail = intern_string(&t->strings, detail);
-  stats_count(&t->stats, STAT_jit_file_unusable, NO_OFFSET);
+  f->detail = intern_string(b->strings, detail);
+  stats_count(b->stats, STAT_jit_file_unusable, NO_OFFSET);
 }
 
 // A side file that expands past the limit is only that file's loss.
 typedef struct {
-  trace *trace;
+  builder *builder;
   side_file *file;
   int64_t ts;
 } reading;
 
-static void read_tolerantly(trace *t, side_file *f, int64_t ts, work_fn *work) {
+static void read_tolerantly(builder *b, side_file *f, int64_t ts, work_fn *work) {
   failure why;
-  if (f->input && !tolerate(work, &(reading){t, f, ts}, &why)) {
-    reject(t, f, "damaged", why.message);
+  if (f->input && !tolerate(work, &(reading){b, f, ts}, &why)) {
+    reject(b, f, "damaged", why.message);
     f->input = NULL;
   }
 }
 
 // Tells the file's kind from its content.
-static void open_file(trace *t, side_files *all, side_file *f, bool must_be_dump) {
+static void open_file(builder *b, side_file *f, bool must_be_dump) {
   const char *why;
   file *opened = file_open(f->path, &why);
   if (!opened) {
-    reject(t, f, errno == ENOENT ? "not_found" : "unusable", why);
+    reject(b, f, errno == ENOENT ? "not_found" : "unusable", why);
     return;
   }
   f->input = source_open(opened);
   f->dump = jitdump_open(f->input);
   f->is_dump = f->dump;
   if (!f->is_dump && must_be_dump) {
-    reject(t, f, "unusable", "it is empty, or not a jitdump");
+    reject(b, f, "unusable", "it is empty, or not a jitdump");
     source_close(f->input);
     f->input = NULL;
     return;
   }
   if (!f->is_dump) f->map.rest = (extent){f->input, 0, UINT64_MAX};
   source_expect_sequential(f->input);
-  if (++all->open_dumps > MAX_OPEN_DUMPS) source_spare_descriptor(f->input, f->path);
+  if (++b->side_files.open_dumps > MAX_OPEN_DUMPS) source_spare_descriptor(f->input, f->path);
 }
 
-void side_files_begin(trace *t, side_files *all) {
-  for (size_t i = 0; i < t->options.jit_files.count; i++) {
-    const jit_option *option = &t->options.jit_files.items[i];
-    side_file *f = add_file(t, all, option->path, option->path);
-    open_file(t, all, f, false);
+void side_files_begin(builder *b) {
+  side_files *all = &b->side_files;
+  for (size_t i = 0; i < all->given->count; i++) {
+    const jit_option *option = &all->given->items[i];
+    side_file *f = add_file(b, option->path, option->path);
+    open_file(b, f, false);
     f->pid_is_chosen = option->pid != NO_VALUE;
     f->pid = f->pid_is_chosen ? option->pid
              : f->is_dump     ? jitdump_pid(f->dump)
@@ -108,35 +111,38 @@ void side_files_begin(trace *t, side_files *all) {
   all->given_count = all->files.count;
 }
 
-perf_map *side_files_embed(trace *t, side_files *all, const char *name) {
-  side_file *f = add_file(t, all, name, NULL);
+perf_map *side_files_embed(builder *b, const char *name) {
+  side_files *all = &b->side_files;
+  side_file *f = add_file(b, name, NULL);
   f->pid = pid_in_name(name, "perf-", ".map");
   all->given_count = all->files.count;
   return &f->map;
 }
 
-static void log_event(const trace *t, side_files *all, side_event event) {
-  event.before_sample = t->samples.all.count;
-  vec_push(&all->log, event);
+static void log_event(builder *b, side_event event) {
+  event.before_sample = b->profile->samples.all.count;
+  vec_push(&b->side_files.log, event);
 }
 
 // A jitdump names threads by tid, and must find the same ones whenever it is read.
-static void log_threads(const trace *t, side_files *all) {
-  for (; all->open_dumps && all->threads_logged < t->tasks.threads.count; all->threads_logged++) {
-    log_event(t, all, (side_event){NEW_THREAD, .id = (uint32_t)all->threads_logged});
+static void log_threads(builder *b) {
+  side_files *all = &b->side_files;
+  for (; all->open_dumps && all->threads_logged < b->profile->tasks.threads.count;
+       all->threads_logged++) {
+    log_event(b, (side_event){NEW_THREAD, .id = (uint32_t)all->threads_logged});
   }
 }
 
-static void offer(trace *t, side_files *all, side_file *f, uint32_t utid, int64_t ts) {
-  uint32_t upid = t->tasks.threads.items[utid].upid;
+static void offer(builder *b, side_file *f, uint32_t utid, int64_t ts) {
+  side_files *all = &b->side_files;
+  uint32_t upid = thread_at(b, utid)->upid;
   if (f->status) return;
   f->claimed = true;
-  f->mapping = jit_mapping(t, f->is_dump ? "jitdump" : "perf map", 0, UINT64_MAX);
+  f->mapping = jit_mapping(b, f->is_dump ? "jitdump" : "perf map", 0, UINT64_MAX);
   process_of(all, upid)->has_dump |= f->is_dump;
-  log_threads(t, all);
-  log_event(
-      t, all,
-      (side_event){NEW_FILE, .id = upid, .ts = ts, .file = f, .utid = utid, .clock = all->clock});
+  log_threads(b);
+  log_event(b, (side_event){NEW_FILE, .id = upid, .ts = ts, .file = f, .utid = utid,
+                            .clock = {b->is_monotonic, b->cycle_clock}});
 }
 
 static bool exists(char path[PATH_MAX], const char *folder, const char *name) {
@@ -146,8 +152,8 @@ static bool exists(char path[PATH_MAX], const char *folder, const char *name) {
 }
 
 // `recorded` is an absolute path, or a bare name if none was recorded.
-static bool search(const trace *t, const char *recorded, char path[PATH_MAX]) {
-  const options *o = &t->options;
+static bool search(const builder *b, const char *recorded, char path[PATH_MAX]) {
+  const symbol_options *o = b->profile->options;
   if (o->no_symbols) return false;
   for (size_t i = 0; i <= o->symbol_folders.count; i++) {
     bool is_given = i < o->symbol_folders.count;
@@ -169,73 +175,76 @@ static side_file *find_given(const side_files *all, bool is_dump, int64_t pid, i
   return NULL;
 }
 
-static bool offer_found(trace *t, side_files *all, const char *recorded, uint32_t utid,
-                        int64_t ts) {
+static bool offer_found(builder *b, const char *recorded, uint32_t utid, int64_t ts) {
   char path[PATH_MAX];
-  if (!search(t, recorded, path)) return false;
-  side_file *f = add_file(t, all, recorded, path);
-  open_file(t, all, f, ends_with(recorded, ".dump"));
-  offer(t, all, f, utid, ts);
+  if (!search(b, recorded, path)) return false;
+  side_file *f = add_file(b, recorded, path);
+  open_file(b, f, ends_with(recorded, ".dump"));
+  offer(b, f, utid, ts);
   return true;
 }
 
-void side_files_note_mmap(trace *t, side_files *all, uint32_t utid, const char *path, int64_t ts) {
+void side_files_note_mmap(builder *b, uint32_t utid, const char *path, int64_t ts) {
+  side_files *all = &b->side_files;
   int64_t inner_pid = pid_in_name(path, "jit-", ".dump");
-  uint32_t upid = t->tasks.threads.items[utid].upid;
+  uint32_t upid = thread_at(b, utid)->upid;
   if (inner_pid == NO_VALUE || upid == NO_ID || !ends_with(path, ".dump")) return;
   side_process *p = process_of(all, upid);
   if (p->has_dump || p->announced == path) return;
   p->announced = path;
-  side_file *given = find_given(all, true, t->tasks.processes.items[upid].pid, inner_pid);
+  side_file *given = find_given(all, true, process_at(b, upid)->pid, inner_pid);
   if (given) {
-    offer(t, all, given, utid, ts);
-  } else if (!offer_found(t, all, path, utid, ts) && !t->options.no_symbols) {
-    reject(t, add_file(t, all, path, NULL), "not_found",
+    offer(b, given, utid, ts);
+  } else if (!offer_found(b, path, utid, ts) && !b->profile->options->no_symbols) {
+    reject(b, add_file(b, path, NULL), "not_found",
            "no such file here; copy it beside the trace, or pass jit='file'");
   }
 }
 
-static void probe(trace *t, side_files *all, uint32_t utid, uint32_t upid) {
-  int64_t pid = t->tasks.processes.items[upid].pid;
+static void probe(builder *b, uint32_t utid, uint32_t upid) {
+  side_files *all = &b->side_files;
+  int64_t pid = process_at(b, upid)->pid;
   char name[64];
   for (int is_dump = 1; is_dump >= 0 && !process_of(all, upid)->has_dump; is_dump--) {
     side_file *given = find_given(all, is_dump, pid, NO_VALUE);
     snprintf(name, sizeof name, is_dump ? "jit-%lld.dump" : "/tmp/perf-%lld.map", (long long)pid);
     if (given) {
-      offer(t, all, given, utid, NO_VALUE);
+      offer(b, given, utid, NO_VALUE);
     } else if (!is_dump || !process_of(all, upid)->announced) {
-      offer_found(t, all, name, utid, NO_VALUE);
+      offer_found(b, name, utid, NO_VALUE);
     }
   }
 }
 
-void side_files_note_sample(trace *t, side_files *all, uint32_t utid) {
-  uint32_t upid = t->tasks.threads.items[utid].upid;
-  log_threads(t, all);
+void side_files_note_sample(builder *b, uint32_t utid) {
+  side_files *all = &b->side_files;
+  uint32_t upid = thread_at(b, utid)->upid;
+  log_threads(b);
   if (upid == NO_ID || process_of(all, upid)->probed) return;
   process_of(all, upid)->probed = true;
-  probe(t, all, utid, upid);
+  probe(b, utid, upid);
 }
 
-void side_files_note_exec(trace *t, side_files *all, uint32_t upid, int64_t ts) {
-  if (process_of(all, upid)->has_dump) log_event(t, all, (side_event){EXEC, .id = upid, .ts = ts});
+void side_files_note_exec(builder *b, uint32_t upid, int64_t ts) {
+  if (process_of(&b->side_files, upid)->has_dump)
+    log_event(b, (side_event){EXEC, .id = upid, .ts = ts});
 }
 
 static void advance_dump(void *context) {
   reading *r = context;
-  jitdump_advance(r->trace, r->file->dump, r->ts);
+  jitdump_advance(r->builder, r->file->dump, r->ts);
 }
 
 static void read_map(void *context) {
   reading *r = context;
-  perf_map_read(r->trace, &r->file->map);
+  perf_map_read(r->builder, &r->file->map);
 }
 
-static void take_file(trace *t, side_files *all, const side_event *event) {
+static void take_file(builder *b, const side_event *event) {
   side_file *f = event->file;
-  side_process *p = process_of(all, event->id);
+  side_process *p = process_of(&b->side_files, event->id);
   if (f->is_dump) {
-    if (!jitdump_attach(t, f->dump, event->id, event->utid, f->mapping, &event->clock, event->ts)) {
+    if (!jitdump_attach(b, f->dump, event->id, event->utid, f->mapping, &event->clock, event->ts)) {
       f->status = "clock_mismatch";
       f->detail =
           "its times do not fit the trace's (record with -k mono), so addresses that held "
@@ -244,29 +253,31 @@ static void take_file(trace *t, side_files *all, const side_event *event) {
     p->dump = f;
     p->has_code = true;
   } else {
-    read_tolerantly(t, f, 0, read_map);
+    read_tolerantly(b, f, 0, read_map);
     source_close(f->input);
     f->input = f->map.rest.source = NULL;
     perf_map_sort(&f->map);
   }
   p->waiting_map = p->has_code ? NULL : f;
   p->utid = event->utid;
-  p->changes++;
+  jit_process_of(b, event->id)->is_fixed = !p->dump;
+  jit_renew(b, event->id);
   if (f->pid != NO_VALUE || f->is_dump || f->upid == NO_ID) f->upid = event->id;
 }
 
-static void replay(trace *t, side_files *all, size_t sample_index) {
+static void replay(builder *b, size_t sample_index) {
+  side_files *all = &b->side_files;
   for (; all->replayed < all->log.count; all->replayed++) {
     const side_event *event = &all->log.items[all->replayed];
     if (event->before_sample > sample_index) return;
     if (event->kind == NEW_THREAD) {
-      const thread *added = &t->tasks.threads.items[event->id];
-      map_put(&t->jit.threads, added->upid, (uint64_t)added->tid, event->id);
+      const thread *added = thread_at(b, event->id);
+      map_put(&b->jit.threads, added->upid, (uint64_t)added->tid, event->id);
     } else if (event->kind == NEW_FILE) {
-      take_file(t, all, event);
+      take_file(b, event);
     } else {
-      read_tolerantly(t, process_of(all, event->id)->dump, event->ts, advance_dump);
-      jit_forget(t, event->id, event->ts);
+      read_tolerantly(b, process_of(all, event->id)->dump, event->ts, advance_dump);
+      jit_forget(b, event->id, event->ts);
     }
   }
 }
@@ -281,62 +292,51 @@ bool side_files_are_due(const side_files *all, size_t sample_index, uint32_t upi
   return p->waiting_map || (p->dump && p->dump->input && jitdump_is_due(p->dump->dump, ts));
 }
 
-void side_files_advance(trace *t, side_files *all, size_t sample_index, uint32_t upid, int64_t ts) {
-  replay(t, all, sample_index);
+void side_files_advance(builder *b, size_t sample_index, uint32_t upid, int64_t ts) {
+  side_files *all = &b->side_files;
+  replay(b, sample_index);
   side_file *dump = upid < all->processes.count ? all->processes.items[upid].dump : NULL;
-  if (dump) read_tolerantly(t, dump, ts, advance_dump);
+  if (dump) read_tolerantly(b, dump, ts, advance_dump);
 }
 
-jit_state side_files_state(trace *t, const side_files *all, uint32_t upid) {
-  uint32_t changes = upid < all->processes.count ? all->processes.items[upid].changes : 0;
-  if (!changes) return (jit_state){0};
-  const jit_process *p = jit_process_of(t, upid);
-  return (jit_state){changes + p->epoch, changes + p->surprises};
-}
-
-static void load_map(trace *t, side_process *p, uint32_t upid) {
+static void load_map(builder *b, side_process *p, uint32_t upid) {
   side_file *f = p->waiting_map;
   bool is_foreign = f->map.bad_lines && !f->map.entries.count;
-  perf_map_load(t, &f->map, upid, p->utid, f->mapping);
-  if (is_foreign) reject(t, f, "unusable", "it is neither a perf map nor a jitdump");
+  perf_map_load(b, &f->map, upid, p->utid, f->mapping);
+  if (is_foreign) reject(b, f, "unusable", "it is neither a perf map nor a jitdump");
   f->loaded = p->has_code = true;
   p->waiting_map = NULL;
-  p->changes++;
+  jit_renew(b, upid);
 }
 
-static bool is_anonymous(const trace *t, uint32_t mapping_id) {
+static bool is_anonymous(const builder *b, uint32_t mapping_id) {
   if (mapping_id == NO_ID) return false;
-  const binary *b = t->binaries.all.items[t->stacks.mappings.items[mapping_id].binary];
-  return starts_with(b->path, "/memfd:") ||
-         (b->kind == BINARY_NO_FILE && (*b->path != '[' || starts_with(b->path, "[anon")));
+  const binary *mapped = binary_at(b, mapping_at(b, mapping_id)->binary);
+  return starts_with(mapped->path, "/memfd:") ||
+         (mapped->kind == BINARY_NO_FILE &&
+          (*mapped->path != '[' || starts_with(mapped->path, "[anon")));
 }
 
-uint32_t side_files_code(trace *t, side_files *all, uint32_t upid, uint64_t address) {
-  side_process *p = process_of(all, upid);
-  if (p->waiting_map && perf_map_covers(&p->waiting_map->map, address)) load_map(t, p, upid);
-  return jit_code_at(t, upid, address);
+uint32_t side_files_code(builder *b, uint32_t upid, uint64_t address) {
+  side_process *p = process_of(&b->side_files, upid);
+  if (p->waiting_map && perf_map_covers(&p->waiting_map->map, address)) load_map(b, p, upid);
+  return jit_code_at(b, upid, address);
 }
 
-uint32_t side_files_frame(trace *t, const side_files *all, uint32_t upid, uint64_t address,
-                          uint32_t code, uint32_t mapping_id) {
-  const side_process *p = &all->processes.items[upid];
-  if (code != NO_ID) {
-    if (p->dump) jit_watch_code(t, upid, code, address);
-    return jit_code_frame(t, code, address);
-  }
-  if (!p->has_code) return NO_ID;
-  bool anonymous = is_anonymous(t, mapping_id);
-  if (p->dump) jit_watch(t, upid, address, anonymous || mapping_id == NO_ID);
-  return anonymous ? jit_unknown_frame(t, mapping_id, address, NULL) : NO_ID;
+uint32_t side_files_frame(builder *b, uint32_t upid, uint64_t address, uint32_t code,
+                          uint32_t mapping_id) {
+  if (!b->side_files.processes.items[upid].has_code) return NO_ID;
+  uint32_t memory = code == NO_ID && is_anonymous(b, mapping_id) ? mapping_id : NO_ID;
+  return jit_frame_at(b, upid, (jit_place){address, code, memory, mapping_id != NO_ID}, NULL);
 }
 
-static void finish_file(trace *t, side_files *all, side_file *f) {
-  side_process *p = f->upid == NO_ID ? NULL : process_of(all, f->upid);
-  if (p && p->dump == f) read_tolerantly(t, f, INT64_MAX, advance_dump);
-  if (p && p->waiting_map == f && !f->loaded) load_map(t, p, f->upid);
+static void finish_file(builder *b, side_file *f) {
+  side_process *p = f->upid == NO_ID ? NULL : process_of(&b->side_files, f->upid);
+  if (p && p->dump == f) read_tolerantly(b, f, INT64_MAX, advance_dump);
+  if (p && p->waiting_map == f && !f->loaded) load_map(b, p, f->upid);
   if (!f->status && !f->claimed) {
     if (!f->path) return;
-    reject(t, f, "unusable", "no sampled process has its pid; pass jit='PID=file'");
+    reject(b, f, "unusable", "no sampled process has its pid; pass jit='PID=file'");
   }
   if (!f->status && f->is_dump && jitdump_damage(f->dump)) {
     f->status = "damaged";
@@ -347,13 +347,14 @@ static void finish_file(trace *t, side_files *all, side_file *f) {
     f->status = f->path ? "found" : "embedded";
     f->detail = f->is_dump ? "a jitdump" : "a perf map";
   }
-  const char *path = f->claimed ? intern_string(&t->strings, f->path) : NULL;
-  vec_push(&t->side_files, (symbol_file_row){f->name, NULL, path, f->status, f->detail});
+  const char *path = f->claimed ? intern_string(b->strings, f->path) : NULL;
+  vec_push(&b->profile->side_files, (symbol_file_row){f->name, NULL, path, f->status, f->detail});
 }
 
-void side_files_finish(trace *t, side_files *all) {
-  replay(t, all, SIZE_MAX);
+void side_files_finish(builder *b) {
+  side_files *all = &b->side_files;
+  replay(b, SIZE_MAX);
   for (; all->finished < all->files.count; all->finished++) {
-    finish_file(t, all, all->files.items[all->finished]);
+    finish_file(b, all->files.items[all->finished]);
   }
 }

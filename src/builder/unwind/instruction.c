@@ -47,16 +47,15 @@ static uint32_t decode(reader r) {
   return r.overrun ? 0 : (uint32_t)(before - r.left);
 }
 
-instruction instruction_at(trace *t, uint32_t mapping_id, uint64_t address) {
-  static const char KEY;
-  map *decoded = trace_part(t, &KEY, sizeof *decoded);
-  mapping m = t->stacks.mappings.items[mapping_id];
+instruction instruction_at(builder *b, uint32_t mapping_id, uint64_t address) {
+  map *decoded = &b->decoded_instructions;
+  mapping m = *mapping_at(b, mapping_id);
   uint64_t rel_pc = mapping_rel_pc(&m, address);
   uint32_t found = m.binary == NO_ID ? 0 : map_get(decoded, m.binary, rel_pc);
   if (found == NO_ID) {
     uint8_t bytes[LONGEST];
-    file *image = binary_open(&binary_locate(t, m.binary)->image);
-    size_t size = mapping_read(t, &m, image, address, bytes, sizeof bytes);
+    file *image = binary_open(&binary_locate(b->profile, m.binary)->image);
+    size_t size = mapping_read(b->profile, &m, image, address, bytes, sizeof bytes);
     mem_free(image);
     map_put(decoded, m.binary, rel_pc, found = decode(reader_of(bytes, size, false)));
   }

@@ -3,7 +3,7 @@
 #ifndef BUILDER_UNWIND_INSTRUCTION_H
 #define BUILDER_UNWIND_INSTRUCTION_H
 
-#include "session/trace.h"
+#include "builder/builder.h"
 
 typedef struct {
   bool returns;
@@ -11,6 +11,6 @@ typedef struct {
 } instruction;
 
 // At a run-time address. All zeros if the mapping's code is not at hand. Interruptible.
-instruction instruction_at(trace *t, uint32_t mapping_id, uint64_t address);
+instruction instruction_at(builder *b, uint32_t mapping_id, uint64_t address);
 
 #endif

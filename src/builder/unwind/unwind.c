@@ -32,12 +32,12 @@ typedef struct {
 } place;
 
 // Saves searching the address space and the binary for nearly every frame.
-typedef struct {
+typedef struct recent_places {
   place slots[1 << PLACE_BITS];
 } recent_places;
 
 typedef struct {
-  trace *trace;
+  builder *builder;
   recent_places *recent;
   range_map memory;
   uint16_t machine;
@@ -83,22 +83,22 @@ static contents contents_of(const elf_layout *layout, uint64_t elf_address) {
 
 // perf records the mappings of data too when it dumps stacks.
 static place find_place(const walk *w, uint64_t address, uint32_t id) {
-  trace *t = w->trace;
+  builder *b = w->builder;
   place found = {.address = address, .mapping = id, .why_no_rule = UNWIND_INVALID_MAP};
   if (id == NO_ID) return found;
-  mapping m = t->stacks.mappings.items[id];
-  binary *b = m.binary == NO_ID ? NULL : binary_locate(t, m.binary);
+  mapping m = *mapping_at(b, id);
+  binary *mapped = m.binary == NO_ID ? NULL : binary_locate(b->profile, m.binary);
   found.why_no_rule = UNWIND_UNWIND_INFO;
   found.contents = m.name && starts_with(m.name, "[stack") ? NOT_CODE : MAYBE_CODE;
-  if (!b || b->kind == BINARY_NO_FILE) return found;
-  const elf_layout *layout = b->image.path ? &b->image.layout : &b->debug.layout;
+  if (!mapped || mapped->kind == BINARY_NO_FILE) return found;
+  const elf_layout *layout = mapped->image.path ? &mapped->image.layout : &mapped->debug.layout;
   uint64_t elf_address;
   if (layout->machine == w->machine && layout->is_64_bit &&
-      mapping_elf_address(t, &m, mapping_rel_pc(&m, address), &elf_address)) {
-    found.rule = frame_rule_at(b, elf_address);
+      mapping_elf_address(b->profile, &m, mapping_rel_pc(&m, address), &elf_address)) {
+    found.rule = frame_rule_at(mapped, elf_address);
     found.contents = found.rule ? CODE : contents_of(layout, elf_address);
     if (found.rule) summarize_rule(w, &found);
-    if (b->image.path) return found;
+    if (mapped->image.path) return found;
   }
   found.why_no_rule = UNWIND_INVALID_ELF;
   return found;
@@ -106,7 +106,7 @@ static place find_place(const walk *w, uint64_t address, uint32_t id) {
 
 // Every mmap makes a new version of the address space, in which most addresses mean the same.
 static void refresh_place(const walk *w, uint64_t address, place *slot) {
-  uint32_t id = spaces_find(&w->trace->spaces, w->memory, address);
+  uint32_t id = spaces_find(&w->builder->spaces, w->memory, address);
   if (slot->address != address || slot->mapping != id || !slot->why_no_rule) {
     *slot = find_place(w, address, id);
   }
@@ -348,17 +348,16 @@ static bool settle_precise_sample(walk *w) {
   }
   const place *here = place_at(w, pc);
   if (!here->rule) return true;
-  instruction done = instruction_at(w->trace, here->mapping, pc);
+  instruction done = instruction_at(w->builder, here->mapping, pc);
   w->now.values[w->pc] += done.size;
   // Some CPUs give the registers of a later moment, which in a loop may be much the same.
   return !done.returns || before(w, top) == CODE;
 }
 
-unwind_error unwind_thread(trace *t, const thread_state *state, u64_vec *addresses) {
-  static const char KEY;
+unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addresses) {
   bool is_x86 = state->machine == EM_X86_64;
-  walk start = {.trace = t,
-                .recent = trace_part(t, &KEY, sizeof(recent_places)),
+  walk start = {.builder = b,
+                .recent = mem_on_demand(b->unwound_places),
                 .memory = state->memory,
                 .machine = state->machine,
                 .pc = is_x86 ? X86_64_PC : AARCH64_PC,

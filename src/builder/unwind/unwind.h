@@ -3,8 +3,8 @@
 #ifndef BUILDER_UNWIND_UNWIND_H
 #define BUILDER_UNWIND_UNWIND_H
 
+#include "builder/builder.h"
 #include "object/unwind/machine.h"
-#include "session/trace.h"
 
 typedef struct {
   uint16_t machine;  // EM_X86_64 or EM_AARCH64.
@@ -17,6 +17,6 @@ typedef struct {
 
 // Appends addresses innermost first, the callers' moved into their call instructions. Returns why
 // the stack ends early, if it does. Interruptible.
-unwind_error unwind_thread(trace *t, const thread_state *state, u64_vec *addresses);
+unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addresses);
 
 #endif

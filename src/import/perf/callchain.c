@@ -4,26 +4,30 @@
 #include "import/perf/stack_queue.h"
 #include "import/perf/state.h"
 #include "import/perf/user_stack.h"
-#include "symbols/preload.h"
 
 enum { SAMPLES_PER_STEP = 64, ADDRESSES_PER_STEP = 8192 };
 
-typedef struct {
+typedef struct stack_pass {
   perf_state *perf;
   stack_queue *queue;
   frame_finder *finder;  // The queue's.
   bool hardware_done;
+  job meanwhile;
   // Of the current sample.
   sample_setting now;
   raw_stack stack;
 } stack_pass;
 
-static stack_pass *stack_pass_of(trace *t) {
-  static const char KEY;
-  stack_pass *pass = trace_part(t, &KEY, sizeof *pass);
+static bool step_records(perf_state *p) {
+  checkpoint();
+  return perf_step(p);
+}
+
+static stack_pass *stack_pass_of(perf_state *p) {
+  stack_pass *pass = mem_on_demand(p->stack_pass);
   if (!pass->queue) {
-    pass->perf = perf_state_of(t);
-    pass->queue = stack_queue_create(t, &pass->perf->side_files);
+    pass->perf = p;
+    pass->queue = stack_queue_create(p->builder);
     pass->finder = stack_queue_finder(pass->queue);
   }
   return pass;
@@ -31,7 +35,7 @@ static stack_pass *stack_pass_of(trace *t) {
 
 // For an address that comes with no word on whose it is.
 static realm guess_realm(stack_pass *pass, uint64_t address) {
-  const spaces *all = &pass->perf->trace->spaces;
+  const spaces *all = &pass->perf->builder->spaces;
   bool in_kernel = spaces_find(all, pass->now.user, address) == NO_ID &&
                    spaces_find(all, pass->now.kernel, address) != NO_ID;
   return in_kernel ? REALM_KERNEL : REALM_USER;
@@ -84,7 +88,7 @@ static bool add_deferred_stack(stack_pass *pass, int64_t tid, uint64_t cookie) {
   perf_state *p = pass->perf;
   uint32_t found;
   while ((found = map_get(&p->deferred_by_cookie, cookie, (uint64_t)tid)) == NO_ID) {
-    if (!trace_step_records(p->trace)) return false;
+    if (!step_records(p)) return false;
   }
   perf_record record;
   framer_record(&p->framer, p->deferred_stacks.items[found], &record);
@@ -97,7 +101,7 @@ static bool add_deferred_stack(stack_pass *pass, int64_t tid, uint64_t cookie) {
 
 // An entry's flags are a bit field: mispredicted, three more bits, then 16 of cycles.
 static void add_branches(stack_pass *pass, uint32_t id, reader r) {
-  samples *all = &pass->perf->trace->samples;
+  samples *all = &pass->perf->builder->profile->samples;
   bool big_endian = r.swap != HOST_IS_BIG_ENDIAN;
   size_t first = all->branches.count;
   vec_reserve(&all->branches, first + r.left / BRANCH_ENTRY_SIZE);
@@ -140,22 +144,22 @@ static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, cons
     vec_push(&pass->stack.addresses, s->ip);
   }
   begin_segment(pass, REALM_USER);
-  return perf_user_stack(pass->perf->trace, attr, s, memory, &pass->stack.addresses);
+  return perf_user_stack(pass->perf->builder, attr, s, memory, &pass->stack.addresses);
 }
 
 // `s` has the sample's fields if `is_read`, and is else room for them.
 static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is_read) {
   perf_state *p = pass->perf;
-  trace *t = p->trace;
-  sample row = t->samples.all.items[index];
+  builder *b = p->builder;
+  sample row = b->profile->samples.all.items[index];
   sample_place place = p->places.items[index];
-  uint32_t event = t->samples.kinds.items[row.kind].perf_event;
+  uint32_t event = b->profile->samples.kinds.items[row.kind].perf_event;
   const perf_attr *attr = &p->events.all.items[event == NO_ID ? 0 : event]->attr;
-  if (attr->sample_type & SAMPLE_STACK_USER && t->late_symbols) {
-    trace_settle_symbols(t);
+  if (attr->sample_type & SAMPLE_STACK_USER && b->profile->late_symbols) {
+    while (step_records(p)) continue;  // Unwinding needs the build ids.
     is_read = false;
   }
-  uint32_t upid = row.utid == NO_ID ? NO_ID : t->tasks.threads.items[row.utid].upid;
+  uint32_t upid = row.utid == NO_ID ? NO_ID : thread_at(b, row.utid)->upid;
   pass->now = (sample_setting){index, upid, row.ts, place.user, place.kernel};
   finder_enter(pass->finder, &pass->now);
   if (!is_read) perf_read_sample(p, attr, place.place, s);
@@ -184,7 +188,7 @@ static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is
   if (is_missing) perf_count(p, STAT_perf_deferred_stack_missing, place.place);
   if (pass->stack.addresses.count + pass->stack.repeated > MAX_STACK_DEPTH)
     perf_count(p, STAT_stack_too_deep, place.place);
-  if (!row.unwind_error) t->samples.all.items[index].unwind_error = (uint8_t)error;
+  if (!row.unwind_error) b->profile->samples.all.items[index].unwind_error = (uint8_t)error;
 }
 
 // Queues as many samples as take about a millisecond at worst. With `pull`, it moves the record
@@ -193,7 +197,7 @@ static bool queue_samples(stack_pass *pass, bool pull) {
   size_t first = stack_queue_next(pass->queue), next = first;
   for (size_t addresses = 0; next < first + SAMPLES_PER_STEP && addresses < ADDRESSES_PER_STEP;) {
     perf_sample fields;
-    bool is_new = next == pass->perf->trace->samples.all.count;
+    bool is_new = next == pass->perf->builder->profile->samples.all.count;
     if (is_new && !(pull && perf_next_sample(pass->perf, &fields))) break;
     stack_sample(pass, next++, &fields, is_new);
     addresses += pass->stack.addresses.count + pass->stack.repeated;
@@ -201,42 +205,36 @@ static bool queue_samples(stack_pass *pass, bool pull) {
   return next > first;
 }
 
-bool perf_read_stacks(trace *t) {
-  stack_pass *pass = stack_pass_of(t);
-  if (t->stacked == t->samples.all.count && trace_step_records(t)) return true;
-  if (t->stacked < t->samples.all.count) {
+bool perf_step_stacks(void *state) {
+  perf_state *p = state;
+  stack_pass *pass = stack_pass_of(p);
+  const profile *made = p->builder->profile;
+  if (made->stacked == made->samples.all.count && perf_step(p)) return true;
+  if (made->stacked < made->samples.all.count) {
     queue_samples(pass, false);
     stack_queue_flush(pass->queue);
     return true;
   }
-  if (!pass->hardware_done && auxtrace_finish_stacks(t)) return true;
+  if (!pass->hardware_done && auxtrace_finish_stacks(&p->hardware)) return true;
   pass->hardware_done = true;
-  side_files_finish(t, &pass->perf->side_files);
+  side_files_finish(p->builder);
   return false;
 }
 
 static void queue_all_samples(void *context) {
   stack_pass *pass = context;
-  while (queue_samples(pass, true) || trace_step_records(pass->perf->trace)) {
-    if (stack_queue_start(pass->queue)) symbols_preload(pass->perf->trace);
+  while (queue_samples(pass, true) || perf_step(pass->perf)) {
+    job next = pass->meanwhile;
+    if (stack_queue_start(pass->queue) && next.work) next.work(next.context);
     checkpoint();
   }
 }
 
-void perf_hurry_stacks(trace *t) {
-  stack_pass *pass = stack_pass_of(t);
+void perf_hurry_stacks(void *state, job meanwhile) {
+  stack_pass *pass = stack_pass_of(state);
+  pass->meanwhile = meanwhile;
   failure why;
   bool done = attempt(NULL, queue_all_samples, pass, &why);
   stack_queue_wait(pass->queue);
-  const failure *of_symbols = symbols_end_preload(t);
-  // An interruption must not hide a failure.
-  if (of_symbols || !done) fail_again(of_symbols ? of_symbols : &why);
-}
-
-uint32_t perf_frame_at(trace *t, uint32_t upid, int64_t ts, bool kernel, uint64_t address) {
-  frame_finder *finder = stack_pass_of(t)->finder;
-  range_map user = upid == NO_ID ? 0 : spaces_at(&t->spaces, upid, ts);
-  finder_enter(finder,
-               &(sample_setting){SIZE_MAX, upid, ts, user, spaces_at(&t->spaces, KERNEL_UPID, ts)});
-  return finder_frame(finder, kernel ? REALM_KERNEL : REALM_USER, address);
+  if (!done) fail_again(&why);
 }

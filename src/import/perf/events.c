@@ -1,5 +1,6 @@
 #include "import/perf/events.h"
 
+#include "builder/samples.h"
 #include "import/perf/tracepoint.h"
 
 enum { FIRST_ATTR_SIZE = 64, KNOWN_ATTR_SIZE = 144, MAX_EVENTS = 1 << 16 };
@@ -80,14 +81,14 @@ static bool same_layout(const perf_attr *a, const perf_attr *b) {
          a->interrupt_registers == b->interrupt_registers && a->sample_id_all == b->sample_id_all;
 }
 
-bool events_add(trace *t, perf_events *events, reader *r, size_t size, uint64_t offset) {
+bool events_add(builder *b, perf_events *events, reader *r, size_t size, uint64_t offset) {
   reader start = *r;
   read_u32(&start);
   if (!size) size = max_u64(read_u32(&start), FIRST_ATTR_SIZE);
   reader bytes = read_part(r, size);
   if (bytes.overrun) return false;
   if (events->all.count == MAX_EVENTS) fail(FAIL_INPUT, "over the limit of %d events", MAX_EVENTS);
-  if (size > KNOWN_ATTR_SIZE) stats_count(&t->stats, STAT_perf_unknown_attr_fields, offset);
+  if (size > KNOWN_ATTR_SIZE) stats_count(b->stats, STAT_perf_unknown_attr_fields, offset);
   perf_event *e = mem_alloc(1, sizeof *e);
   *e = (perf_event){parse_attr(bytes), false, NO_ID, NO_ID};
   vec_push(&events->all, e);
@@ -100,8 +101,8 @@ bool events_add(trace *t, perf_events *events, reader *r, size_t size, uint64_t 
   events->layouts_differ |= !same_layout(a, &events->all.items[0]->attr);
   int64_t rate = a->period_or_frequency ? (int64_t)a->period_or_frequency : NO_VALUE;
   vec_push(
-      &t->samples.events,
-      (perf_event_row){generic_name(&t->strings, a), a->type, (int64_t)a->config,
+      &b->profile->samples.events,
+      (perf_event_row){generic_name(b->strings, a), a->type, (int64_t)a->config,
                        a->frequency_mode ? NO_VALUE : rate, a->frequency_mode ? rate : NO_VALUE});
   return true;
 }
@@ -124,48 +125,49 @@ const perf_attr *events_layout(const perf_events *events, uint32_t event) {
   return events->all.count && !events->layouts_differ ? &events->all.items[0]->attr : NULL;
 }
 
-static void set_name(trace *t, perf_events *events, uint32_t event, const char *pooled) {
+static void set_name(builder *b, perf_events *events, uint32_t event, const char *pooled) {
   if (events->all.items[event]->kind != NO_ID) return;
   events->all.items[event]->named = true;
-  t->samples.events.items[event].name = pooled;
+  b->profile->samples.events.items[event].name = pooled;
 }
 
-void events_name(trace *t, perf_events *events, uint32_t event, span name) {
+void events_name(builder *b, perf_events *events, uint32_t event, span name) {
   if (event >= events->all.count || !name.size) return;
-  set_name(t, events, event, intern_span(&t->strings, name));
+  set_name(b, events, event, intern_span(b->strings, name));
 }
 
-void events_name_config(trace *t, perf_events *events, uint64_t config, span name) {
+void events_name_config(builder *b, perf_events *events, uint64_t config, span name) {
   uint32_t id = map_get(&events->tracepoints_by_config, config, 0);
   if (id == NO_ID || !name.size) return;
   map_put(&events->tracepoints_by_config, config, 0, NO_ID);
-  const char *pooled = intern_span(&t->strings, name);
+  const char *pooled = intern_span(b->strings, name);
   for (; id != NO_ID; id = events->all.items[id]->twin) {
-    if (!events->all.items[id]->named) set_name(t, events, id, pooled);
+    if (!events->all.items[id]->named) set_name(b, events, id, pooled);
   }
 }
 
-void events_name_tracepoints(trace *t, perf_events *events, extent tracing_data) {
-  for (; tracing_data.source && events->looked_up < events->all.count; events->looked_up++) {
+void events_name_tracepoints(builder *b, perf_events *events, tracepoints *known) {
+  for (; known->data.source && events->looked_up < events->all.count; events->looked_up++) {
     const perf_event *e = events->all.items[events->looked_up];
     if (e->named || e->attr.type != EVENT_TRACEPOINT) continue;
     checkpoint();
-    const char *name = tracepoint_name(t, tracing_data, e->attr.config);
-    if (name) set_name(t, events, events->looked_up, name);
+    const char *name = tracepoint_name(b, known, e->attr.config);
+    if (name) set_name(b, events, events->looked_up, name);
   }
 }
 
-uint32_t events_sample_kind(trace *t, perf_events *events, uint32_t event) {
+uint32_t events_sample_kind(builder *b, perf_events *events, uint32_t event) {
   perf_event *e = event == NO_ID ? NULL : events->all.items[event];
   if (e && e->kind != NO_ID) return e->kind;
   bool is_clock = e && e->attr.type == EVENT_SOFTWARE && e->attr.config <= SOFTWARE_TASK_CLOCK;
   sample_kind kind = SAMPLE_KIND_EMPTY;
-  kind.source = intern_string(&t->strings, "linux.perf");
-  kind.event = e ? t->samples.events.items[event].name : intern_string(&t->strings, "unknown");
-  kind.unit = intern_string(&t->strings, is_clock ? "nanoseconds" : "count");
+  kind.source = intern_string(b->strings, "linux.perf");
+  kind.event =
+      e ? b->profile->samples.events.items[event].name : intern_string(b->strings, "unknown");
+  kind.unit = intern_string(b->strings, is_clock ? "nanoseconds" : "count");
   kind.perf_event = event;
   kind.perf_session = 0;
-  uint32_t id = samples_kind(&t->samples, &kind);
+  uint32_t id = samples_kind(b, &kind);
   if (e) e->kind = id;
   return id;
 }

@@ -3,8 +3,9 @@
 #ifndef IMPORT_PERF_EVENTS_H
 #define IMPORT_PERF_EVENTS_H
 
+#include "builder/builder.h"
 #include "import/perf/sample.h"
-#include "session/trace.h"
+#include "import/perf/tracepoint.h"
 
 typedef struct {
   perf_attr attr;
@@ -24,7 +25,7 @@ typedef struct {
 
 // Takes one attribute off `r`: `size` bytes, or if that is 0 as many as it says it has. Returns
 // false if it does not fit. `offset` is for stats.
-bool events_add(trace *t, perf_events *events, reader *r, size_t size, uint64_t offset);
+bool events_add(builder *b, perf_events *events, reader *r, size_t size, uint64_t offset);
 
 void events_add_id(perf_events *events, uint32_t event, uint64_t id);
 
@@ -40,15 +41,15 @@ uint32_t events_of_record(const perf_events *events, bool is_sample, const reade
 const perf_attr *events_layout(const perf_events *events, uint32_t event);
 
 // NO_ID is ignored.
-void events_name(trace *t, perf_events *events, uint32_t event, span name);
+void events_name(builder *b, perf_events *events, uint32_t event, span name);
 
 // Names the unnamed tracepoints that have this config. Old files name them so.
-void events_name_config(trace *t, perf_events *events, uint64_t config, span name);
+void events_name_config(builder *b, perf_events *events, uint64_t config, span name);
 
 // Names the unnamed tracepoints from their formats. Interruptible.
-void events_name_tracepoints(trace *t, perf_events *events, extent tracing_data);
+void events_name_tracepoints(builder *b, perf_events *events, tracepoints *known);
 
 // The sample_kind of the event's samples. `event` may be NO_ID.
-uint32_t events_sample_kind(trace *t, perf_events *events, uint32_t event);
+uint32_t events_sample_kind(builder *b, perf_events *events, uint32_t event);
 
 #endif

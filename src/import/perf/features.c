@@ -7,7 +7,7 @@ static span read_sized_string(reader *r) { return read_padded_string(r, read_u32
 
 bool perf_read_build_id(perf_state *p, uint16_t misc, reader body) {
   static const uint8_t ZEROS[BUILD_ID_SIZE];
-  trace *t = p->trace;
+  builder *b = p->builder;
   read_u32(&body);
   const uint8_t *id = read_bytes(&body, BUILD_ID_FIELD_SIZE);
   span path = read_padded_string(&body, body.left);
@@ -17,10 +17,10 @@ bool perf_read_build_id(perf_state *p, uint16_t misc, reader body) {
   unsigned mode = misc & MISC_CPU_MODE;
   if (memcmp(id, ZEROS, size) == 0 || mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
     return true;
-  size_t known = t->binaries.all.count;
+  size_t known = b->profile->binaries.all.count;
   uint32_t index = perf_binary(p, mode == MODE_KERNEL, path, NULL);
-  if (index == known || t->late_symbols || p->stage == READING_FEATURES) {
-    t->binaries.all.items[index]->build_id = intern_hex(&t->strings, id, size);
+  if (index == known || b->profile->late_symbols || p->stage == READING_FEATURES) {
+    binary_at(b, index)->build_id = intern_hex(b->strings, id, size);
   }
   return true;
 }
@@ -36,7 +36,7 @@ static bool read_build_ids(perf_state *p, reader r) {
 }
 
 static bool read_command_line(perf_state *p, reader r) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   text line = {0};
   uint32_t count = read_u32(&r);
   for (uint32_t i = 0; i < count && !r.overrun; i++) {
@@ -50,7 +50,7 @@ static bool read_command_line(perf_state *p, reader r) {
     }
   }
   if (!r.overrun)
-    t->samples.sessions.items[0].cmdline = intern(&t->strings, line.items, line.count);
+    b->profile->samples.sessions.items[0].cmdline = intern(b->strings, line.items, line.count);
   vec_free(&line);
   return !r.overrun;
 }
@@ -64,20 +64,20 @@ static bool read_event_names(perf_state *p, reader r) {
     span name = read_sized_string(&r);
     reader ids = read_part(&r, (uint64_t)id_count * 8);
     uint32_t event = id_count ? events_find(&p->events, read_u64(&ids)) : NO_ID;
-    if (!r.overrun) events_name(p->trace, &p->events, event == NO_ID ? i : event, name);
+    if (!r.overrun) events_name(p->builder, &p->events, event == NO_ID ? i : event, name);
   }
   return !r.overrun;
 }
 
-static bool read_number(trace *t, const char *name, reader r, bool is_wide) {
+static bool read_number(builder *b, const char *name, reader r, bool is_wide) {
   uint64_t number = is_wide ? read_u64(&r) : read_u32(&r);
-  if (!r.overrun) trace_set_number(t, name, (int64_t)number);
+  if (!r.overrun) builder_set_number(b, name, (int64_t)number);
   return !r.overrun;
 }
 
-static bool read_text(trace *t, const char *name, reader r) {
+static bool read_text(builder *b, const char *name, reader r) {
   span value = read_sized_string(&r);
-  if (value.size) trace_set_text(t, name, value);
+  if (value.size) builder_set_text(b, name, value);
   return !r.overrun;
 }
 
@@ -89,9 +89,9 @@ bool perf_read_feature(perf_state *p, uint64_t feature, extent section) {
       [FEATURE_ARCH] = "architecture",
       [FEATURE_CPU_DESCRIPTION] = "cpu_description",
       [FEATURE_CPU_ID] = "cpu_id"};
-  trace *t = p->trace;
-  if (feature == FEATURE_TRACING_DATA && !p->tracing_data.source && !p->places.count) {
-    p->tracing_data = section;
+  builder *b = p->builder;
+  if (feature == FEATURE_TRACING_DATA && !p->tracepoints.data.source && !p->places.count) {
+    p->tracepoints.data = section;
   }
   bool is_simpleperfs =
       feature >= FEATURE_SIMPLEPERF_FILE && feature <= FEATURE_SIMPLEPERF_INIT_MAP;
@@ -102,15 +102,15 @@ bool perf_read_feature(perf_state *p, uint64_t feature, extent section) {
     case FEATURE_BUILD_ID:
       return read_build_ids(p, r);
     case FEATURE_CPU_COUNT:
-      return read_number(t, "cpu_count", r, false);
+      return read_number(b, "cpu_count", r, false);
     case FEATURE_TOTAL_MEMORY:
-      return read_number(t, "memory_kib", r, true);
+      return read_number(b, "memory_kib", r, true);
     case FEATURE_CMDLINE:
       return read_command_line(p, r);
     case FEATURE_EVENT_DESCRIPTION:
       return read_event_names(p, r);
     default:
       return is_simpleperfs ? simpleperf_read_feature(p, feature, r)
-                            : read_text(t, TEXTS[feature], r);
+                            : read_text(b, TEXTS[feature], r);
   }
 }

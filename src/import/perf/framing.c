@@ -74,15 +74,15 @@ static bool leads_on(const framer *f, const record_stream *s, uint64_t offset) {
   return true;
 }
 
-void framer_start(framer *f, trace *t, bool swap, uint64_t offset, uint64_t size) {
-  *f = (framer){.trace = t, .swap = swap, .end_is_known = size, .damage_start = NO_OFFSET};
+void framer_start(framer *f, builder *b, bool swap, uint64_t offset, uint64_t size) {
+  *f = (framer){.builder = b, .swap = swap, .end_is_known = size, .damage_start = NO_OFFSET};
   uint64_t last = record_offset(UINT64_MAX);
-  f->streams[STREAM_FILE] = (record_stream){t->input, min_u64(offset, last),
+  f->streams[STREAM_FILE] = (record_stream){b->input, min_u64(offset, last),
                                             size ? min_u64(range_end(offset, size), last) : last};
 }
 
 static void count(framer *f, stat_id id, uint64_t offset) {
-  stats_count(&f->trace->stats, id, offset);
+  stats_count(f->builder->stats, id, offset);
 }
 
 // Field by field: a struct that is built and then copied stalls the processor.

@@ -3,9 +3,9 @@
 #ifndef IMPORT_PERF_FRAMING_H
 #define IMPORT_PERF_FRAMING_H
 
+#include "builder/builder.h"
 #include "import/perf/abi.h"
 #include "io/inflate.h"
-#include "session/trace.h"
 
 // Where a record can be read again: its stream in the top two bits, then its offset.
 typedef uint64_t record_place;
@@ -21,7 +21,7 @@ typedef struct {
 enum { STREAM_FILE, STREAM_EXPANDED, STREAM_JOINED, STREAM_COUNT };
 
 typedef struct {
-  trace *trace;
+  builder *builder;
   bool swap;
   struct record_stream {
     source *bytes;
@@ -40,7 +40,7 @@ typedef enum { FRAMED, FRAMER_BUSY, FRAMER_ENDED } framing;
 bool perf_record_is_known(uint32_t type);
 
 // With a `size` of 0 the data goes on to the end of the file.
-void framer_start(framer *f, trace *t, bool swap, uint64_t offset, uint64_t size);
+void framer_start(framer *f, builder *b, bool swap, uint64_t offset, uint64_t size);
 
 // Does a bounded amount of work. Interruptible.
 framing framer_next(framer *f, perf_record *record);

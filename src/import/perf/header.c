@@ -1,6 +1,7 @@
 #include "import/perf/header.h"
 
 #define MAGIC UINT64_C(0x32454c4946524550)  // "PERFILE2", as a little-endian number.
+#define OLD_MAGIC "PERFFILE"
 
 enum {
   PIPE_HEADER_SIZE = 16,
@@ -42,23 +43,26 @@ static void check(source *input, const perf_header *header) {
   }
 }
 
-bool perf_header_read(source *input, perf_header *header) {
+bool perf_has_magic(source *input) {
+  const uint8_t *magic = source_peek(input, 0, sizeof(uint64_t));
+  return magic && (load_u64(magic, false) == MAGIC || load_u64(magic, true) == MAGIC ||
+                   memcmp(magic, OLD_MAGIC, sizeof(uint64_t)) == 0);
+}
+
+void perf_header_read(source *input, perf_header *header) {
+  if (!perf_has_magic(input)) fail(FAIL_INPUT, "not a perf.data file");
   reader r = source_peek_some(input, 0, FILE_HEADER_SIZE, false);
   const uint8_t *magic = read_bytes(&r, sizeof(uint64_t));
-  if (!magic) return false;
-  if (memcmp(magic, "PERFFILE", sizeof(uint64_t)) == 0) {
-    // Before Linux 3.4 the magic was the same in both byte orders, so the header's size tells.
-    r.swap = r.left >= sizeof(uint64_t) && load_u64(r.at, false) > UINT32_MAX;
-  } else {
-    r.swap = load_u64(magic, false) != MAGIC;
-    if (load_u64(magic, r.swap) != MAGIC) return false;
-  }
+  // Before Linux 3.4 the magic was the same in both byte orders, so the header's size tells.
+  r.swap = memcmp(magic, OLD_MAGIC, sizeof(uint64_t)) == 0
+               ? r.left >= sizeof(uint64_t) && load_u64(r.at, false) > UINT32_MAX
+               : load_u64(magic, false) != MAGIC;
   *header = (perf_header){.swap = r.swap};
   uint64_t size = read_u64(&r);
   header->is_pipe = size == PIPE_HEADER_SIZE;
   if (header->is_pipe) {
     header->data.offset = size;
-    return true;
+    return;
   }
   header->attr_size = read_u64(&r);
   header->attrs = read_perf_section(&r);
@@ -70,5 +74,4 @@ bool perf_header_read(source *input, perf_header *header) {
     fail(FAIL_INPUT, "the perf.data header is damaged: it gives its size as %d", (int)size);
   }
   check(input, header);
-  return true;
 }

@@ -17,8 +17,10 @@ typedef struct {
   uint64_t features[FEATURE_COUNT / 64];
 } perf_header;
 
-// False if the input is not perf.data. Fails with FAIL_INPUT if it is one that cannot be read.
-bool perf_header_read(source *input, perf_header *header);
+bool perf_has_magic(source *input);
+
+// Fails with FAIL_INPUT if the input is not a perf.data that can be read.
+void perf_header_read(source *input, perf_header *header);
 
 static inline bool perf_has_feature(const perf_header *header, unsigned feature) {
   return header->features[feature / 64] >> feature % 64 & 1;

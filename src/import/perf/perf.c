@@ -10,15 +10,15 @@
 
 enum { RECORDS_PER_STEP = 128, SECTION_SIZE = 16, EVENT_TYPE_SIZE = 72, EVENT_UPDATE_NAME = 2 };
 
-perf_state *perf_state_of(trace *t) {
-  perf_state *p = trace_part(t, &PERF_FORMAT, sizeof *p);
-  p->trace = t;
-  return p;
+static probe_score probe(source *input) {
+  return perf_has_magic(input) ? SCORE_CERTAIN : SCORE_NONE;
 }
 
-static bool recognize(source *input) {
-  perf_header header;
-  return perf_header_read(input, &header);
+static void *open_recording(builder *b) {
+  perf_state *p = mem_alloc(1, sizeof *p);
+  p->builder = p->hardware.builder = b;
+  perf_header_read(b->input, &p->header);
+  return p;
 }
 
 static void add_ids(perf_state *p, reader ids) {
@@ -28,25 +28,25 @@ static void add_ids(perf_state *p, reader ids) {
 
 static void note_clock(perf_state *p) {
   const perf_attr *first = &p->events.all.items[0]->attr;
-  p->side_files.clock.monotonic = first->uses_clock_id && first->clock_id == CLOCK_MONOTONIC &&
-                                  first->sample_type & SAMPLE_TIME;
+  p->builder->is_monotonic = first->uses_clock_id && first->clock_id == CLOCK_MONOTONIC &&
+                             first->sample_type & SAMPLE_TIME;
 }
 
 static void read_attributes(perf_state *p) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   const perf_header *h = &p->header;
-  uint64_t id_bytes = 0, file_size = source_reach(t->input, UINT64_MAX);
+  uint64_t id_bytes = 0, file_size = source_reach(b->input, UINT64_MAX);
   for (uint64_t i = 0; i < h->attrs.size / h->attr_size; i++) {
     uint64_t offset = range_end(h->attrs.offset, i * h->attr_size);
-    reader r = source_peek_some(t->input, offset, h->attr_size, h->swap);
+    reader r = source_peek_some(b->input, offset, h->attr_size, h->swap);
     if (r.left < h->attr_size) break;
-    events_add(t, &p->events, &r, h->attr_size - SECTION_SIZE, offset);
+    events_add(b, &p->events, &r, h->attr_size - SECTION_SIZE, offset);
     perf_section ids = read_perf_section(&r);
     // Sections that overlap could make the work the square of the file's size.
     if (range_end(ids.offset, ids.size) > file_size || (id_bytes += ids.size) > file_size) {
       perf_count(p, STAT_perf_bad_feature, offset);
     } else {
-      add_ids(p, source_peek_some(t->input, ids.offset, ids.size, h->swap));
+      add_ids(p, source_peek_some(b->input, ids.offset, ids.size, h->swap));
     }
   }
   if (!p->events.all.count) fail(FAIL_INPUT, "the perf.data file is cut short before its events");
@@ -56,7 +56,7 @@ static void read_attributes(perf_state *p) {
 // u64 config; the name. Only tracepoints need it.
 static void read_event_type(perf_state *p, reader r) {
   uint64_t config = read_u64(&r);
-  events_name_config(p->trace, &p->events, config, read_padded_string(&r, r.left));
+  events_name_config(p->builder, &p->events, config, read_padded_string(&r, r.left));
 }
 
 static size_t features_before(const perf_header *h, unsigned feature) {
@@ -69,26 +69,25 @@ static size_t features_before(const perf_header *h, unsigned feature) {
 static bool is_finished(perf_state *p) {
   const perf_header *h = &p->header;
   size_t count = features_before(h, FEATURE_COUNT);
-  reader table = source_peek_some(p->trace->input, h->data.offset, SECTION_SIZE, h->swap);
+  reader table = source_peek_some(p->builder->input, h->data.offset, SECTION_SIZE, h->swap);
   return h->data.size || (count && read_u64(&table) == h->data.offset + count * SECTION_SIZE);
 }
 
-static void set_recorder(trace *t, const char *name) {
-  trace_set_text(t, "recorder", (span){name, strlen(name)});
+static void set_recorder(builder *b, const char *name) {
+  builder_set_text(b, "recorder", (span){name, strlen(name)});
 }
 
 static void read_header(perf_state *p) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   perf_header *h = &p->header;
-  perf_header_read(t->input, h);
   // The features are at the end, and a compressed file has to be expanded that far.
-  if (!h->is_pipe) source_reach(t->input, UINT64_MAX);
-  t->late_symbols = h->is_pipe;
-  t->recorder_names = NAMES_SHORT;
-  set_recorder(t, "perf");
-  vec_push(&t->samples.sessions, (perf_session_row){NULL});
-  side_files_begin(t, &p->side_files);
-  framer_start(&p->framer, t, h->swap, h->data.offset, h->data.size);
+  if (!h->is_pipe) source_reach(b->input, UINT64_MAX);
+  b->profile->late_symbols = h->is_pipe;
+  b->profile->recorder_names = NAMES_SHORT;
+  set_recorder(b, "perf");
+  vec_push(&b->profile->samples.sessions, (perf_session_row){NULL});
+  side_files_begin(b);
+  framer_start(&p->framer, b, h->swap, h->data.offset, h->data.size);
   p->stage = READING_FEATURES;
   if (h->is_pipe) return;
   read_attributes(p);
@@ -96,12 +95,12 @@ static void read_header(perf_state *p) {
     perf_count(p, STAT_perf_unfinished_recording, h->data.offset);
     p->next_feature = FEATURE_COUNT;
   } else if (!h->data.size) {
-    framer_start(&p->framer, t, h->swap, UINT64_MAX, 0);
+    framer_start(&p->framer, b, h->swap, UINT64_MAX, 0);
   }
 }
 
 static void read_feature_section(perf_state *p, unsigned feature) {
-  source *input = p->trace->input;
+  source *input = p->builder->input;
   const perf_header *h = &p->header;
   uint64_t file_size = source_reach(input, UINT64_MAX),
            table = range_end(h->data.offset, h->data.size);
@@ -118,7 +117,7 @@ static void read_feature_section(perf_state *p, unsigned feature) {
 
 static void read_features(perf_state *p) {
   enum { MAX_EVENT_TYPES = 1024 };
-  trace *t = p->trace;
+  builder *b = p->builder;
   const perf_header *h = &p->header;
   for (; p->next_feature < FEATURE_COUNT; p->next_feature++) {
     if (!perf_has_feature(h, p->next_feature)) continue;
@@ -126,25 +125,29 @@ static void read_features(perf_state *p) {
     read_feature_section(p, p->next_feature);
   }
   uint64_t size = min_u64(h->event_types.size, MAX_EVENT_TYPES * EVENT_TYPE_SIZE);
-  reader types = source_peek_some(t->input, h->event_types.offset, size, h->swap);
+  reader types = source_peek_some(b->input, h->event_types.offset, size, h->swap);
   while (types.left >= EVENT_TYPE_SIZE) read_event_type(p, read_part(&types, EVENT_TYPE_SIZE));
-  events_name_tracepoints(t, &p->events, p->tracing_data);
+  events_name_tracepoints(b, &p->events, &p->tracepoints);
   if (p->from_simpleperf) {
-    set_recorder(t, "simpleperf");
-    t->recorder_names = NAMES_PARAMETERS;
+    set_recorder(b, "simpleperf");
+    b->profile->recorder_names = NAMES_PARAMETERS;
   }
   p->stage = READING_DATA;
 }
 
-static void read_time_conversion(jit_clock *clock, reader r) {
-  clock->shift = read_u64(&r);
-  clock->multiplier = read_u64(&r);
-  clock->zero = read_u64(&r);
-  clock->counts_cycles = !r.overrun && clock->multiplier && clock->shift < 64;
-  clock->cycles = read_u64(&r);
-  clock->mask = read_u64(&r);
+// u64 shift, multiplier, zero; in the long form also u64 cycles, mask; u8 has_zero, is_short
+static void read_time_conversion(builder *b, reader r, uint64_t offset) {
+  cycle_clock clock = {.shift = read_u64(&r), .mask = UINT64_MAX};
+  clock.multiplier = read_u64(&r);
+  clock.zero = read_u64(&r);
+  if (r.overrun || clock.shift >= 64) {
+    stats_count(b->stats, STAT_aux_bad_record, offset);
+    return;
+  }
+  uint64_t cycles = read_u64(&r), mask = read_u64(&r);
   read_u8(&r);
-  clock->short_counter = read_u8(&r);
+  if (read_u8(&r)) clock.cycles = cycles, clock.mask = mask;
+  if (clock.multiplier) b->cycle_clock = clock;
 }
 
 static void read_tracing_data(perf_state *p, const perf_record *record) {
@@ -153,12 +156,12 @@ static void read_tracing_data(perf_state *p, const perf_record *record) {
   // simpleperf's is inside the record.
   if (!data.source) data = framer_extent(&p->framer, record, read_part(&r, read_u32(&r)));
   perf_read_feature(p, FEATURE_TRACING_DATA, data);
-  p->has_new_formats = p->trace->late_symbols;
+  p->has_new_formats = p->builder->profile->late_symbols;
 }
 
 // The recorder's own records are not ordered by time.
 static bool read_user_record(perf_state *p, const perf_record *record) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   reader r = record->body;
   uint64_t offset = record_offset(record->place), number;
   switch (record->type) {
@@ -166,21 +169,21 @@ static bool read_user_record(perf_state *p, const perf_record *record) {
       order_end_round(&p->order);
       return true;
     case RECORD_ATTR:
-      if (!events_add(t, &p->events, &r, 0, offset)) return false;
+      if (!events_add(b, &p->events, &r, 0, offset)) return false;
       add_ids(p, r);
       note_clock(p);
       return true;
     case RECORD_EVENT_TYPE:
-      if (t->late_symbols) read_event_type(p, r);
+      if (b->profile->late_symbols) read_event_type(p, r);
       return true;
     case RECORD_EVENT_UPDATE:
-      if (read_u64(&r) != EVENT_UPDATE_NAME || !t->late_symbols) return !r.overrun;
+      if (read_u64(&r) != EVENT_UPDATE_NAME || !b->profile->late_symbols) return !r.overrun;
       number = read_u64(&r);
-      events_name(t, &p->events, events_find(&p->events, number), read_padded_string(&r, r.left));
+      events_name(b, &p->events, events_find(&p->events, number), read_padded_string(&r, r.left));
       return !r.overrun;
     case RECORD_FEATURE:
       number = read_u64(&r);
-      if (r.overrun || !t->late_symbols) return !r.overrun;
+      if (r.overrun || !b->profile->late_symbols) return !r.overrun;
       if (!perf_read_feature(p, number, framer_extent(&p->framer, record, r))) {
         perf_count(p, STAT_perf_bad_feature, record->place);
       }
@@ -192,17 +195,17 @@ static bool read_user_record(perf_state *p, const perf_record *record) {
       read_tracing_data(p, record);
       return true;
     case RECORD_TIME_CONV:
-      read_time_conversion(&p->side_files.clock, r);
-      // fall through
+      read_time_conversion(b, r, offset);
+      return true;
     case RECORD_AUXTRACE_INFO:
     case RECORD_AUXTRACE:
     case RECORD_AUXTRACE_ERROR:
-      auxtrace_add_record(t, &(auxtrace_record){record->type,
-                                                r,
-                                                offset,
-                                                {NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE},
-                                                NULL,
-                                                record->payload});
+      auxtrace_add_record(&p->hardware, &(auxtrace_record){record->type,
+                                                           r,
+                                                           offset,
+                                                           {NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE},
+                                                           NULL,
+                                                           record->payload});
       return true;
     default:
       return simpleperf_read_record(p, record);
@@ -247,7 +250,7 @@ static inline bool advance(perf_state *p, perf_sample *fields) {
   perf_record record;
   record_place place;
   if (p->has_new_formats) {
-    events_name_tracepoints(p->trace, &p->events, p->tracing_data);
+    events_name_tracepoints(p->builder, &p->events, &p->tracepoints);
     p->has_new_formats = false;
   }
   if (order_pop(&p->order, &place)) {
@@ -276,12 +279,13 @@ bool perf_next_sample(perf_state *p, perf_sample *fields) {
   return false;
 }
 
-static bool read_records(trace *t) {
-  perf_state *p = perf_state_of(t);
+bool perf_step(void *state) {
+  perf_state *p = state;
   if (p->stage == FINISHING) {
     vec_free(&p->order.entries);
-    return auxtrace_finish_records(t);
+    if (!auxtrace_finish_records(&p->hardware)) p->stage = DONE;
   }
+  if (p->stage == DONE) return false;
   // The first step ends only when all that the header says is known.
   if (p->stage == READING_HEADER) read_header(p);
   if (p->stage == READING_FEATURES) read_features(p);
@@ -290,10 +294,12 @@ static bool read_records(trace *t) {
   return true;
 }
 
-static bool sample_fields(trace *t, uint32_t id, text *json) {
-  perf_state *p = perf_state_of(t);
-  uint32_t event = t->samples.kinds.items[t->samples.all.items[id].kind].perf_event;
-  if (event == NO_ID || !p->tracing_data.source) return false;
+static bool sample_fields(void *state, uint32_t id, text *json) {
+  perf_state *p = state;
+  builder *b = p->builder;
+  uint32_t event =
+      b->profile->samples.kinds.items[b->profile->samples.all.items[id].kind].perf_event;
+  if (event == NO_ID || !p->tracepoints.data.source) return false;
   const perf_attr *attr = &p->events.all.items[event]->attr;
   if (attr->type != EVENT_TRACEPOINT || !(attr->sample_type & SAMPLE_RAW)) return false;
   perf_sample s;
@@ -301,8 +307,24 @@ static bool sample_fields(trace *t, uint32_t id, text *json) {
   // Reading the formats would move the record's bytes.
   arena_reset(&p->scratch);
   s.raw.at = arena_copy(&p->scratch, s.raw.at, s.raw.left);
-  return tracepoint_fields(t, p->tracing_data, attr->config, s.raw, json);
+  return tracepoint_fields(b, &p->tracepoints, attr->config, s.raw, json);
 }
 
-const format PERF_FORMAT = {"perf",           recognize,     read_records,
-                            perf_read_stacks, sample_fields, perf_hurry_stacks};
+static void close_recording(void *state) {
+  perf_state *p = state;
+  vec_free(&p->counter_totals);
+  map_free(&p->counter_by_id);
+  vec_free(&p->deferred_stacks);
+  map_free(&p->deferred_by_cookie);
+}
+
+aux_recording *perf_hardware(void *state) { return &((perf_state *)state)->hardware; }
+
+const importer PERF_IMPORTER = {"perf",
+                                probe,
+                                open_recording,
+                                perf_step,
+                                close_recording,
+                                .step_stacks = perf_step_stacks,
+                                .hurry_stacks = perf_hurry_stacks,
+                                .sample_fields = sample_fields};

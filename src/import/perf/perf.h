@@ -8,8 +8,11 @@
 #ifndef IMPORT_PERF_PERF_H
 #define IMPORT_PERF_PERF_H
 
-#include "session/trace.h"
+#include "import/importer.h"
 
-extern const format PERF_FORMAT;
+extern const importer PERF_IMPORTER;
+
+// The hardware trace in the importer's state, which is decoded on demand.
+struct aux_recording *perf_hardware(void *state);
 
 #endif

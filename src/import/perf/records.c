@@ -1,4 +1,5 @@
 // The kernel's records, once they are in time order: samples, switches and losses.
+#include "builder/samples.h"
 #include "import/perf/auxtrace/auxtrace.h"
 #include "import/perf/state.h"
 
@@ -6,14 +7,14 @@ static uint16_t cpu_of(const perf_origin *origin) {
   return origin->cpu >= 0 && origin->cpu < NO_CPU ? (uint16_t)origin->cpu : NO_CPU;
 }
 
-static uint32_t thread_of(trace *t, const perf_origin *origin) {
-  return origin->tid == NO_VALUE ? NO_ID : tasks_thread(&t->tasks, origin->pid, origin->tid);
+static uint32_t thread_of(builder *b, const perf_origin *origin) {
+  return origin->tid == NO_VALUE ? NO_ID : tasks_thread(&b->tasks, origin->pid, origin->tid);
 }
 
 // A counter's total starts again for each id, and for each thread that inherits it.
 static void add_counter(perf_state *p, uint32_t event, uint64_t id, uint64_t owner,
                         uint64_t total) {
-  samples *all = &p->trace->samples;
+  samples *all = &p->builder->profile->samples;
   uint32_t *slot = map_slot(&p->counter_by_id, id, owner);
   if (*slot == NO_ID) {
     vec_push(&p->counter_totals, 0);
@@ -51,10 +52,10 @@ static void add_counters(perf_state *p, uint32_t event, const perf_attr *attr,
   }
 }
 
-static void add_access(samples *all, uint64_t type, const perf_sample *s) {
+static void add_access(builder *b, uint64_t type, const perf_sample *s) {
   enum { WEIGHTS = SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT };
   if (!(type & (SAMPLE_ADDR | WEIGHTS | SAMPLE_DATA_SRC))) return;
-  samples_set_access(all,
+  samples_set_access(b,
                      (memory_access){type & SAMPLE_ADDR ? (int64_t)s->address : NO_VALUE,
                                      type & WEIGHTS ? (int64_t)s->weight : NO_VALUE,
                                      type & SAMPLE_DATA_SRC ? (int64_t)s->data_source : NO_VALUE});
@@ -68,7 +69,7 @@ static int64_t period_of(const perf_attr *attr, const perf_sample *s) {
 
 // Returns false if it is skipped.
 static bool add_sample(perf_state *p, const perf_record *record, uint32_t event, perf_sample *s) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   const perf_attr *attr = events_layout(&p->events, event);
   if (event == NO_ID) perf_count(p, STAT_perf_unknown_event, record->place);
   if (!attr) return false;
@@ -79,9 +80,9 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event,
   unsigned mode = record->misc & MISC_CPU_MODE;
   sample added = {.ts = s->origin.ts,
                   .period = period_of(attr, s),
-                  .utid = thread_of(t, &s->origin),
+                  .utid = thread_of(b, &s->origin),
                   .callsite = NO_ID,
-                  .kind = events_sample_kind(t, &p->events, event),
+                  .kind = events_sample_kind(b, &p->events, event),
                   .cpu = cpu_of(&s->origin),
                   .cpu_mode = (uint8_t)(mode <= MODE_GUEST_USER ? mode : MODE_UNKNOWN)};
   if (p->unwinding_result.error && p->unwinding_result.ts == added.ts) {
@@ -89,26 +90,26 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event,
     p->unwinding_result.error = UNWIND_OK;
   }
   if (mode == MODE_KERNEL) perf_assume_kernel(p);
-  sample_place place = {record->place, 0, spaces_snapshot(&t->spaces, KERNEL_UPID)};
+  sample_place place = {record->place, 0, spaces_snapshot(&b->spaces, KERNEL_UPID)};
   if (added.utid != NO_ID) {
-    place.user = spaces_snapshot(&t->spaces, t->tasks.threads.items[added.utid].upid);
-    side_files_note_sample(t, &p->side_files, added.utid);
+    place.user = spaces_snapshot(&b->spaces, thread_at(b, added.utid)->upid);
+    side_files_note_sample(b, added.utid);
   }
   bool has_stack = attr->sample_type & SAMPLE_IP || s->callchain.left;
   vec_push(&p->places, place);
-  samples_add(&t->samples, &added,
+  samples_add(b, &added,
               IN_PERF_SAMPLE | (has_stack && added.ts != NO_VALUE ? IN_STACK_SAMPLE : 0));
-  add_access(&t->samples, attr->sample_type, s);
+  add_access(b, attr->sample_type, s);
   if (attr->sample_type & SAMPLE_READ) add_counters(p, event, attr, s);
   return true;
 }
 
-static void add_switch(trace *t, uint16_t misc, const perf_origin *origin) {
+static void add_switch(builder *b, uint16_t misc, const perf_origin *origin) {
   bool is_out = misc & MISC_SWITCH_OUT;
-  context_switch_row row = {origin->ts, thread_of(t, origin), cpu_of(origin), is_out,
+  context_switch_row row = {origin->ts, thread_of(b, origin), cpu_of(origin), is_out,
                             is_out && misc & MISC_SWITCH_PREEMPT};
-  vec_push(&t->samples.switches, row);
-  trace_cover_time(t, origin->ts);
+  vec_push(&b->profile->samples.switches, row);
+  builder_cover_time(b, origin->ts);
 }
 
 // u64 cookie, count; the addresses.
@@ -128,7 +129,7 @@ static bool add_loss(perf_state *p, const perf_record *record) {
   reader r = record->body;
   if (record->type == RECORD_LOST) read_u64(&r);
   uint64_t count = read_u64(&r);
-  stats_add(&p->trace->stats,
+  stats_add(p->builder->stats,
             record->type == RECORD_LOST ? STAT_perf_lost_records : STAT_perf_lost_samples, count,
             record_offset(record->place));
   return !r.overrun;
@@ -179,13 +180,13 @@ static bool apply_other(perf_state *p, perf_record *record, const perf_attr *att
       return true;
     case RECORD_SWITCH:
     case RECORD_SWITCH_CPU_WIDE:
-      add_switch(p->trace, record->misc, &origin);
+      add_switch(p->builder, record->misc, &origin);
       return true;
     case RECORD_AUX:
     case RECORD_ITRACE_START:
     case RECORD_AUX_OUTPUT_HW_ID:
       auxtrace_add_record(
-          p->trace,
+          &p->hardware,
           &(auxtrace_record){
               record->type, record->body, record_offset(record->place), origin, attr, {0}});
       return true;

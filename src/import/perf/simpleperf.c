@@ -7,28 +7,27 @@ enum { FILE_KERNEL, FILE_MODULE, FILE_ELF, FILE_DEX, FILE_SYMBOL_MAP };
 
 // Where a file's symbols go: one of the two is set.
 typedef struct {
-  trace *trace;
+  builder *builder;
   binary *binary;
   perf_map *map;
 } symbol_sink;
 
 static symbol_sink open_sink(perf_state *p, span path, uint64_t type) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   if (type == FILE_SYMBOL_MAP) {
-    return (symbol_sink){t, NULL,
-                         side_files_embed(t, &p->side_files, intern_span(&t->strings, path))};
+    return (symbol_sink){b, NULL, side_files_embed(b, intern_span(b->strings, path))};
   }
   uint32_t id = perf_binary(p, type == FILE_KERNEL || type == FILE_MODULE, path, NULL);
-  return (symbol_sink){t, t->binaries.all.items[id], NULL};
+  return (symbol_sink){b, binary_at(b, id), NULL};
 }
 
 static void add_symbol(const symbol_sink *sink, uint64_t address, uint64_t size, span name) {
   if (!name.size) return;
   if (sink->map) {
-    perf_map_add(sink->trace, sink->map, address, size, name);
+    perf_map_add(sink->builder, sink->map, address, size, name);
   } else {
     symtab_add(&sink->binary->embedded.table, address, size, BIND_GLOBAL,
-               intern_span(&sink->trace->strings, name));
+               intern_span(sink->builder->strings, name));
   }
 }
 
@@ -94,19 +93,19 @@ static void read_event_names(perf_state *p, span lines) {
     span name = {lines.at, end ? (size_t)(end - lines.at) : lines.size};
     lines = (span){name.at + name.size + !!end, lines.size - name.size - !!end};
     for (int commas = 0; commas < 2 && name.size;) commas += name.at[--name.size] == ',';
-    events_name(p->trace, &p->events, event, name);
+    events_name(p->builder, &p->events, event, name);
   }
 }
 
 static bool read_meta_info(perf_state *p, reader r) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   while (r.left) {
     span key = read_string(&r), value = read_string(&r);
     if (r.overrun) return false;
     if (span_is(key, "event_type_info")) {
       read_event_names(p, value);
     } else {
-      trace_set_text(t, span_is(key, "simpleperf_version") ? "recorder_version" : key.at, value);
+      builder_set_text(b, span_is(key, "simpleperf_version") ? "recorder_version" : key.at, value);
     }
   }
   return true;
@@ -148,7 +147,7 @@ static void read_dso(perf_state *p, reader *r) {
   span path = read_padded_string(r, r->left);
   if (r->overrun || type > FILE_ELF) return;
   uint32_t index = perf_binary(p, type != FILE_ELF, path, NULL);
-  set_base(p->trace->binaries.all.items[index], type, min_address, false, 0);
+  set_base(binary_at(p->builder, index), type, min_address, false, 0);
   map_put(&p->dso_by_id, id, 0, index);
 }
 
@@ -157,7 +156,7 @@ static void read_symbol(perf_state *p, reader *r) {
   uint64_t address = read_u64(r), size = read_u64(r);
   uint32_t index = map_get(&p->dso_by_id, read_u64(r), 0);
   if (r->overrun || index == NO_ID) return;
-  symbol_sink sink = {p->trace, p->trace->binaries.all.items[index], NULL};
+  symbol_sink sink = {p->builder, binary_at(p->builder, index), NULL};
   add_symbol(&sink, address, size, read_padded_string(r, r->left));
 }
 
@@ -165,7 +164,8 @@ bool simpleperf_read_record(perf_state *p, const perf_record *record) {
   reader r = record->body;
   if (!perf_accepts_symbols(p)) return true;
   if (record->type == RECORD_KERNEL_SYMBOLS) {
-    p->trace->binaries.kallsyms = framer_extent(&p->framer, record, read_part(&r, read_u32(&r)));
+    p->builder->profile->binaries.kallsyms =
+        framer_extent(&p->framer, record, read_part(&r, read_u32(&r)));
   } else if (record->type == RECORD_DSO) {
     read_dso(p, &r);
   } else if (record->type == RECORD_SYMBOL) {

@@ -7,7 +7,7 @@
 #ifndef IMPORT_PERF_STACK_QUEUE_H
 #define IMPORT_PERF_STACK_QUEUE_H
 
-#include "import/perf/frame_finder.h"
+#include "builder/frame_finder.h"
 
 // A run of addresses in one realm, which ends where the next begins.
 typedef struct {
@@ -23,12 +23,12 @@ typedef struct {
 
 typedef struct stack_queue stack_queue;
 
-stack_queue *stack_queue_create(trace *t, side_files *jit_files);
+stack_queue *stack_queue_create(builder *b);
 
 // The index of the first sample that is neither stacked nor queued.
 size_t stack_queue_next(const stack_queue *q);
 
-// Enter each sample's moment in it before the stack is queued.
+// Enter each sample's setting in it before the stack is queued.
 frame_finder *stack_queue_finder(const stack_queue *q);
 
 // How many of the last words of a callchain in the host's byte order, less `offset` each, are the

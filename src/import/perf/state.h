@@ -2,11 +2,12 @@
 #ifndef IMPORT_PERF_STATE_H
 #define IMPORT_PERF_STATE_H
 
-#include "builder/jit/side_files.h"
+#include "import/perf/auxtrace/recording.h"
 #include "import/perf/events.h"
 #include "import/perf/framing.h"
 #include "import/perf/header.h"
 #include "import/perf/order.h"
+#include "import/perf/tracepoint.h"
 
 // What the stack pass needs of a sample, which it reads again.
 typedef struct {
@@ -15,17 +16,18 @@ typedef struct {
 } sample_place;
 
 typedef struct {
-  trace *trace;
-  enum { READING_HEADER, READING_FEATURES, READING_DATA, DRAINING, FINISHING } stage;
+  builder *builder;
+  enum { READING_HEADER, READING_FEATURES, READING_DATA, DRAINING, FINISHING, DONE } stage;
   perf_header header;
   unsigned next_feature;
   bool from_simpleperf;
   perf_events events;
-  extent tracing_data;
+  tracepoints tracepoints;
   bool has_new_formats;  // They may name events.
   framer framer;
   time_order order;
-  side_files side_files;
+  aux_recording hardware;
+  struct stack_pass *stack_pass;
 
   VEC(sample_place) places;  // Beside the trace's `samples.all`.
   u64_vec counter_totals;
@@ -40,15 +42,13 @@ typedef struct {
   arena scratch;
 } perf_state;
 
-perf_state *perf_state_of(trace *t);
-
 static inline void perf_count(perf_state *p, stat_id id, record_place place) {
-  stats_count(&p->trace->stats, id, record_offset(place));
+  stats_count(p->builder->stats, id, record_offset(place));
 }
 
 // Whether a record may still change names: that must not depend on what queries have looked up.
 static inline bool perf_accepts_symbols(const perf_state *p) {
-  return p->trace->late_symbols || !p->places.count;
+  return p->builder->profile->late_symbols || !p->places.count;
 }
 
 // Reads a sample again. It was sound when the record pass read it.
@@ -75,6 +75,9 @@ void perf_assume_kernel(perf_state *p);
 // records.c: a record of the kernel's, in time order. Returns true, with its fields, if it has
 // added a sample.
 bool perf_apply_record(perf_state *p, perf_record *record, perf_sample *fields);
+
+// perf.c: a step of the record pass, or false if that is over. Interruptible.
+bool perf_step(void *state);
 
 // perf.c: moves the record pass by a sample, for a stack pass that has caught up and would else
 // read it again. Returns false if none comes soon. Interruptible.

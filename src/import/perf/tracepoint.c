@@ -41,8 +41,7 @@ typedef struct {
   VEC(field) fields;
 } event_format;
 
-typedef struct {
-  bool indexed;
+typedef struct formats {
   byte_vec bytes;
   uint8_t long_size;
   VEC(event_format) events;
@@ -106,12 +105,9 @@ static void index_formats(formats *all, extent tracing_data) {
   }
 }
 
-static formats *formats_of(trace *t, extent tracing_data) {
-  static const char KEY;
-  formats *all = trace_part(t, &KEY, sizeof *all);
-  if (!all->indexed) index_formats(all, tracing_data);
-  all->indexed = true;
-  return all;
+static formats *formats_of(tracepoints *known) {
+  if (!known->formats) index_formats(mem_on_demand(known->formats), known->data);
+  return known->formats;
 }
 
 static event_format *find_format(const formats *all, uint64_t config) {
@@ -119,10 +115,10 @@ static event_format *find_format(const formats *all, uint64_t config) {
   return id == NO_ID ? NULL : &all->events.items[id];
 }
 
-const char *tracepoint_name(trace *t, extent tracing_data, uint64_t config) {
-  const event_format *e = find_format(formats_of(t, tracing_data), config);
+const char *tracepoint_name(builder *b, tracepoints *known, uint64_t config) {
+  const event_format *e = find_format(formats_of(known), config);
   if (!e) return NULL;
-  return intern_printf(&t->strings, "%.*s:%.*s", (int)e->system.size, e->system.at,
+  return intern_printf(b->strings, "%.*s:%.*s", (int)e->system.size, e->system.at,
                        (int)e->name.size, e->name.at);
 }
 
@@ -192,8 +188,8 @@ static uint32_t element_size(const struct tep_format_field *f, uint8_t long_size
   return starts_with(f->type, "int[") ? 4 : 1;
 }
 
-static field describe(trace *t, const struct tep_format_field *f, uint8_t long_size) {
-  field out = {.name = intern_string(&t->strings, f->name),
+static field describe(builder *b, const struct tep_format_field *f, uint8_t long_size) {
+  field out = {.name = intern_string(b->strings, f->name),
                .offset = (uint32_t)f->offset,
                .size = (uint32_t)f->size,
                .is_signed = f->flags & TEP_FIELD_IS_SIGNED,
@@ -207,7 +203,7 @@ static field describe(trace *t, const struct tep_format_field *f, uint8_t long_s
   return out;
 }
 
-static void parse_format(trace *t, event_format *e, uint8_t long_size) {
+static void parse_format(builder *b, event_format *e, uint8_t long_size) {
   // Before 1.8, libtraceevent keeps the text that it is parsing in global variables.
   static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
   parser *p = mem_alloc_owner(sizeof *p, release_parser);
@@ -224,7 +220,7 @@ static void parse_format(trace *t, event_format *e, uint8_t long_size) {
     pthread_mutex_unlock(&library_lock);
     if (status != TEP_ERRNO__SUCCESS || !event || event->flags & TEP_EVENT_FL_FAILED) fail_memory();
     for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
-      if (!starts_with(f->name, "common_")) vec_push(&e->fields, describe(t, f, long_size));
+      if (!starts_with(f->name, "common_")) vec_push(&e->fields, describe(b, f, long_size));
     }
     e->usable = true;
   }
@@ -275,10 +271,10 @@ static void put_value(const field *f, reader bytes, text *json) {
   }
 }
 
-bool tracepoint_fields(trace *t, extent tracing_data, uint64_t config, reader raw, text *json) {
-  formats *all = formats_of(t, tracing_data);
+bool tracepoint_fields(builder *b, tracepoints *known, uint64_t config, reader raw, text *json) {
+  formats *all = formats_of(known);
   event_format *e = find_format(all, config);
-  if (e && !e->parsed) parse_format(t, e, all->long_size);
+  if (e && !e->parsed) parse_format(b, e, all->long_size);
   if (!e || !e->usable) return false;
   text_puts(json, "{");
   for (size_t i = 0; i < e->fields.count; i++) {

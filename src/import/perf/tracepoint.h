@@ -3,14 +3,18 @@
 #ifndef IMPORT_PERF_TRACEPOINT_H
 #define IMPORT_PERF_TRACEPOINT_H
 
-#include "session/trace.h"
+#include "builder/builder.h"
 
-// `tracing_data` is the TRACING_DATA feature or the payload of such a record, of perf or
-// simpleperf, and is the same in every call for one trace. `config` is the attribute's. Returns
-// false if the event has no usable format.
-bool tracepoint_fields(trace *t, extent tracing_data, uint64_t config, reader raw, text *json);
+// Set `data` in a zeroed one, once.
+typedef struct {
+  extent data;  // The TRACING_DATA feature or the payload of such a record, of perf or simpleperf.
+  struct formats *formats;
+} tracepoints;
+
+// `config` is the attribute's. Returns false if the event has no usable format. Interruptible.
+bool tracepoint_fields(builder *b, tracepoints *known, uint64_t config, reader raw, text *json);
 
 // The pooled "system:name", or NULL. For files that do not name their events.
-const char *tracepoint_name(trace *t, extent tracing_data, uint64_t config);
+const char *tracepoint_name(builder *b, tracepoints *known, uint64_t config);
 
 #endif

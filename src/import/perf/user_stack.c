@@ -37,8 +37,8 @@ static void add_lbr_calls(const perf_sample *s, u64_vec *addresses) {
 
 // ---- Stack dumps -------------------------------------------------------------------------------
 
-static uint16_t machine_of(trace *t, const perf_attr *attr) {
-  const char *arch = trace_text(t, "architecture");
+static uint16_t machine_of(builder *b, const perf_attr *attr) {
+  const char *arch = profile_text(b->profile, "architecture");
   if (!arch) {
     uint64_t mask = attr->user_registers & ~(UINT64_C(1) << AARCH64_VG);
     return mask == X86_64_REGISTERS ? EM_X86_64 : mask == AARCH64_REGISTERS ? EM_AARCH64 : EM_NONE;
@@ -57,7 +57,7 @@ static unsigned dwarf_number(uint16_t machine, unsigned bit) {
   return bit < COUNT_OF(X86_64) ? X86_64[bit] : NONE;
 }
 
-unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample *s,
+unwind_error perf_user_stack(builder *b, const perf_attr *attr, const perf_sample *s,
                              range_map memory, u64_vec *addresses) {
   if (attr->branch_sample_type & BRANCH_CALL_STACK && s->branches.left) {
     add_lbr_calls(s, addresses);
@@ -65,7 +65,7 @@ unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample 
   }
   // A kernel thread has no user registers.
   if (!(attr->sample_type & SAMPLE_STACK_USER) || s->user_abi == ABI_NONE) return UNWIND_OK;
-  thread_state state = {.machine = machine_of(t, attr), .memory = memory, .stack = s->user_stack};
+  thread_state state = {.machine = machine_of(b, attr), .memory = memory, .stack = s->user_stack};
   if (state.machine == EM_NONE || s->user_abi != ABI_64) return UNWIND_BAD_ARCH;
   reader values = s->user_registers;
   for (uint64_t mask = attr->user_registers; mask; mask &= mask - 1) {
@@ -79,7 +79,7 @@ unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample 
   // those of a program that exec has already unmapped.
   size_t kernel_frames = addresses->count;
   if (kernel_frames && !state.stack.left) return UNWIND_MEMORY_INVALID;
-  unwind_error error = unwind_thread(t, &state, addresses);
+  unwind_error error = unwind_thread(b, &state, addresses);
   if (kernel_frames && error == UNWIND_INVALID_MAP && addresses->count == kernel_frames + 1) {
     addresses->count--;
   }

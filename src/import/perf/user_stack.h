@@ -1,17 +1,17 @@
 // User frames that a sample holds in another form than a callchain: a stack dump or an LBR call
-// stack. Called by the stack pass, after trace_settle_symbols() if the event dumps stacks.
+// stack. Called by the stack pass, once the build ids are known.
 #ifndef IMPORT_PERF_USER_STACK_H
 #define IMPORT_PERF_USER_STACK_H
 
+#include "builder/builder.h"
 #include "import/perf/sample.h"
-#include "session/trace.h"
 
 // For a sample whose event has BRANCH_CALL_STACK, or has SAMPLE_STACK_USER and put no user frames
 // in the callchain. Appends addresses innermost first, the callers' already moved into their call
 // instructions, to replace the callchain's user frames; appends nothing if the sample has no such
 // data. `memory` is the process's address space at that time. After an interruption the sample is
 // started again.
-unwind_error perf_user_stack(trace *t, const perf_attr *attr, const perf_sample *s,
+unwind_error perf_user_stack(builder *b, const perf_attr *attr, const perf_sample *s,
                              range_map memory, u64_vec *addresses);
 
 #endif

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 
-#include "builder/listed_stack.h"
+#include "builder/stack_series.h"
 #include "import/perfetto/fields.h"
 
 enum { STRING_BYTES = 2, CALLSTACK_FRAME_IDS = 2 };
@@ -12,9 +12,9 @@ enum { FRAME_NAME = 2, FRAME_MAPPING, FRAME_REL_PC, FRAME_SOURCE_PATH, FRAME_LIN
 // Chrome names a binary as Breakpad does: 32 hex digits and an age.
 enum { MODULE_ID_LENGTH = 33, MAX_BUILD_ID_SIZE = 256 };
 
-// A callsite of the trace, and the state of the JIT code for which it is right.
+// A callsite of the trace, and the version of the JIT code for which it is right.
 typedef struct {
-  uint32_t callsite, jit_state;
+  uint32_t callsite, version;
 } copied_callsite;
 
 // Each generation of each sequence interns the same frames again. One that is remembered here costs
@@ -31,8 +31,9 @@ typedef struct {
 
 enum { MIN_RECENT_PAIRS = 64, MAX_RECENT_PAIRS = 1 << 16 };
 
-typedef struct {
-  stacks draft;
+typedef struct callstacks {
+  stacks rows;
+  stack_tracker draft;
   VEC(recent_pair) recent_frames;
   u64_vec frame_ids;
   listed_stack stack;
@@ -44,37 +45,37 @@ typedef struct {
   bool copying;
   id_vec frames;  // By draft frame.
   VEC(copied_callsite) callsites;
-  id_vec jit_states;  // By upid. 0 is no JIT code, and no other state is given out twice.
-  uint32_t jit_changes;
   id_vec uncopied;
 } callstacks;
 
-static callstacks *state_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(callstacks));
+static callstacks *state_of(perfetto_state *state) {
+  callstacks *s = mem_on_demand(state->callstacks);
+  s->draft.rows = &s->rows;
+  return s;
 }
 
-stacks *draft_stacks(trace *t) { return &state_of(t)->draft; }
+stack_tracker *draft_stacks(perfetto_state *state) { return &state_of(state)->draft; }
 
-const char *shown_function(trace *t, const char *pooled) {
-  if (!pooled || pooled[0] != '_' || !t->options.demangle) return pooled;
-  id_vec *known = &state_of(t)->demangled;
+const char *shown_function(perfetto_state *state, const char *pooled) {
+  builder *b = state->builder;
+  if (!pooled || pooled[0] != '_' || !b->profile->options->demangle) return pooled;
+  id_vec *known = &state_of(state)->demangled;
   uint32_t id = string_id(pooled);
   vec_fill_to(known, (size_t)id + 1, 0xff);
   if (known->items[id] == NO_ID) {
-    known->items[id] = string_id(demangle(&t->strings, pooled, trace_name_style(t)));
+    known->items[id] = string_id(demangle(b->strings, pooled, profile_name_style(b->profile)));
   }
-  return t->strings.all.items[known->items[id]];
+  return b->strings->all.items[known->items[id]];
 }
 
-const char *build_id_text(trace *t, span bytes) {
+const char *build_id_text(builder *b, span bytes) {
   if (bytes.size == 0) return NULL;
   if (bytes.size != MODULE_ID_LENGTH) {
-    return intern_hex(&t->strings, bytes.at, min_u64(bytes.size, MAX_BUILD_ID_SIZE));
+    return intern_hex(b->strings, bytes.at, min_u64(bytes.size, MAX_BUILD_ID_SIZE));
   }
   char lower[MODULE_ID_LENGTH];
   for (size_t i = 0; i < sizeof lower; i++) lower[i] = (char)tolower((uint8_t)bytes.at[i]);
-  return intern(&t->strings, lower, sizeof lower);
+  return intern(b->strings, lower, sizeof lower);
 }
 
 // ---- From a packet to the draft ----
@@ -100,7 +101,7 @@ static span string_bytes(const resolver *r, const stored_message *entry) {
 
 // NULL if it is empty or missing.
 static const char *pooled_string(const resolver *r, stored_message *entry) {
-  strings *pool = &r->packet->trace->strings;
+  strings *pool = r->packet->builder->strings;
   if (entry && entry->resolved == UNRESOLVED) {
     span bytes = string_bytes(r, entry);
     entry->resolved = bytes.size ? string_id(intern_span(pool, bytes)) : NO_ID;
@@ -126,7 +127,7 @@ static span join_path(const resolver *r, const Perfetto__Mapping *m) {
 }
 
 static uint32_t make_mapping(const resolver *r, reader message) {
-  trace *t = r->packet->trace;
+  builder *b = r->packet->builder;
   const Perfetto__Mapping *m = packet_unpack(r->packet, &perfetto__mapping__descriptor, message);
   if (!m) return NO_ID;
   span build_id = string_bytes(r, find_string(r, INTERNED_BUILD_ID, m->build_id));
@@ -139,19 +140,19 @@ static uint32_t make_mapping(const resolver *r, reader message) {
                   .exact_offset = m->exact_offset,
                   .start_offset = m->start_offset,
                   .load_bias = m->load_bias,
-                  .name = intern_span(&t->strings, path),
-                  .binary = binaries_add(t, has_file ? BINARY_USER : BINARY_NO_FILE, path,
-                                         build_id_text(t, build_id)),
+                  .name = intern_span(b->strings, path),
+                  .binary = binaries_add(b, has_file ? BINARY_USER : BINARY_NO_FILE, path,
+                                         build_id_text(b, build_id)),
                   .pc_kind = from_chrome ? PC_IMAGE_OFFSET : PC_ELF_ADDRESS};
   uint32_t mapping_id = stacks_mapping(&r->state->draft, &made);
   if (build_id.size == MODULE_ID_LENGTH && has_file && !is_command_line(made.name)) {
-    map_put(&r->state->chrome_modules, string_id(build_id_text(t, build_id)), 0, mapping_id);
+    map_put(&r->state->chrome_modules, string_id(build_id_text(b, build_id)), 0, mapping_id);
   }
   return mapping_id;
 }
 
 static uint32_t nameless_mapping(const resolver *r) {
-  mapping none = {.name = intern_string(&r->packet->trace->strings, ""), .binary = NO_ID};
+  mapping none = {.name = intern_string(r->packet->builder->strings, ""), .binary = NO_ID};
   return stacks_mapping(&r->state->draft, &none);
 }
 
@@ -184,7 +185,7 @@ static uint32_t add_frame(callstacks *s, uint32_t mapping_id, uint64_t rel_pc, s
 
 static recent_frame *recent_place(callstacks *s, uint64_t hash) {
   size_t count = s->recent_frames.count;
-  if (count <= s->draft.frames.count && count < MAX_RECENT_PAIRS) {
+  if (count <= s->rows.frames.count && count < MAX_RECENT_PAIRS) {
     vec_fill_to(&s->recent_frames, max_u64(2 * count, MIN_RECENT_PAIRS), 0);
   }
   return s->recent_frames.items[hash & (s->recent_frames.count - 1)].frames;
@@ -199,8 +200,9 @@ static uint32_t named_frame(const resolver *r, uint32_t mapping_id, uint64_t rel
       return f->frame_plus_one - 1;
     }
   }
-  trace *t = r->packet->trace;
-  const char *shown = name.size ? shown_function(t, intern_span(&t->strings, name)) : NULL;
+  builder *b = r->packet->builder;
+  const char *shown =
+      name.size ? shown_function(r->packet->state, intern_span(b->strings, name)) : NULL;
   uint32_t frame_id = stacks_frame(&r->state->draft, mapping_id, rel_pc, shown);
   recent[1] = recent[0];
   recent[0] = (recent_frame){rel_pc, name_hash, mapping_id, frame_id + 1};
@@ -222,7 +224,7 @@ static uint32_t make_frame(const resolver *r, const stored_message *entry) {
     return named_frame(r, mapping_id, fields[FRAME_REL_PC], string_bytes(r, name));
   }
   source_line line = {.line = (uint32_t)fields[FRAME_LINE]};
-  line.function = shown_function(r->packet->trace, pooled_string(r, name));
+  line.function = shown_function(r->packet->state, pooled_string(r, name));
   line.file = pooled_string(r, find_string(r, INTERNED_SOURCE_PATH, fields[FRAME_SOURCE_PATH]));
   return add_frame(r->state, mapping_id, fields[FRAME_REL_PC], line);
 }
@@ -257,7 +259,7 @@ static bool read_frame_ids(const resolver *r, const stored_message *entry, u64_v
 }
 
 // Returns false if one is unknown or malformed.
-static bool resolve_frames(const resolver *r, const u64_vec *ids, id_vec *frames) {
+static bool resolve_frames(const resolver *r, const u64_vec *ids, u64_vec *frames) {
   vec_reserve(frames, ids->count);
   frames->count = ids->count;
   size_t first_new = ids->count;
@@ -303,19 +305,19 @@ uint32_t interned_callsite(const packet *p, message_store *interned, uint64_t id
     return NO_ID;
   }
   if (entry->resolved == UNRESOLVED) {
-    resolver r = {p, interned, state_of(p->trace)};
+    resolver r = {p, interned, state_of(p->state)};
     entry->resolved = make_callsite(&r, entry);
   }
   return entry->resolved;
 }
 
 uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *callstack) {
-  resolver r = {p, NULL, state_of(p->trace)};
+  resolver r = {p, NULL, state_of(p->state)};
   uint32_t mapping_id = nameless_mapping(&r);
   r.state->stack.frames.count = 0;
   for (size_t i = 0; i < callstack->n_frames && i <= MAX_STACK_DEPTH; i++) {
     const Perfetto__Line *given = callstack->frames[i];
-    source_line line = {.function = shown_function(p->trace, packet_text(p, given->function_name)),
+    source_line line = {.function = shown_function(p->state, packet_text(p, given->function_name)),
                         .line = given->line_number};
     line.file = packet_text(p, given->source_file);
     vec_push(&r.state->stack.frames, add_frame(r.state, mapping_id, 0, line));
@@ -325,19 +327,19 @@ uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *calls
 
 // ---- From the draft to the trace ----
 
-void mend_mapping_name(trace *t, uint32_t mapping_id) {
-  callstacks *s = state_of(t);
-  mapping *m = &s->draft.mappings.items[mapping_id];
+void mend_mapping_name(perfetto_state *state, uint32_t mapping_id) {
+  callstacks *s = state_of(state);
+  mapping *m = &s->rows.mappings.items[mapping_id];
   if (m->binary == NO_ID || !is_command_line(m->name)) return;
-  const char *build_id = t->binaries.all.items[m->binary]->build_id;
+  const char *build_id = binary_at(state->builder, m->binary)->build_id;
   uint32_t sound = map_get(&s->chrome_modules, string_id(build_id), 0);
   if (sound == NO_ID) return;
-  m->name = s->draft.mappings.items[sound].name;
-  m->binary = s->draft.mappings.items[sound].binary;
+  m->name = s->rows.mappings.items[sound].name;
+  m->binary = s->rows.mappings.items[sound].binary;
 }
 
-void callstacks_finish_draft(trace *t, bool has_jit_code) {
-  callstacks *s = state_of(t);
+void callstacks_finish_draft(perfetto_state *state, bool has_jit_code) {
+  callstacks *s = state_of(state);
   map_free(&s->places);
   vec_free(&s->demangled);
   vec_free(&s->recent_frames);
@@ -345,60 +347,57 @@ void callstacks_finish_draft(trace *t, bool has_jit_code) {
   listed_stack_free(&s->stack);
   map_free(&s->frames_with_lines);
   s->copying = has_jit_code;
-  if (!s->copying) t->stacks = s->draft;
-  if (s->copying) vec_fill_to(&s->frames, s->draft.frames.count, 0xff);
-  if (s->copying) vec_fill_to(&s->callsites, s->draft.callsites.count, 0xff);
+  if (!s->copying) state->builder->profile->stacks = s->rows;
+  if (s->copying) vec_fill_to(&s->frames, s->rows.frames.count, 0xff);
+  if (s->copying) vec_fill_to(&s->callsites, s->rows.callsites.count, 0xff);
 }
 
-void callstacks_note_jit_change(trace *t, uint32_t upid) {
-  callstacks *s = state_of(t);
-  vec_fill_to(&s->jit_states, (size_t)upid + 1, 0);
-  s->jit_states.items[upid] = ++s->jit_changes;
-}
-
-static uint32_t copy_frame(trace *t, callstacks *s, uint32_t id) {
+static uint32_t copy_frame(builder *b, callstacks *s, uint32_t id) {
   if (s->frames.items[id] != NO_ID) return s->frames.items[id];
-  const frame *draft = &s->draft.frames.items[id];
-  uint32_t mapping_id = stacks_mapping(&t->stacks, &s->draft.mappings.items[draft->mapping]);
-  uint32_t copy = stacks_new_frame(&t->stacks, mapping_id, draft->rel_pc, draft->name);
-  if (draft->notes != NO_ID) *stacks_notes(&t->stacks, copy) = s->draft.notes.items[draft->notes];
+  const frame *draft = &s->rows.frames.items[id];
+  uint32_t mapping_id = stacks_mapping(&b->stacks, &s->rows.mappings.items[draft->mapping]);
+  uint32_t copy = stacks_new_frame(&b->stacks, mapping_id, draft->rel_pc, draft->name);
+  if (draft->notes != NO_ID) *stacks_notes(&b->stacks, copy) = s->rows.notes.items[draft->notes];
   return s->frames.items[id] = copy;
 }
 
-static const char *anonymous(trace *t) { return intern_string(&t->strings, "(anonymous)"); }
+static const char *anonymous(builder *b) { return intern_string(b->strings, "(anonymous)"); }
 
-static uint32_t jit_frame_for(trace *t, const callstacks *s, uint32_t id, uint32_t upid) {
-  const frame *draft = &s->draft.frames.items[id];
-  const mapping *m = &s->draft.mappings.items[draft->mapping];
+static uint32_t jit_frame_for(builder *b, const callstacks *s, uint32_t id, uint32_t upid) {
+  const frame *draft = &s->rows.frames.items[id];
+  const mapping *m = &s->rows.mappings.items[draft->mapping];
   // Chrome does not say where a module lies, so an offset in one is no address.
-  bool in_module = m->binary != NO_ID && t->binaries.all.items[m->binary]->build_id;
+  bool in_module = m->binary != NO_ID && binary_at(b, m->binary)->build_id;
   if (in_module && m->start == 0) return NO_ID;
   uint64_t address = mapping_address(m, draft->rel_pc) - m->load_bias;
-  const char *name = draft->name && !*draft->name ? anonymous(t) : draft->name;
-  uint32_t found = jit_frame_at(t, upid, address, name);
+  const char *name = draft->name && !*draft->name ? anonymous(b) : draft->name;
+  jit_place at = {address, jit_code_at(b, upid, address), NO_ID, in_module};
+  if (at.code == NO_ID) at.memory = jit_range_at(b, upid, address);
+  uint32_t found = jit_frame_at(b, upid, at, name);
   if (found == NO_ID) return NO_ID;
-  frame *named = &t->stacks.frames.items[found];
-  if (named->name && !*named->name) named->name = anonymous(t);  // The name of its code.
+  frame *named = frame_at(b, found);
+  if (named->name && !*named->name) named->name = anonymous(b);  // The name of its code.
   return found;
 }
 
-uint32_t final_callsite(trace *t, uint32_t draft_callsite, uint32_t upid) {
-  callstacks *s = state_of(t);
+uint32_t final_callsite(perfetto_state *state, uint32_t draft_callsite, uint32_t upid) {
+  builder *b = state->builder;
+  callstacks *s = state_of(state);
   if (!s->copying) return draft_callsite;
-  uint32_t jit_state = upid < s->jit_states.count ? s->jit_states.items[upid] : 0;
+  uint32_t version = jit_version_of(&b->jit, upid).code;
   uint32_t id = draft_callsite;
-  while (id != NO_ID && s->callsites.items[id].jit_state != jit_state) {
+  while (id != NO_ID && s->callsites.items[id].version != version) {
     vec_push(&s->uncopied, id);
-    id = s->draft.callsites.items[id].parent;
+    id = s->rows.callsites.items[id].parent;
   }
   uint32_t copy = id == NO_ID ? NO_ID : s->callsites.items[id].callsite;
   while (s->uncopied.count) {
     id = s->uncopied.items[--s->uncopied.count];
-    uint32_t draft_frame = s->draft.callsites.items[id].frame;
-    uint32_t frame_id = jit_state ? jit_frame_for(t, s, draft_frame, upid) : NO_ID;
-    if (frame_id == NO_ID) frame_id = copy_frame(t, s, draft_frame);
-    copy = stacks_callsite(&t->stacks, copy, frame_id);
-    s->callsites.items[id] = (copied_callsite){copy, jit_state};
+    uint32_t draft_frame = s->rows.callsites.items[id].frame;
+    uint32_t frame_id = version ? jit_frame_for(b, s, draft_frame, upid) : NO_ID;
+    if (frame_id == NO_ID) frame_id = copy_frame(b, s, draft_frame);
+    copy = stacks_callsite(&b->stacks, copy, frame_id);
+    s->callsites.items[id] = (copied_callsite){copy, version};
   }
   return copy;
 }

@@ -13,23 +13,20 @@ uint32_t interned_callsite(const packet *p, message_store *interned, uint64_t id
 uint32_t inline_callsite(const packet *p, const Perfetto__InlineCallstack *callstack);
 
 // A pooled name as frames show it: demangled, unless the options say otherwise. NULL stays NULL.
-const char *shown_function(trace *t, const char *pooled);
+const char *shown_function(perfetto_state *state, const char *pooled);
 
 // Pooled hex, or NULL if there are no bytes.
-const char *build_id_text(trace *t, span bytes);
+const char *build_id_text(builder *b, span bytes);
 
-stacks *draft_stacks(trace *t);
+stack_tracker *draft_stacks(perfetto_state *state);
 
 // Gives a mapping of the draft its binary's name, if Chrome wrote a command line in place of that.
-void mend_mapping_name(trace *t, uint32_t mapping_id);
+void mend_mapping_name(perfetto_state *state, uint32_t mapping_id);
 
 // Ends the draft's growth.
-void callstacks_finish_draft(trace *t, bool has_jit_code);
-
-// Call after each change to a process's JIT code.
-void callstacks_note_jit_change(trace *t, uint32_t upid);
+void callstacks_finish_draft(perfetto_state *state, bool has_jit_code);
 
 // The trace's callsite for one of the draft, in a process as it is now. Either may be NO_ID.
-uint32_t final_callsite(trace *t, uint32_t draft_callsite, uint32_t upid);
+uint32_t final_callsite(perfetto_state *state, uint32_t draft_callsite, uint32_t upid);
 
 #endif

@@ -40,7 +40,6 @@ typedef struct {
   pair_vec offsets;       // From a reading of this clock to what `toward` was ahead by.
 } trace_clock;
 
-// A row of clock_snapshot.
 typedef struct {
   int64_t ts, value;
   uint32_t clock, clock_id, snapshot;

@@ -1,5 +1,7 @@
 #include "import/perfetto/counters.h"
 
+#include "builder/samples.h"
+
 #include <inttypes.h>
 
 // perf_event_attr.type, and the configs of the software clocks.
@@ -8,15 +10,12 @@ enum { CPU_CLOCK, TASK_CLOCK };
 
 enum { DEFAULT_COUNTER = 1, NANOSECONDS_PER_SECOND = 1000000000 };
 
-typedef struct {
+typedef struct counter_state {
   map kinds_by_defaults;
   id_vec follower_counts;  // By session.
 } counter_state;
 
-static counter_state *state_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(counter_state));
-}
+static counter_state *state_of(perfetto_state *state) { return mem_on_demand(state->counters); }
 
 // By PerfEvents.Counter.
 static const struct {
@@ -45,7 +44,7 @@ static const struct {
     [20] = {"dummy", SOFTWARE, 9},
 };
 
-static const char *with_modifiers(trace *t, const char *name, const Perfetto__Follower *given) {
+static const char *with_modifiers(builder *b, const char *name, const Perfetto__Follower *given) {
   static const char LETTERS[] = " ukh";  // By EventModifier.
   char suffix[sizeof LETTERS] = {0};
   size_t length = 0;
@@ -53,11 +52,11 @@ static const char *with_modifiers(trace *t, const char *name, const Perfetto__Fo
     uint32_t modifier = given->modifiers[i];
     if (modifier > 0 && modifier < strlen(LETTERS)) suffix[length++] = LETTERS[modifier];
   }
-  return intern_printf(&t->strings, "%s%s%s", name, length ? ":" : "", suffix);
+  return intern_printf(b->strings, "%s%s%s", name, length ? ":" : "", suffix);
 }
 
 static perf_event_row *add_event(const packet *p, const Perfetto__Follower *given) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   perf_event_row event = {NULL, NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE};
   if (given->tracepoint) {
     event.name = packet_text(p, given->tracepoint->name);
@@ -65,7 +64,7 @@ static perf_event_row *add_event(const packet *p, const Perfetto__Follower *give
   } else if (given->raw_event) {
     const Perfetto__RawEvent *raw = given->raw_event;
     event.name =
-        intern_printf(&t->strings, "raw.0x%" PRIx32 ".0x%" PRIx64 ".0x%" PRIx64 ".0x%" PRIx64,
+        intern_printf(b->strings, "raw.0x%" PRIx32 ".0x%" PRIx64 ".0x%" PRIx64 ".0x%" PRIx64,
                       raw->type, raw->config, raw->config1, raw->config2);
     event.type = raw->type;
     event.config = (int64_t)raw->config;
@@ -75,9 +74,9 @@ static perf_event_row *add_event(const packet *p, const Perfetto__Follower *give
     event.config = COUNTERS[given->counter].config;
   }
   if (given->name.len) event.name = packet_text(p, given->name);
-  event.name = with_modifiers(t, event.name ? event.name : "unknown", given);
-  vec_push(&t->samples.events, event);
-  return &vec_last(&t->samples.events);
+  event.name = with_modifiers(b, event.name ? event.name : "unknown", given);
+  vec_push(&b->profile->samples.events, event);
+  return &vec_last(&b->profile->samples.events);
 }
 
 static bool is_clock(const perf_event_row *event) {
@@ -100,36 +99,36 @@ static const perf_event_row *add_timebase(const packet *p, const Perfetto__Timeb
 }
 
 static uint32_t add_session(const packet *p, reader message) {
-  trace *t = p->trace;
+  builder *b = p->builder;
   const Perfetto__PerfSampleDefaults *given =
       packet_unpack(p, &perfetto__perf_sample_defaults__descriptor, message);
   const perf_event_row *timebase = add_timebase(p, given ? given->timebase : NULL);
-  vec_push(&t->samples.sessions, (perf_session_row){NULL});
+  vec_push(&b->profile->samples.sessions, (perf_session_row){NULL});
 
   sample_kind kind = SAMPLE_KIND_EMPTY;
-  kind.source = intern_string(&t->strings, "linux.perf");
+  kind.source = intern_string(b->strings, "linux.perf");
   kind.event = timebase->name;
   // Without defaults there is no period either, so each sample counts as one.
-  kind.unit = intern_string(&t->strings, is_clock(timebase) && message.left ? "ns" : "count");
-  kind.perf_event = vec_last_id(&t->samples.events);
-  kind.perf_session = vec_last_id(&t->samples.sessions);
+  kind.unit = intern_string(b->strings, is_clock(timebase) && message.left ? "ns" : "count");
+  kind.perf_event = vec_last_id(&b->profile->samples.events);
+  kind.perf_session = vec_last_id(&b->profile->samples.sessions);
 
   size_t followers = given ? given->n_followers : 0;
   for (size_t i = 0; i < followers; i++) add_event(p, given->followers[i]);
-  vec_push(&state_of(t)->follower_counts, (uint32_t)followers);
-  return samples_kind(&t->samples, &kind);
+  vec_push(&state_of(p->state)->follower_counts, (uint32_t)followers);
+  return samples_kind(b, &kind);
 }
 
 uint32_t perf_sample_kind(const packet *p, reader message) {
   // A sequence repeats its defaults whenever it clears its state.
-  uint32_t *known = map_slot(&state_of(p->trace)->kinds_by_defaults, p->sequence->scope.sequence,
+  uint32_t *known = map_slot(&state_of(p->state)->kinds_by_defaults, p->sequence->scope.sequence,
                              hash_bytes(message.at, message.left));
   if (*known == NO_ID) *known = add_session(p, message);
   return *known;
 }
 
-size_t perf_follower_count(trace *t, uint32_t session) {
-  return state_of(t)->follower_counts.items[session];
+size_t perf_follower_count(perfetto_state *state, uint32_t session) {
+  return state_of(state)->follower_counts.items[session];
 }
 
 int64_t perf_fixed_period(const perf_event_row *event) {
@@ -146,7 +145,7 @@ stack_counter describe_counter(const packet *p, const Perfetto__CounterDescripto
                            .multiplier = given->unit_multiplier};
   counter.unit = packet_text(p, given->unit_str);
   if (!counter.unit && given->unit < COUNT_OF(UNITS)) {
-    counter.unit = intern_string(&p->trace->strings, UNITS[given->unit]);
+    counter.unit = intern_string(p->builder->strings, UNITS[given->unit]);
   }
   return counter;
 }

@@ -9,7 +9,7 @@
 uint32_t perf_sample_kind(const packet *p, reader message);
 
 // How many followers the session has.
-size_t perf_follower_count(trace *t, uint32_t session);
+size_t perf_follower_count(perfetto_state *state, uint32_t session);
 
 // The cost of each sample of an event that has the same one throughout, or NO_VALUE.
 int64_t perf_fixed_period(const perf_event_row *event);

@@ -23,7 +23,7 @@ typedef struct {
   uint32_t first, last, count;
 } candidate_list;
 
-typedef struct {
+typedef struct deobfuscation {
   map names;             // By class and method: a number.
   map lists_by_package;  // By that number and package.
   map only_lists;        // By that number alone: its list, or SEVERAL.
@@ -39,9 +39,8 @@ typedef struct {
   text joined;
 } deobfuscation;
 
-static deobfuscation *state_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(deobfuscation));
+static deobfuscation *state_of(perfetto_state *state) {
+  return mem_on_demand(state->deobfuscation);
 }
 
 static void add_candidate(deobfuscation *s, uint32_t name, const char *package, candidate added) {
@@ -61,7 +60,7 @@ static void add_candidate(deobfuscation *s, uint32_t name, const char *package, 
 }
 
 static void read_class(const packet *p, const char *package, reader message) {
-  deobfuscation *s = state_of(p->trace);
+  deobfuscation *s = state_of(p->state);
   const Perfetto__ObfuscatedClass *given =
       packet_unpack(p, &perfetto__obfuscated_class__descriptor, message);
   if (!given || given->n_obfuscated_methods == 0) return;
@@ -85,86 +84,88 @@ static void read_class(const packet *p, const char *package, reader message) {
 }
 
 void read_deobfuscation(const packet *p, reader message) {
-  const char *package = intern_span(&p->trace->strings, wire_find_span(message, MAPPING_PACKAGE));
+  const char *package = intern_span(p->builder->strings, wire_find_span(message, MAPPING_PACKAGE));
   for (wire_field f; packet_next_field(p, &p->progress->fields, &f); arena_reset(p->scratch)) {
     if (f.number == MAPPING_CLASSES) read_class(p, package, wire_body(&f));
   }
 }
 
-static void own_stack(deobfuscation *s, const stacks *draft, uint32_t id, const char *owner) {
+static void own_stack(deobfuscation *s, const stack_tracker *draft, uint32_t id,
+                      const char *owner) {
   for (; owner && id != NO_ID && !s->owned_callsites.items[id];
-       id = draft->callsites.items[id].parent) {
+       id = draft->rows->callsites.items[id].parent) {
     s->owned_callsites.items[id] = true;
-    const char **known = &s->owners.items[draft->callsites.items[id].frame];
+    const char **known = &s->owners.items[draft->rows->callsites.items[id].frame];
     if (!*known) *known = owner;
   }
 }
 
-void find_frame_owners(trace *t, const stacks *draft) {
-  deobfuscation *s = state_of(t);
+void find_frame_owners(perfetto_state *state, const stack_tracker *draft) {
+  builder *b = state->builder;
+  deobfuscation *s = state_of(state);
   if (!s->has_clashes) return;
-  vec_fill_to(&s->owners, draft->frames.count, 0);
-  vec_fill_to(&s->owned_callsites, draft->callsites.count, 0);
-  size_t sample_count = t->samples.all.count;
-  const allocations *changes = heap_allocations(t);
+  vec_fill_to(&s->owners, draft->rows->frames.count, 0);
+  vec_fill_to(&s->owned_callsites, draft->rows->callsites.count, 0);
+  size_t sample_count = b->profile->samples.all.count;
+  const allocations *changes = &b->profile->allocations;
   for (; s->stacks_seen < sample_count + changes->all.count; s->stacks_seen++) {
     checkpoint();
     if (s->stacks_seen < sample_count) {
-      const sample *timed = &t->samples.all.items[s->stacks_seen];
-      own_stack(s, draft, timed->callsite, task_process_name(t, timed->utid));
+      const sample *timed = &b->profile->samples.all.items[s->stacks_seen];
+      own_stack(s, draft, timed->callsite, task_process_name(state, timed->utid));
     } else {
       const allocation *change = &changes->all.items[s->stacks_seen - sample_count];
-      own_stack(s, draft, change->callsite, task_process_name(t, change->upid));
+      own_stack(s, draft, change->callsite, task_process_name(state, change->upid));
     }
   }
 }
 
 // An app's files are under /data/app/PACKAGE-KEY, or /data/app/~~KEY/PACKAGE-KEY since Android 11.
-static const char *package_of(trace *t, const char *path) {
+static const char *package_of(builder *b, const char *path) {
   static const char APPS[] = "/data/app/";
   if (!starts_with(path, APPS)) return NULL;
   const char *folder = path + strlen(APPS);
   if (starts_with(folder, "~~") && strchr(folder, '/')) folder = strchr(folder, '/') + 1;
-  return intern(&t->strings, folder, strcspn(folder, "-/"));
+  return intern(b->strings, folder, strcspn(folder, "-/"));
 }
 
 // Where the path does not tell the package, as for JIT-compiled code and system apps, it is the
 // only one that has the name. Failing that, an app's processes are called PACKAGE or PACKAGE:PART.
-static const candidate_list *find_list(trace *t, const deobfuscation *s, uint32_t frame_id,
+static const candidate_list *find_list(builder *b, const deobfuscation *s, uint32_t frame_id,
                                        const char *name, const char *path) {
   const char *dot = string_size(name) <= MAX_NAME_SIZE ? strrchr(name, '.') : NULL;
   if (!dot) return NULL;
-  uint32_t class_id = string_id(intern(&t->strings, name, (size_t)(dot - name)));
-  uint32_t number = map_get(&s->names, class_id, string_id(intern_string(&t->strings, dot + 1)));
-  const char *package = package_of(t, path);
+  uint32_t class_id = string_id(intern(b->strings, name, (size_t)(dot - name)));
+  uint32_t number = map_get(&s->names, class_id, string_id(intern_string(b->strings, dot + 1)));
+  const char *package = package_of(b, path);
   uint32_t list = package ? map_get(&s->lists_by_package, number, string_id(package))
                           : map_get(&s->only_lists, number, 0);
   const char *owner = list == SEVERAL ? s->owners.items[frame_id] : NULL;
   if (owner) {
-    package = intern(&t->strings, owner, strcspn(owner, ":"));
+    package = intern(b->strings, owner, strcspn(owner, ":"));
     list = map_get(&s->lists_by_package, number, string_id(package));
   }
   return list >= SEVERAL ? NULL : &s->lists.items[list];
 }
 
-static const char *full_name(trace *t, const candidate *c) {
+static const char *full_name(builder *b, const candidate *c) {
   if (!c->class_name) return c->name;
-  return intern_printf(&t->strings, "%.*s.%.*s", MAX_NAME_SIZE, c->class_name, MAX_NAME_SIZE,
+  return intern_printf(b->strings, "%.*s.%.*s", MAX_NAME_SIZE, c->class_name, MAX_NAME_SIZE,
                        c->name);
 }
 
-static void find_chain(trace *t, deobfuscation *s, const candidate_list *list, int64_t line) {
+static void find_chain(builder *b, deobfuscation *s, const candidate_list *list, int64_t line) {
   s->chain.count = 0;
   for (uint32_t i = list->first; i != NO_ID; i = s->candidates.items[i].next) {
     const candidate *c = &s->candidates.items[i];
     if (line < c->first_line || line > c->last_line) continue;
     if (s->chain.count == MAX_NAMES) s->chain.count--;  // The outermost must stay.
-    vec_push(&s->chain, (source_line){full_name(t, c), NULL, c->source_line});
+    vec_push(&s->chain, (source_line){full_name(b, c), NULL, c->source_line});
   }
 }
 
 // Every name that it could be, as "a | b" in alphabetical order.
-static const char *possible_names(trace *t, deobfuscation *s, const candidate_list *list) {
+static const char *possible_names(builder *b, deobfuscation *s, const candidate_list *list) {
   candidate distinct[MAX_NAMES] = {0};
   pair_vec names = {0};
   for (uint32_t i = list->first; i != NO_ID && names.count < MAX_NAMES;) {
@@ -176,7 +177,7 @@ static const char *possible_names(trace *t, deobfuscation *s, const candidate_li
     }
     if (seen) continue;
     distinct[names.count] = *c;
-    vec_push(&names, (pair){(uintptr_t)full_name(t, c), 0});
+    vec_push(&names, (pair){(uintptr_t)full_name(b, c), 0});
   }
   sort_pairs_by_text(&names, NULL);
   s->joined.count = 0;
@@ -186,20 +187,21 @@ static const char *possible_names(trace *t, deobfuscation *s, const candidate_li
                 key_text(names.items[i].key));
   }
   vec_free(&names);
-  return intern(&t->strings, s->joined.items, s->joined.count);
+  return intern(b->strings, s->joined.items, s->joined.count);
 }
 
-void apply_deobfuscation(trace *t, stacks *draft, uint32_t frame_id) {
-  deobfuscation *s = state_of(t);
-  const frame *f = &draft->frames.items[frame_id];
+void apply_deobfuscation(perfetto_state *state, stack_tracker *draft, uint32_t frame_id) {
+  builder *b = state->builder;
+  deobfuscation *s = state_of(state);
+  const frame *f = &draft->rows->frames.items[frame_id];
   if (s->lists.count == 0 || !f->name) return;
   const candidate_list *list =
-      find_list(t, s, frame_id, f->name, draft->mappings.items[f->mapping].name);
+      find_list(b, s, frame_id, f->name, draft->rows->mappings.items[f->mapping].name);
   if (!list) return;
   frame_notes *notes = stacks_notes(draft, frame_id);
-  find_chain(t, s, list, notes->line_count ? notes->lines[0].line : NO_VALUE);
+  find_chain(b, s, list, notes->line_count ? notes->lines[0].line : NO_VALUE);
   if (s->chain.count == 0) {
-    notes->deobfuscated_name = possible_names(t, s, list);
+    notes->deobfuscated_name = possible_names(b, s, list);
     return;
   }
   notes->deobfuscated_name = vec_last(&s->chain).function;

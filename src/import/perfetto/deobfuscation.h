@@ -9,10 +9,10 @@ void read_deobfuscation(const packet *p, reader message);
 
 // Where maps clash, finds out which process each frame of the draft was first seen in. Call it
 // after the last packet and before the replay. Interruptible.
-void find_frame_owners(trace *t, const stacks *draft);
+void find_frame_owners(perfetto_state *state, const stack_tracker *draft);
 
 // Gives a frame of the draft its original name, if a map has one. A frame with a line number also
 // gets the methods that were inlined there.
-void apply_deobfuscation(trace *t, stacks *draft, uint32_t frame_id);
+void apply_deobfuscation(perfetto_state *state, stack_tracker *draft, uint32_t frame_id);
 
 #endif

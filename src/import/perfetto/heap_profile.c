@@ -57,21 +57,14 @@ typedef struct heap_sequence {
   VEC(totals) totals;
 } heap_sequence;
 
-typedef struct {
-  allocations changes;
+typedef struct heap_state {
   byte_vec dump_head;
-  VEC(cost) costs;
   map costs_by_callsite;  // To the allocated cost, which the unreleased one follows.
   map events_by_heap;     // Likewise, in `events`.
   VEC(const char *) events;
 } heap_state;
 
-static heap_state *state_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(heap_state));
-}
-
-const allocations *heap_allocations(trace *t) { return &state_of(t)->changes; }
+static heap_state *state_of(perfetto_state *state) { return mem_on_demand(state->heap_profile); }
 
 static bool is_java_heap(const char *name) { return strcmp(name, JAVA_HEAP) == 0; }
 
@@ -80,7 +73,7 @@ static bool is_java_heap(const char *name) { return strcmp(name, JAVA_HEAP) == 0
 static void add_change(const packet *p, const heap_dump *dump, uint32_t callsite_id, amount from,
                        amount to) {
   if (from.count == to.count && from.size == to.size) return;
-  allocations *changes = &state_of(p->trace)->changes;
+  allocations *changes = &p->builder->profile->allocations;
   vec_push(&changes->all,
            (allocation){NO_VALUE, (int64_t)(to.count - from.count), (int64_t)(to.size - from.size),
                         dump->heap_name, dump->task, callsite_id});
@@ -165,7 +158,7 @@ static void count_reports(const packet *p, const Perfetto__HeapDump *dump) {
 
 // All of a dump but its samples, which may be many and may come first.
 static const Perfetto__HeapDump *unpack_head(const packet *p, reader message) {
-  byte_vec *head = &state_of(p->trace)->dump_head;
+  byte_vec *head = &state_of(p->state)->dump_head;
   head->count = 0;
   wire_field f;
   for (const uint8_t *at = message.at; wire_next(&message, &f); at = message.at) {
@@ -185,8 +178,8 @@ static void begin_dump(const packet *p, heap_sequence *h, reader message) {
   count_reports(p, given);
   heap_dump dump = {.when = p->time,
                     .heap_name = packet_text(p, given->heap_name),
-                    .task = task_mention(p->trace, (int64_t)given->pid, NO_VALUE)};
-  if (!dump.heap_name) dump.heap_name = intern_string(&p->trace->strings, "unknown");
+                    .task = task_mention(p->state, (int64_t)given->pid, NO_VALUE)};
+  if (!dump.heap_name) dump.heap_name = intern_string(p->builder->strings, "unknown");
   if (given->has_timestamp) {
     dump.when = packet_moment(p, CLOCK_ID_MONOTONIC_COARSE, (int64_t)given->timestamp);
   }
@@ -253,24 +246,14 @@ void read_heap_profile(const packet *p, reader message) {
 
 // ---- Replaying ----
 
-static size_t count_costs(trace *t) { return state_of(t)->costs.count; }
-
-static bool read_cost(trace *t, size_t index, cost *out) {
-  *out = state_of(t)->costs.items[index];
-  return out->event && (out->samples || out->weight);
-}
-
-static const cost_source HEAP_COSTS = {count_costs, read_cost};
-
-static const char **heap_events(trace *t, heap_state *s, const char *heap_name) {
+static const char **heap_events(builder *b, heap_state *s, const char *heap_name) {
   uint32_t *first = map_slot(&s->events_by_heap, string_id(heap_name), 0);
   if (*first == NO_ID) {
     *first = (uint32_t)s->events.count;
-    const char *allocated = intern_printf(&t->strings, "%s allocated", heap_name);
-    const char *unreleased = intern_printf(&t->strings, "%s unreleased", heap_name);
+    const char *allocated = intern_printf(b->strings, "%s allocated", heap_name);
+    const char *unreleased = intern_printf(b->strings, "%s unreleased", heap_name);
     vec_push(&s->events, allocated);
     vec_push(&s->events, is_java_heap(heap_name) ? NULL : unreleased);
-    trace_add_costs(t, &HEAP_COSTS);
   }
   return &s->events.items[*first];
 }
@@ -280,26 +263,29 @@ static void add_to(cost *sum, const allocation *row) {
   sum->weight = add_scaled(sum->weight, (uint64_t)row->size, 1);
 }
 
-static void add_costs(trace *t, heap_state *s, const allocation *row) {
+static void add_costs(builder *b, heap_state *s, const allocation *row) {
   uint32_t *first = map_slot(&s->costs_by_callsite, string_id(row->heap_name), row->callsite);
   if (*first == NO_ID) {
-    const char **events = heap_events(t, s, row->heap_name);
-    const char *bytes = intern_string(&t->strings, "bytes");
-    *first = (uint32_t)s->costs.count;
-    vec_push(&s->costs, (cost){.event = events[0], .callsite = row->callsite, .unit = bytes});
-    vec_push(&s->costs, (cost){.event = events[1], .callsite = row->callsite, .unit = bytes});
+    const char **events = heap_events(b, s, row->heap_name);
+    const char *bytes = intern_string(b->strings, "bytes");
+    *first = (uint32_t)b->profile->summed_costs.count;
+    vec_push(&b->profile->summed_costs,
+             (cost){.event = events[0], .callsite = row->callsite, .unit = bytes});
+    vec_push(&b->profile->summed_costs,
+             (cost){.event = events[1], .callsite = row->callsite, .unit = bytes});
   }
-  if (row->size >= 0 && row->count >= 0) add_to(&s->costs.items[*first], row);
-  add_to(&s->costs.items[*first + 1], row);
+  if (row->size >= 0 && row->count >= 0) add_to(&b->profile->summed_costs.items[*first], row);
+  add_to(&b->profile->summed_costs.items[*first + 1], row);
 }
 
-void replay_allocation(trace *t, const timeline_event *event) {
-  heap_state *s = state_of(t);
-  allocation *due = &s->changes.all.items[event->index];
+void replay_allocation(perfetto_state *state, const timeline_event *event) {
+  builder *b = state->builder;
+  heap_state *s = state_of(state);
+  allocation *due = &b->profile->allocations.all.items[event->index];
   due->ts = event->ts;
-  due->upid = task_resolve(t, due->upid).upid;
-  due->callsite = final_callsite(t, due->callsite, due->upid);
-  vec_push(&s->changes.rows, event->index);
-  add_costs(t, s, due);
-  trace_cover_time(t, event->ts);
+  due->upid = task_resolve(state, due->upid).upid;
+  due->callsite = final_callsite(state, due->callsite, due->upid);
+  vec_push(&b->profile->allocations.rows, event->index);
+  add_costs(b, s, due);
+  builder_cover_time(b, event->ts);
 }

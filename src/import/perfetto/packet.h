@@ -2,11 +2,11 @@
 #ifndef IMPORT_PERFETTO_PACKET_H
 #define IMPORT_PERFETTO_PACKET_H
 
+#include "builder/builder.h"
 #include "import/perfetto/packets.h"
 #include "import/perfetto/timeline.h"
 #include "io/message_store.h"
 #include "io/wire.h"
-#include "session/trace.h"
 
 enum { MAX_UNPACKED_SIZE = 16 << 20 };
 
@@ -54,8 +54,24 @@ typedef struct {
   bool begun;
 } payload_progress;
 
+// What the importer keeps from packet to packet. Each file has a part, made when first needed.
 typedef struct {
-  trace *trace;
+  builder *builder;
+  timeline timeline;
+  struct callstacks *callstacks;
+  struct counter_state *counters;
+  struct deobfuscation *deobfuscation;
+  struct heap_state *heap_profile;
+  struct sample_state *samples;
+  struct symbol_state *symbols;
+  struct task_state *tasks;
+  struct v8_state *v8_code;
+  struct v8_scripts *v8_scripts;
+} perfetto_state;
+
+typedef struct {
+  perfetto_state *state;
+  builder *builder;  // These two are the state's.
   timeline *timeline;
   packet_stream *stream;
   arena *scratch;  // Reset after each packet.
@@ -65,7 +81,7 @@ typedef struct {
 } packet;
 
 static inline void packet_count(const packet *p, stat_id stat) {
-  stats_count(&p->trace->stats, stat, p->stream->offset);
+  stats_count(p->builder->stats, stat, p->stream->offset);
 }
 
 // Unpacks into the scratch arena. A malformed or oversized message is counted, and gives NULL.
@@ -91,7 +107,7 @@ static inline bool packet_next_field(const packet *p, reader *unread, wire_field
 
 // Pooled. NULL if empty.
 static inline const char *packet_text(const packet *p, ProtobufCBinaryData bytes) {
-  return bytes.len ? intern_span(&p->trace->strings, span_of(bytes)) : NULL;
+  return bytes.len ? intern_span(p->builder->strings, span_of(bytes)) : NULL;
 }
 
 static inline clock_time packet_moment(const packet *p, uint32_t clock_id, int64_t nanoseconds) {

@@ -1,5 +1,9 @@
-#include "import/perfetto/perfetto.h"
-
+// The importer of Perfetto traces.
+//
+// Its record pass goes through the file once, following each sequence's state and noting events on
+// a timeline, and then replays those in time order into the builder. Each kind of
+// payload has a file with a read_ and a replay_ function.
+#include "import/importer.h"
 #include "import/perfetto/callstacks.h"
 #include "import/perfetto/deobfuscation.h"
 #include "import/perfetto/fields.h"
@@ -21,7 +25,7 @@ typedef struct {
   phase phase;
   packet_stream stream;
   sequences sequences;
-  timeline timeline;
+  perfetto_state state;
   arena scratch;
   packet packet;
   packet_parts parts;
@@ -30,36 +34,20 @@ typedef struct {
   uint32_t named_frames, named_mappings;
 } perfetto_reader;
 
-static perfetto_reader *state_of(trace *t) {
-  return trace_part(t, &PERFETTO_FORMAT, sizeof(perfetto_reader));
-}
-
-bool perfetto_step(trace *t) { return t->format == &PERFETTO_FORMAT && trace_step_records(t); }
-
-const clocks *perfetto_clocks(trace *t) {
-  const perfetto_reader *r = state_of(t);
-  return r->phase > CLOSING ? &r->timeline.clocks : NULL;
-}
-
-static bool recognize(source *input) {
-  reader start = source_peek_some(input, 0, PREFIX_SIZE, false);
-  return begins_trace(start, start.left == PREFIX_SIZE);
-}
-
-static void set_text(trace *t, const char *name, ProtobufCBinaryData value) {
-  if (value.len) trace_set_text(t, name, span_of(value));
+static void set_text(builder *b, const char *name, ProtobufCBinaryData value) {
+  if (value.len) builder_set_text(b, name, span_of(value));
 }
 
 static void read_system_info(const packet *p, reader message) {
   const Perfetto__SystemInfo *info = packet_unpack(p, &perfetto__system_info__descriptor, message);
   if (!info || p->sequence->scope.machine) return;
-  set_text(p->trace, "recorder_version", info->tracing_service_version);
-  set_text(p->trace, "android_build_fingerprint", info->android_build_fingerprint);
+  set_text(p->builder, "recorder_version", info->tracing_service_version);
+  set_text(p->builder, "android_build_fingerprint", info->android_build_fingerprint);
   if (!info->utsname) return;
-  set_text(p->trace, "system_name", info->utsname->sysname);
-  set_text(p->trace, "system_release", info->utsname->release);
-  set_text(p->trace, "system_version", info->utsname->version);
-  set_text(p->trace, "system_machine", info->utsname->machine);
+  set_text(p->builder, "system_name", info->utsname->sysname);
+  set_text(p->builder, "system_release", info->utsname->release);
+  set_text(p->builder, "system_version", info->utsname->version);
+  set_text(p->builder, "system_machine", info->utsname->machine);
 }
 
 static void (*const READERS[PACKET_LAST_KNOWN + 1])(const packet *p, reader message) = {
@@ -82,7 +70,7 @@ static void (*const READERS[PACKET_LAST_KNOWN + 1])(const packet *p, reader mess
     [PACKET_STACK_SAMPLE] = read_stack_sample,
 };
 
-static void (*const REPLAYERS[])(trace *t, const timeline_event *event) = {
+static void (*const REPLAYERS[])(perfetto_state *state, const timeline_event *event) = {
     [EVENT_TASK] = replay_task,
     [EVENT_SAMPLE] = replay_sample,
     [EVENT_ALLOCATION] = replay_allocation,
@@ -101,8 +89,7 @@ static bool read_payload(const packet *p, const packet_parts *parts) {
 
 // Each of these does one item of its phase, and returns false once the phase is over.
 
-static bool read_packets(trace *t, perfetto_reader *r) {
-  (void)t;
+static bool read_packets(perfetto_reader *r) {
   packet *p = &r->packet;
   packet_parts *parts = &r->parts;
   // Packets that are only stepped over take less time than a checkpoint is worth.
@@ -127,70 +114,96 @@ static bool read_packets(trace *t, perfetto_reader *r) {
   return true;
 }
 
-static bool close_file(trace *t, perfetto_reader *r) {
+static void add_clock_rows(profile *into, const clocks *linked) {
+  for (size_t i = into->clock_snapshots.count; i < linked->readings.count; i++) {
+    checkpoint();
+    const clock_reading *read = &linked->readings.items[i];
+    vec_push(&into->clock_snapshots,
+             (clock_snapshot_row){read->ts, read->value, clock_name(read->clock_id), read->clock_id,
+                                  read->snapshot});
+  }
+}
+
+static bool close_file(perfetto_reader *r) {
   sequences_finish(&r->sequences, &r->packet);
-  clocks_link(&r->timeline.clocks);
-  find_frame_owners(t, draft_stacks(t));
+  clocks_link(&r->state.timeline.clocks);
+  add_clock_rows(r->state.builder->profile, &r->state.timeline.clocks);
+  find_frame_owners(&r->state, draft_stacks(&r->state));
   packets_finish(&r->stream);
   arena_free(&r->scratch);
   return false;
 }
 
-static bool name_frame(trace *t, perfetto_reader *r) {
-  stacks *draft = draft_stacks(t);
-  if (r->named_frames == draft->frames.count) return false;
-  apply_module_symbols(t, draft, r->named_frames);
-  apply_deobfuscation(t, draft, r->named_frames);
+static bool name_frame(perfetto_reader *r) {
+  stack_tracker *draft = draft_stacks(&r->state);
+  if (r->named_frames == draft->rows->frames.count) return false;
+  apply_module_symbols(&r->state, draft, r->named_frames);
+  apply_deobfuscation(&r->state, draft, r->named_frames);
   r->named_frames++;
   return true;
 }
 
 // After the frames, since ModuleSymbols go by the names that the trace gave.
-static bool name_mapping(trace *t, perfetto_reader *r) {
-  if (r->named_mappings == draft_stacks(t)->mappings.count) {
-    callstacks_finish_draft(t, v8_has_events(t));
+static bool name_mapping(perfetto_reader *r) {
+  if (r->named_mappings == draft_stacks(&r->state)->rows->mappings.count) {
+    callstacks_finish_draft(&r->state, v8_has_events(&r->state));
     return false;
   }
-  mend_mapping_name(t, r->named_mappings++);
+  mend_mapping_name(&r->state, r->named_mappings++);
   return true;
 }
 
-static bool sort_events(trace *t, perfetto_reader *r) {
-  timeline_sort(&r->timeline, &t->stats);
+static bool sort_events(perfetto_reader *r) {
+  timeline_sort(&r->state.timeline, r->state.builder->stats);
   return false;
 }
 
-static bool replay_event(trace *t, perfetto_reader *r) {
+static bool replay_event(perfetto_reader *r) {
   timeline_event event;
-  if (timeline_next(&r->timeline, &event)) {
-    REPLAYERS[event.kind](t, &event);
+  if (timeline_next(&r->state.timeline, &event)) {
+    REPLAYERS[event.kind](&r->state, &event);
     return true;
   }
-  samples_finish_replay(t);
-  v8_finish_replay(t);
-  tasks_finish_replay(t);
   return false;
 }
 
-static bool read_records(trace *t) {
-  static bool (*const PHASES[])(trace * t, perfetto_reader * r) = {
+static probe_score probe(source *input) {
+  reader start = source_peek_some(input, 0, PREFIX_SIZE, false);
+  return begins_trace(start, start.left == PREFIX_SIZE) ? SCORE_LIKELY : SCORE_NONE;
+}
+
+static void *open_trace(builder *b) {
+  perfetto_reader *r = mem_alloc(1, sizeof *r);
+  r->state.builder = b;
+  r->stream = (packet_stream){.file.input = b->input, .stats = b->stats};
+  r->packet = (packet){&r->state,    b,    &r->state.timeline, &r->stream, &r->scratch,
+                       &r->progress, NULL, NO_CLOCK_TIME};
+  builder_set_text(b, "recorder", (span){"perfetto", strlen("perfetto")});
+  return r;
+}
+
+static bool step(void *state) {
+  static bool (*const PHASES[])(perfetto_reader * r) = {
       [READING] = read_packets,         [CLOSING] = close_file,  [NAMING_FRAMES] = name_frame,
       [NAMING_MAPPINGS] = name_mapping, [SORTING] = sort_events, [REPLAYING] = replay_event};
-  perfetto_reader *r = state_of(t);
-  if (!r->stream.stats) {
-    r->stream = (packet_stream){.file.input = t->input, .stats = &t->stats};
-    r->packet =
-        (packet){t, &r->timeline, &r->stream, &r->scratch, &r->progress, NULL, NO_CLOCK_TIME};
-    trace_set_text(t, "recorder", (span){"perfetto", strlen("perfetto")});
-  }
+  perfetto_reader *r = state;
   for (int i = 0; i < ITEMS_PER_STEP; i++) {
     checkpoint();
-    if (PHASES[r->phase](t, r)) continue;
+    if (PHASES[r->phase](r)) continue;
     if (r->phase == REPLAYING) return false;
     r->phase++;
   }
   return true;
 }
 
-const format PERFETTO_FORMAT = {
-    .name = "perfetto", .recognize = recognize, .read_records = read_records};
+static void close_trace(void *state) {
+  perfetto_reader *r = state;
+  samples_finish_replay(&r->state);
+  v8_finish_replay(&r->state);
+  tasks_finish_replay(&r->state);
+  vec_free(&r->state.timeline.clocks.readings);
+}
+
+const importer PERFETTO_IMPORTER = {
+    "perfetto", probe,       open_trace,
+    step,       close_trace, .rare_rows = HAS_ALLOCATIONS | HAS_V8_CODE | HAS_CLOCK_SNAPSHOTS};

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "builder/samples.h"
 #include "import/perfetto/callstacks.h"
 #include "import/perfetto/counters.h"
 #include "import/perfetto/fields.h"
@@ -20,7 +21,7 @@ typedef struct {
 // A sample goes into the store as it is read, and into the tables when its turn comes. Until then
 // it has no time, its `utid` is a task_mention(), its callsite is the draft's, and the `period` of
 // a PerfSample is its timebase's count.
-typedef struct {
+typedef struct sample_state {
   id_vec follower_places;  // By sample, and may be shorter: a place in `followers`, or NO_ID.
   u64_vec followers;       // Their number, and then their counts.
   VEC(stack_counter) counters;
@@ -31,13 +32,10 @@ typedef struct {
 #define BLANK_SAMPLE \
   { .ts = NO_VALUE, .utid = NO_ID, .callsite = NO_ID, .cpu = NO_CPU }
 
-static sample_state *state_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(sample_state));
-}
+static sample_state *state_of(perfetto_state *state) { return mem_on_demand(state->samples); }
 
 static void add(const packet *p, clock_time when, const sample *added) {
-  samples *store = &p->trace->samples;
+  samples *store = &p->builder->profile->samples;
   vec_push(&store->all, *added);
   timeline_add(p->timeline, when, EVENT_SAMPLE, vec_last_id(&store->all));
 }
@@ -51,7 +49,7 @@ static uint16_t cpu_number(bool given, uint32_t cpu) {
 // Returns whether the packet is a sample, and not only a report.
 static bool count_reports(const packet *p, const Perfetto__PerfSample *given) {
   if (given->kernel_records_lost) {
-    stats_add(&p->trace->stats, STAT_perf_cpu_lost_records, given->kernel_records_lost,
+    stats_add(p->builder->stats, STAT_perf_cpu_lost_records, given->kernel_records_lost,
               p->stream->offset);
     return false;
   }
@@ -69,12 +67,14 @@ static bool count_reports(const packet *p, const Perfetto__PerfSample *given) {
 }
 
 // Of the newest sample.
-static void keep_followers(trace *t, uint32_t kind, const Perfetto__PerfSample *given) {
-  size_t declared = perf_follower_count(t, t->samples.kinds.items[kind].perf_session);
+static void keep_followers(perfetto_state *state, uint32_t kind,
+                           const Perfetto__PerfSample *given) {
+  size_t declared =
+      perf_follower_count(state, state->builder->profile->samples.kinds.items[kind].perf_session);
   size_t count = min_u64(given->n_follower_counts, declared);
-  sample_state *s = state_of(t);
+  sample_state *s = state_of(state);
   vec_push(&s->followers, count);
-  vec_fill_to(&s->follower_places, t->samples.all.count, 0xff);
+  vec_fill_to(&s->follower_places, state->builder->profile->samples.all.count, 0xff);
   vec_last(&s->follower_places) = vec_last_id(&s->followers);
   vec_append(&s->followers, given->follower_counts, count);
 }
@@ -87,7 +87,7 @@ void read_perf_sample(const packet *p, reader message) {
 
   sample s = BLANK_SAMPLE;
   s.period = OPTIONAL(given, timebase_count);
-  s.utid = task_mention(p->trace, OPTIONAL(given, pid), OPTIONAL(given, tid));
+  s.utid = task_mention(p->state, OPTIONAL(given, pid), OPTIONAL(given, tid));
   s.kind = defaults->perf_kind;
   s.cpu = cpu_number(given->has_cpu, given->cpu);
   s.cpu_mode = given->cpu_mode <= MODE_GUEST_USER ? given->cpu_mode : MODE_UNKNOWN;
@@ -99,7 +99,7 @@ void read_perf_sample(const packet *p, reader message) {
     s.callsite = interned_callsite(p, &p->sequence->interned, given->callstack_iid);
   }
   add(p, p->time, &s);
-  if (given->n_follower_counts) keep_followers(p->trace, s.kind, given);
+  if (given->n_follower_counts) keep_followers(p->state, s.kind, given);
 }
 
 // ---- StackSample ----
@@ -127,7 +127,7 @@ static uint32_t resolve(const packet *p, const sample_part *part, const void *gi
 
 static uint32_t make_task(const packet *p, const void *message) {
   const Perfetto__TaskContext *task = message;
-  return task_mention(p->trace, OPTIONAL(task, pid), OPTIONAL(task, tid));
+  return task_mention(p->state, OPTIONAL(task, pid), OPTIONAL(task, tid));
 }
 
 // The CPU, with the mode in a byte below it.
@@ -141,7 +141,7 @@ static uint32_t make_execution(const packet *p, const void *message) {
 }
 
 static uint32_t make_counter(const packet *p, const void *message) {
-  sample_state *s = state_of(p->trace);
+  sample_state *s = state_of(p->state);
   vec_push(&s->counters, describe_counter(p, message));
   return vec_last_id(&s->counters);
 }
@@ -161,7 +161,7 @@ static unwind_error parse_unwind_error(const Perfetto__StackSample *given) {
 }
 
 static uint32_t counter_kind(const packet *p, stack_counter *counter) {
-  strings *pool = &p->trace->strings;
+  strings *pool = p->builder->strings;
   packet_defaults *defaults = &p->sequence->defaults;
   if (!defaults->source) defaults->source = intern_string(pool, "unknown");
   if (counter->source == defaults->source) return counter->kind;
@@ -169,13 +169,13 @@ static uint32_t counter_kind(const packet *p, stack_counter *counter) {
   kind.source = counter->source = defaults->source;
   kind.event = counter->name ? counter->name : intern_string(pool, "samples");
   kind.unit = counter->unit;
-  return counter->kind = samples_kind(&p->trace->samples, &kind);
+  return counter->kind = samples_kind(p->builder, &kind);
 }
 
 static void set_cost(const packet *p, sample *s, const Perfetto__StackSample *given) {
   stack_counter own, *counter = &p->sequence->defaults.counter;
   uint32_t interned = resolve(p, &COUNTER, NULL, given->primary_descriptor_iid);
-  if (interned != NO_ID) counter = &state_of(p->trace)->counters.items[interned];
+  if (interned != NO_ID) counter = &state_of(p->state)->counters.items[interned];
   if (given->primary_descriptor) {
     own = describe_counter(p, given->primary_descriptor);
     counter = &own;
@@ -222,13 +222,13 @@ void read_track_event(const packet *p, reader message) {
   advance(&p->sequence->reference, wire_find(message, TRACK_EVENT_DELTA_US, WIRE_VARINT).value);
 }
 
-static uint32_t chrome_kind(trace *t, int32_t process_priority) {
+static uint32_t chrome_kind(builder *b, int32_t process_priority) {
   sample_kind kind = SAMPLE_KIND_EMPTY;
-  kind.source = intern_string(&t->strings, "chrome");
-  kind.event = intern_string(&t->strings, "samples");
-  kind.unit = intern_string(&t->strings, "count");
+  kind.source = intern_string(b->strings, "chrome");
+  kind.event = intern_string(b->strings, "samples");
+  kind.unit = intern_string(b->strings, "count");
   kind.process_priority = process_priority;
-  return samples_kind(&t->samples, &kind);
+  return samples_kind(b, &kind);
 }
 
 // A run of a message's fields is a message too, so a long one is unpacked a slice at a time.
@@ -264,7 +264,7 @@ static void add_listed_samples(const packet *p, const streaming_lists *lists) {
   sample s = BLANK_SAMPLE;
   s.period = 1;
   s.utid = writer->task;
-  s.kind = chrome_kind(p->trace, lists->process_priority);
+  s.kind = chrome_kind(p->builder, lists->process_priority);
   // Lists of unequal length cannot be paired, but later packets still count from the last time.
   bool paired = lists->callstacks.count == lists->deltas.count;
   for (size_t *done = &p->progress->done; *done < lists->deltas.count; ++*done) {
@@ -283,7 +283,7 @@ static void add_listed_samples(const packet *p, const streaming_lists *lists) {
 
 void read_streaming_profile(const packet *p, reader message) {
   (void)message;
-  streaming_lists *lists = &state_of(p->trace)->lists;
+  streaming_lists *lists = &state_of(p->state)->lists;
   if (!p->progress->begun) {
     lists->callstacks.count = lists->deltas.count = 0;
     lists->process_priority = 0;
@@ -296,55 +296,59 @@ void read_streaming_profile(const packet *p, reader message) {
 // ---- Replaying ----
 
 // Adds a reading to the next perf_sample, and returns its rise. Each CPU has its own counter.
-static int64_t add_count(trace *t, sample_state *s, uint32_t event, uint16_t cpu, uint64_t count) {
+static int64_t add_count(builder *b, sample_state *s, uint32_t event, uint16_t cpu,
+                         uint64_t count) {
   uint32_t *last = map_slot(&s->last_counts, event, cpu);
-  uint64_t before = *last == NO_ID ? 0 : (uint64_t)t->samples.counters.items[*last].value;
+  uint64_t before = *last == NO_ID ? 0 : (uint64_t)b->profile->samples.counters.items[*last].value;
   int64_t delta = (int64_t)(count >= before ? count - before : count);
-  uint32_t sample_id = (uint32_t)t->samples.perf_samples.count;
-  vec_push(&t->samples.counters, (perf_counter_row){sample_id, event, (int64_t)count, delta});
-  *last = vec_last_id(&t->samples.counters);
+  uint32_t sample_id = (uint32_t)b->profile->samples.perf_samples.count;
+  vec_push(&b->profile->samples.counters,
+           (perf_counter_row){sample_id, event, (int64_t)count, delta});
+  *last = vec_last_id(&b->profile->samples.counters);
   return delta;
 }
 
 // Returns the sample's period.
-static int64_t add_counts(trace *t, uint32_t index, uint32_t event) {
-  sample_state *s = state_of(t);
-  const sample *due = &t->samples.all.items[index];
-  int64_t rise = due->period == NO_VALUE ? 1 : add_count(t, s, event, due->cpu, due->period);
+static int64_t add_counts(perfetto_state *state, uint32_t index, uint32_t event) {
+  builder *b = state->builder;
+  sample_state *s = state_of(state);
+  const sample *due = &b->profile->samples.all.items[index];
+  int64_t rise = due->period == NO_VALUE ? 1 : add_count(b, s, event, due->cpu, due->period);
   uint32_t place = index < s->follower_places.count ? s->follower_places.items[index] : NO_ID;
   const uint64_t *followers = place == NO_ID ? NULL : &s->followers.items[place];
   for (uint32_t i = 1; followers && i <= followers[0]; i++) {
-    add_count(t, s, event + i, due->cpu, followers[i]);
+    add_count(b, s, event + i, due->cpu, followers[i]);
   }
-  const perf_event_row *timebase = &t->samples.events.items[event];
+  const perf_event_row *timebase = &b->profile->samples.events.items[event];
   int64_t fixed = perf_fixed_period(timebase);
   if (fixed != NO_VALUE) return fixed;
   return timebase->sample_freq == NO_VALUE ? 1 : rise;
 }
 
-void replay_sample(trace *t, const timeline_event *event) {
-  samples *store = &t->samples;
+void replay_sample(perfetto_state *state, const timeline_event *event) {
+  builder *b = state->builder;
+  samples *store = &b->profile->samples;
   sample *due = &store->all.items[event->index];
   sample_kind kind = store->kinds.items[due->kind];
-  task_holder holder = task_resolve(t, due->utid);
+  task_holder holder = task_resolve(state, due->utid);
   due->ts = event->ts;
   due->utid = holder.utid;
-  due->callsite = final_callsite(t, due->callsite, holder.upid);
-  trace_cover_time(t, event->ts);
+  due->callsite = final_callsite(state, due->callsite, holder.upid);
+  builder_cover_time(b, event->ts);
   if (holder.utid == NO_ID && holder.upid != NO_ID) {
     kind.upid = holder.upid;
-    due->kind = samples_kind(store, &kind);
+    due->kind = samples_kind(b, &kind);
   }
   if (kind.perf_event != NO_ID) {
-    due->period = add_counts(t, event->index, kind.perf_event);
+    due->period = add_counts(state, event->index, kind.perf_event);
     vec_push(&store->perf_samples, event->index);
   }
   if (kind.process_priority != NO_VALUE) vec_push(&store->cpu_profile, event->index);
   if (due->callsite != NO_ID) vec_push(&store->stack_samples, event->index);
 }
 
-void samples_finish_replay(trace *t) {
-  sample_state *s = state_of(t);
+void samples_finish_replay(perfetto_state *state) {
+  sample_state *s = state_of(state);
   vec_free(&s->follower_places);
   vec_free(&s->followers);
   vec_free(&s->counters);

@@ -1,7 +1,5 @@
 #include "import/perfetto/tasks.h"
 
-#include "import/perfetto/perfetto.h"
-
 enum { TREE_PROCESSES = 1, TREE_THREADS };
 
 typedef struct {
@@ -19,7 +17,7 @@ typedef struct {
   clock_time start;
 } description;
 
-typedef struct {
+typedef struct task_state {
   VEC(mention) mentions;
   map mentions_by_ids;
   VEC(description) descriptions;
@@ -28,13 +26,10 @@ typedef struct {
   text scratch;
 } task_state;
 
-static task_state *state_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(task_state));
-}
+static task_state *state_of(perfetto_state *state) { return mem_on_demand(state->tasks); }
 
-uint32_t task_mention(trace *t, int64_t pid, int64_t tid) {
-  task_state *s = state_of(t);
+uint32_t task_mention(perfetto_state *state, int64_t pid, int64_t tid) {
+  task_state *s = state_of(state);
   uint32_t *slot = map_slot(&s->mentions_by_ids, (uint64_t)pid, (uint64_t)tid);
   if (*slot == NO_ID) {
     vec_push(&s->mentions, (mention){pid, tid, NO_ID});
@@ -43,29 +38,30 @@ uint32_t task_mention(trace *t, int64_t pid, int64_t tid) {
   return *slot;
 }
 
-const char *task_process_name(trace *t, uint32_t task) {
+const char *task_process_name(perfetto_state *state, uint32_t task) {
   if (task == NO_ID) return NULL;
-  const task_state *s = state_of(t);
+  const task_state *s = state_of(state);
   uint32_t name = map_get(&s->names_by_pid, (uint64_t)s->mentions.items[task].pid, 0);
-  return name == NO_ID ? NULL : t->strings.all.items[name];
+  return name == NO_ID ? NULL : state->builder->strings->all.items[name];
 }
 
-task_holder task_resolve(trace *t, uint32_t task) {
+task_holder task_resolve(perfetto_state *state, uint32_t task) {
+  builder *b = state->builder;
   if (task == NO_ID) return (task_holder){NO_ID, NO_ID};
-  mention *m = &state_of(t)->mentions.items[task];
-  uint32_t upid = m->pid == NO_VALUE ? NO_ID : tasks_process(&t->tasks, m->pid);
+  mention *m = &state_of(state)->mentions.items[task];
+  uint32_t upid = m->pid == NO_VALUE ? NO_ID : tasks_process(&b->tasks, m->pid);
   if (m->tid == NO_VALUE) return (task_holder){upid, NO_ID};
   // Sandboxed processes number their own threads, so one tid can be alive in several.
-  if (m->utid == NO_ID || upid == NO_ID || t->tasks.threads.items[m->utid].upid != upid) {
-    m->utid = tasks_thread(&t->tasks, m->pid, m->tid);
+  if (m->utid == NO_ID || upid == NO_ID || thread_at(b, m->utid)->upid != upid) {
+    m->utid = tasks_thread(&b->tasks, m->pid, m->tid);
   }
-  return (task_holder){t->tasks.threads.items[m->utid].upid, m->utid};
+  return (task_holder){thread_at(b, m->utid)->upid, m->utid};
 }
 
 // ---- Reading ----
 
 static description describe(const packet *p, int64_t pid, int64_t tid, const char *name) {
-  return (description){.task = task_mention(p->trace, pid, tid),
+  return (description){.task = task_mention(p->state, pid, tid),
                        .name = name,
                        .parent_pid = NO_VALUE,
                        .uid = NO_VALUE,
@@ -73,20 +69,20 @@ static description describe(const packet *p, int64_t pid, int64_t tid, const cha
 }
 
 static void add(const packet *p, description added) {
-  task_state *s = state_of(p->trace);
+  task_state *s = state_of(p->state);
   vec_push(&s->descriptions, added);
   timeline_add(p->timeline, p->time, EVENT_TASK, vec_last_id(&s->descriptions));
 }
 
 static const char *join_words(const packet *p, const ProtobufCBinaryData *words, size_t count) {
   if (count == 0) return NULL;
-  text *joined = &state_of(p->trace)->scratch;
+  text *joined = &state_of(p->state)->scratch;
   joined->count = 0;
   for (size_t i = 0; i < count; i++) {
     text_puts(joined, i ? " " : "");
     text_append(joined, span_of(words[i]).at, words[i].len);
   }
-  return intern(&p->trace->strings, joined->items, joined->count);
+  return intern(p->builder->strings, joined->items, joined->count);
 }
 
 // A process that rewrites its command line leaves it as one word with spaces.
@@ -94,14 +90,14 @@ static const char *program_name(const packet *p, const ProtobufCBinaryData *word
   if (count == 0) return NULL;
   span first = span_of(words[0]);
   const char *gap = count == 1 ? memchr(first.at, ' ', first.size) : NULL;
-  return intern(&p->trace->strings, first.at, gap ? (size_t)(gap - first.at) : first.size);
+  return intern(p->builder->strings, first.at, gap ? (size_t)(gap - first.at) : first.size);
 }
 
 static void add_tree_process(const packet *p, const Perfetto__ProcessTree__Process *given) {
   description d =
       describe(p, given->pid, NO_VALUE, program_name(p, given->cmdline, given->n_cmdline));
   if (d.name)
-    map_put(&state_of(p->trace)->names_by_pid, (uint64_t)given->pid, 0, string_id(d.name));
+    map_put(&state_of(p->state)->names_by_pid, (uint64_t)given->pid, 0, string_id(d.name));
   d.from_tree = true;
   d.cmdline = join_words(p, given->cmdline, given->n_cmdline);
   d.parent_pid = OPTIONAL(given, ppid);
@@ -175,7 +171,7 @@ static void add_process(const packet *p, const Perfetto__ProcessDescriptor *give
   d.cmdline = join_words(p, given->cmdline, given->n_cmdline);
   if (!d.name) d.name = program_name(p, given->cmdline, given->n_cmdline);
   if (!d.name && type < COUNT_OF(PROCESS_TYPES)) {
-    d.name = intern_string(&p->trace->strings, PROCESS_TYPES[type]);
+    d.name = intern_string(p->builder->strings, PROCESS_TYPES[type]);
     d.name_is_generic = true;
   }
   if (given->start_timestamp_ns > 0) {
@@ -195,7 +191,7 @@ static void add_thread(const packet *p, const Perfetto__ThreadDescriptor *given,
   if (!given->has_tid) return;
   description d = describe(p, OPTIONAL(given, pid), given->tid, packet_text(p, given->thread_name));
   if (!d.name && type < COUNT_OF(THREAD_TYPES)) {
-    d.name = intern_string(&p->trace->strings, THREAD_TYPES[type]);
+    d.name = intern_string(p->builder->strings, THREAD_TYPES[type]);
     d.name_is_generic = true;
   }
   add(p, d);
@@ -230,36 +226,37 @@ void read_track_descriptor(const packet *p, reader message) {
 
 // Forks and exits are in ftrace events, which are not read. But a pid has a new holder if its start
 // time has changed, or both its parent and its name.
-static bool is_new_holder(trace *t, uint32_t upid, const description *d) {
-  const task_state *s = state_of(t);
+static bool is_new_holder(perfetto_state *state, uint32_t upid, const description *d) {
+  const task_state *s = state_of(state);
   uint32_t earlier = map_get(&s->starts_from_trees, upid, 0);
   if (earlier != NO_ID && d->start.clock != NO_ID) {
     return s->descriptions.items[earlier].start.value != d->start.value;
   }
-  const process *known = &t->tasks.processes.items[upid];
+  const process *known = process_at(state->builder, upid);
   return known->parent != NO_ID && d->parent_pid != NO_VALUE && d->name && d->name != known->name &&
-         t->tasks.processes.items[known->parent].pid != d->parent_pid;
+         process_at(state->builder, known->parent)->pid != d->parent_pid;
 }
 
 static void rename_task(const char **name, const description *d) {
   if (d->name && !(*name && d->name_is_generic)) *name = d->name;
 }
 
-void replay_task(trace *t, const timeline_event *event) {
-  task_state *s = state_of(t);
+void replay_task(perfetto_state *state, const timeline_event *event) {
+  builder *b = state->builder;
+  task_state *s = state_of(state);
   const description *d = &s->descriptions.items[event->index];
-  task_holder holder = task_resolve(t, d->task);
+  task_holder holder = task_resolve(state, d->task);
   if (holder.utid != NO_ID) {
-    rename_task(&t->tasks.threads.items[holder.utid].name, d);
+    rename_task(&thread_at(b, holder.utid)->name, d);
     return;
   }
   uint32_t upid = holder.upid;
   if (upid == NO_ID) return;
-  if (d->from_tree && is_new_holder(t, upid, d)) {
-    upid = tasks_start_process(&t->tasks, t->tasks.processes.items[upid].pid, NO_VALUE);
+  if (d->from_tree && is_new_holder(state, upid, d)) {
+    upid = tasks_start_process(&b->tasks, process_at(b, upid)->pid, NO_VALUE);
   }
-  uint32_t parent = d->parent_pid == NO_VALUE ? NO_ID : tasks_process(&t->tasks, d->parent_pid);
-  process *described = &t->tasks.processes.items[upid];
+  uint32_t parent = d->parent_pid == NO_VALUE ? NO_ID : tasks_process(&b->tasks, d->parent_pid);
+  process *described = process_at(b, upid);
   rename_task(&described->name, d);
   if (d->cmdline) described->cmdline = d->cmdline;
   if (d->uid != NO_VALUE) described->uid = d->uid;
@@ -267,12 +264,12 @@ void replay_task(trace *t, const timeline_event *event) {
   if (d->start.clock == NO_ID) return;
   if (d->from_tree) map_put(&s->starts_from_trees, upid, 0, event->index);
   if (described->start_ts == NO_VALUE) {
-    clocks_convert(perfetto_clocks(t), d->start, &described->start_ts);
+    clocks_convert(&state->timeline.clocks, d->start, &described->start_ts);
   }
 }
 
-void tasks_finish_replay(trace *t) {
-  task_state *s = state_of(t);
+void tasks_finish_replay(perfetto_state *state) {
+  task_state *s = state_of(state);
   vec_free(&s->mentions);
   map_free(&s->mentions_by_ids);
   vec_free(&s->descriptions);

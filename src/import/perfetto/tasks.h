@@ -9,23 +9,23 @@ void read_process_descriptor(const packet *p, reader message);
 void read_thread_descriptor(const packet *p, reader message);
 void read_track_descriptor(const packet *p, reader message);
 
-void replay_task(trace *t, const timeline_event *event);
+void replay_task(perfetto_state *state, const timeline_event *event);
 
 // Frees what the replay needed.
-void tasks_finish_replay(trace *t);
+void tasks_finish_replay(perfetto_state *state);
 
 // Numbers a pid and tid, either of which may be NO_VALUE, until the time comes to ask who held
 // them.
-uint32_t task_mention(trace *t, int64_t pid, int64_t tid);
+uint32_t task_mention(perfetto_state *state, int64_t pid, int64_t tid);
 
 // The last name that a process tree gave the task's pid, or NULL. It needs no replay.
-const char *task_process_name(trace *t, uint32_t task);
+const char *task_process_name(perfetto_state *state, uint32_t task);
 
 typedef struct {
   uint32_t upid, utid;  // Either may be NO_ID.
 } task_holder;
 
 // Who holds them now. `task` may be NO_ID.
-task_holder task_resolve(trace *t, uint32_t task);
+task_holder task_resolve(perfetto_state *state, uint32_t task);
 
 #endif

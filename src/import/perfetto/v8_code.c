@@ -37,19 +37,13 @@ typedef struct {
   bool has_machine_code;  // That is then what `row.bytecode` holds.
 } v8_event;
 
-typedef struct {
+typedef struct v8_state {
   VEC(v8_event) events;
-  v8_codes rows[V8_MOVE];
 } v8_state;
 
-static v8_state *state_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(v8_state));
-}
+static v8_state *state_of(perfetto_state *state) { return mem_on_demand(state->v8_code); }
 
-bool v8_has_events(trace *t) { return state_of(t)->events.count > 0; }
-
-const v8_codes *v8_code_rows(trace *t, v8_event_type type) { return &state_of(t)->rows[type]; }
+bool v8_has_events(perfetto_state *state) { return state_of(state)->events.count > 0; }
 
 // ---- Reading ----
 
@@ -57,8 +51,8 @@ const v8_codes *v8_code_rows(trace *t, v8_event_type type) { return &state_of(t)
 static bool begin_event(const packet *p, v8_event *e, uint64_t isolate_id, int64_t tid) {
   uint32_t isolate = v8_find_isolate(p, isolate_id);
   if (isolate == NO_ID) return false;
-  int64_t pid = v8_scripts_of(p->trace)->isolates.items[isolate].pid;
-  e->task = task_mention(p->trace, pid, tid != NO_VALUE ? tid : p->sequence->defaults.v8_tid);
+  int64_t pid = p->builder->profile->v8.isolates.items[isolate].pid;
+  e->task = task_mention(p->state, pid, tid != NO_VALUE ? tid : p->sequence->defaults.v8_tid);
   e->offset = p->stream->offset;
   e->row = (v8_code){.jit_code = NO_ID, .isolate = isolate, .owner = NO_ID};
   return true;
@@ -70,7 +64,7 @@ static void keep_machine_code(const packet *p, v8_event *e, reader message, uint
 }
 
 static void add_event(const packet *p, const v8_event *e) {
-  v8_state *s = state_of(p->trace);
+  v8_state *s = state_of(p->state);
   vec_push(&s->events, *e);
   timeline_add(p->timeline, p->time, EVENT_V8, vec_last_id(&s->events));
 }
@@ -86,7 +80,7 @@ void read_v8_js_code(const packet *p, reader message) {
   if (!begin_event(p, &e, given->isolate_iid, OPTIONAL(given, tid))) return;
   e.row.owner = v8_find_function(p, e.row.isolate, given->function_iid);
   if (e.row.owner != NO_ID) {
-    e.row.name = v8_scripts_of(p->trace)->functions.items[e.row.owner].name;
+    e.row.name = p->builder->profile->v8.functions.items[e.row.owner].name;
   }
   e.row.tier = V8_NAME(JS_TIERS, given->tier);
   e.row.bytecode = packets_keep(p->stream, wire_find_bytes(message, JS_BYTECODE));
@@ -100,7 +94,7 @@ void read_v8_internal_code(const packet *p, reader message) {
   if (!given) return;
   v8_event e = {.type = V8_INTERNAL, .start = given->start, .size = given->size};
   if (!begin_event(p, &e, given->isolate_iid, OPTIONAL(given, tid))) return;
-  e.row.name = intern_span(&p->trace->strings, span_of(given->name));
+  e.row.name = intern_span(p->builder->strings, span_of(given->name));
   e.row.tier = V8_NAME(INTERNAL_TYPES, given->type);
   keep_machine_code(p, &e, message, INTERNAL_MACHINE_CODE);
   add_event(p, &e);
@@ -113,7 +107,7 @@ void read_v8_wasm_code(const packet *p, reader message) {
   if (!begin_event(p, &e, given->isolate_iid, OPTIONAL(given, tid))) return;
   e.row.owner = v8_find_wasm_script(p, e.row.isolate, given->script_iid);
   if (e.row.owner == NO_ID) return;
-  e.row.name = intern_span(&p->trace->strings, span_of(given->function_name));
+  e.row.name = intern_span(p->builder->strings, span_of(given->function_name));
   e.row.tier = V8_NAME(WASM_TIERS, given->tier);
   e.row.offset_in_module = OPTIONAL(given, code_offset_in_module);
   keep_machine_code(p, &e, message, WASM_MACHINE_CODE);
@@ -125,7 +119,7 @@ void read_v8_regexp_code(const packet *p, reader message) {
   if (!given) return;
   v8_event e = {.type = V8_REGEXP, .start = given->start, .size = given->size};
   if (!begin_event(p, &e, given->isolate_iid, OPTIONAL(given, tid))) return;
-  e.row.name = v8_text(p->trace, given->pattern);
+  e.row.name = v8_text(p->state, given->pattern);
   keep_machine_code(p, &e, message, REGEXP_MACHINE_CODE);
   add_event(p, &e);
 }
@@ -139,66 +133,64 @@ void read_v8_code_move(const packet *p, reader message) {
 
 // ---- Replaying ----
 
-static void add_range(trace *t, uint32_t upid, const char *name, uint64_t start, uint64_t size) {
-  if (size) jit_add_range(t, upid, jit_mapping(t, name, start, range_end(start, size)));
+static void add_range(builder *b, uint32_t upid, const char *name, uint64_t start, uint64_t size) {
+  if (size) jit_add_range(b, upid, jit_mapping(b, name, start, range_end(start, size)));
 }
 
 // The blob goes second, since it may lie inside the code range.
-static void start_isolate(trace *t, v8_isolate *isolate, uint32_t upid) {
+static void start_isolate(builder *b, v8_isolate *isolate, uint32_t upid) {
   isolate->upid = upid;
-  add_range(t, upid, "v8 code", isolate->range_start, isolate->range_size);
-  add_range(t, upid, "v8 blob", isolate->blob_start, isolate->blob_size);
-  callstacks_note_jit_change(t, upid);
+  add_range(b, upid, "v8 code", isolate->range_start, isolate->range_size);
+  add_range(b, upid, "v8 blob", isolate->blob_start, isolate->blob_size);
 }
 
-static uint32_t load_code(trace *t, const v8_event *e, int64_t ts, task_holder holder) {
+static uint32_t load_code(builder *b, const v8_event *e, int64_t ts, task_holder holder) {
   jit_code code = {
       .create_ts = ts,
       .delete_ts = NO_VALUE,
       .start = e->start,
       .size = e->size,
-      .name = e->type == V8_REGEXP ? intern_string(&t->strings, "[RegExp]") : e->row.name,
+      .name = e->type == V8_REGEXP ? intern_string(b->strings, "[RegExp]") : e->row.name,
       .native_code = e->has_machine_code ? e->row.bytecode : (extent){0},
       .utid = holder.utid,
-      .mapping = jit_range_at(t, holder.upid, e->start),
+      .mapping = jit_range_at(b, holder.upid, e->start),
       .origin = NO_ID};
   // Wasm code has memory of its own, and some builds of V8 reserve no range at all.
-  if (code.mapping == NO_ID) code.mapping = jit_mapping(t, "v8 code", 0, UINT64_MAX);
-  callstacks_note_jit_change(t, holder.upid);
-  if (e->type != V8_JS) return jit_load(t, holder.upid, &code, NULL);
+  if (code.mapping == NO_ID) code.mapping = jit_mapping(b, "v8 code", 0, UINT64_MAX);
+  if (e->type != V8_JS) return jit_load(b, holder.upid, &code, NULL);
 
-  const v8_scripts *scripts = v8_scripts_of(t);
+  const v8_rows *scripts = &b->profile->v8;
   const v8_js_function *function = &scripts->functions.items[e->row.owner];
   const char *url = scripts->js_scripts.items[function->script].name;
   jit_origin origin = {.file = *url ? url : NULL, .line = function->line};
-  return jit_load(t, holder.upid, &code, &origin);
+  return jit_load(b, holder.upid, &code, &origin);
 }
 
-void replay_v8_event(trace *t, const timeline_event *event) {
-  v8_state *s = state_of(t);
+void replay_v8_event(perfetto_state *state, const timeline_event *event) {
+  builder *b = state->builder;
+  v8_state *s = state_of(state);
   v8_event *e = &s->events.items[event->index];
-  task_holder holder = task_resolve(t, e->task);
-  v8_isolate *isolate = &v8_scripts_of(t)->isolates.items[e->row.isolate];
-  if (isolate->upid != holder.upid) start_isolate(t, isolate, holder.upid);
-  trace_cover_time(t, event->ts);
+  task_holder holder = task_resolve(state, e->task);
+  v8_isolate *isolate = &b->profile->v8.isolates.items[e->row.isolate];
+  if (isolate->upid != holder.upid) start_isolate(b, isolate, holder.upid);
+  builder_cover_time(b, event->ts);
 
   // Bytecode lives on the heap, outside the code ranges, and moves with it. Inside them, the
   // interpreter's tier is a native stub for one function (--interpreted-frames-native-stack).
-  bool in_range = jit_range_at(t, holder.upid, e->start) != NO_ID;
+  bool in_range = jit_range_at(b, holder.upid, e->start) != NO_ID;
   if (e->type == V8_MOVE) {
-    if (!in_range && jit_code_at(t, holder.upid, e->start) == NO_ID) return;
-    jit_move(t, holder.upid, event->ts, e->start, e->moved_to, e->offset);
-    callstacks_note_jit_change(t, holder.upid);
+    if (!in_range && jit_code_at(b, holder.upid, e->start) == NO_ID) return;
+    jit_move(b, holder.upid, event->ts, e->start, e->moved_to, e->offset);
     return;
   }
   bool native = !e->interpreted || (in_range && e->size);
   if (native && e->size == 0) {
-    stats_count(&t->stats, STAT_v8_code_load_missing_code_range, e->offset);
+    stats_count(b->stats, STAT_v8_code_load_missing_code_range, e->offset);
     return;
   }
-  if (native) e->row.jit_code = load_code(t, e, event->ts, holder);
+  if (native) e->row.jit_code = load_code(b, e, event->ts, holder);
   if (e->has_machine_code) e->row.bytecode = (extent){0};
-  vec_push(&s->rows[e->type], e->row);
+  vec_push(&b->profile->v8.code[e->type], e->row);
 }
 
-void v8_finish_replay(trace *t) { vec_free(&state_of(t)->events); }
+void v8_finish_replay(perfetto_state *state) { vec_free(&state_of(state)->events); }

@@ -36,10 +36,12 @@ static const char *const FUNCTION_KINDS[] = {"UNKNOWN",
                                              "CLASS_STATIC_INITIALIZER_FUNCTION",
                                              "INVALID"};
 
-v8_scripts *v8_scripts_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(v8_scripts));
-}
+typedef struct v8_scripts {
+  map isolates_by_id, js_scripts_by_id, wasm_scripts_by_id, function_kinds, functions_by_place;
+  text scratch;
+} v8_scripts;
+
+static v8_scripts *state_of(perfetto_state *state) { return mem_on_demand(state->v8_scripts); }
 
 // ---- Text ----
 
@@ -75,15 +77,15 @@ static void append_utf16(text *out, ProtobufCBinaryData units, bool big_endian) 
   }
 }
 
-const char *v8_text(trace *t, const V8__String *given) {
+const char *v8_text(perfetto_state *state, const V8__String *given) {
   if (!given) return NULL;
-  text *out = &v8_scripts_of(t)->scratch;
+  text *out = &state_of(state)->scratch;
   out->count = 0;
   text_puts(out, "");
   append_latin1(out, span_of(given->latin1));
   append_utf16(out, given->utf16_le, false);
   append_utf16(out, given->utf16_be, true);
-  return intern(&t->strings, out->items, out->count);
+  return intern(state->builder->strings, out->items, out->count);
 }
 
 // ---- Interned messages ----
@@ -108,11 +110,11 @@ static uint32_t make_isolate(const packet *p, uint32_t unused, reader message) {
   const V8__Isolate *given = packet_unpack(p, &v8__isolate__descriptor, message);
   if (!given) return NO_ID;
   const V8__Isolate__CodeRange *code = given->code_range ? given->code_range : &NO_RANGE;
-  v8_scripts *s = v8_scripts_of(p->trace);
+  v8_scripts *s = state_of(p->state);
   uint64_t ids = (uint64_t)given->pid << 32 | (uint32_t)given->isolate_id;
   uint32_t *known = map_slot(&s->isolates_by_id, ids, code->base_address);
   if (*known != NO_ID) return *known;
-  vec_push(&s->isolates,
+  vec_push(&p->builder->profile->v8.isolates,
            (v8_isolate){.pid = given->pid,
                         .internal_id = given->isolate_id,
                         .blob_start = given->embedded_blob_code_start_address,
@@ -122,7 +124,7 @@ static uint32_t make_isolate(const packet *p, uint32_t unused, reader message) {
                         .blob_copy_start = OPTIONAL(code, embedded_blob_code_copy_start_address),
                         .shares_range = code->is_process_wide,
                         .upid = NO_ID});
-  return *known = vec_last_id(&s->isolates);
+  return *known = vec_last_id(&p->builder->profile->v8.isolates);
 }
 
 // A script has few fields however large it is, so it may be over MAX_UNPACKED_SIZE.
@@ -136,27 +138,27 @@ static const void *unpack_script(const packet *p, const ProtobufCMessageDescript
 static uint32_t make_js_script(const packet *p, uint32_t isolate, reader message) {
   const V8__JsScript *given = unpack_script(p, &v8__js_script__descriptor, message);
   if (!given) return NO_ID;
-  v8_scripts *s = v8_scripts_of(p->trace);
+  v8_scripts *s = state_of(p->state);
   uint32_t *known = map_slot(&s->js_scripts_by_id, isolate, (uint32_t)given->script_id);
   if (*known != NO_ID) return *known;
   v8_js_script script = {isolate, given->script_id, V8_NAME(SCRIPT_TYPES, given->type), "", NULL};
-  if (given->name) script.name = v8_text(p->trace, given->name);
-  script.source = v8_text(p->trace, given->source);
-  vec_push(&s->js_scripts, script);
-  return *known = vec_last_id(&s->js_scripts);
+  if (given->name) script.name = v8_text(p->state, given->name);
+  script.source = v8_text(p->state, given->source);
+  vec_push(&p->builder->profile->v8.js_scripts, script);
+  return *known = vec_last_id(&p->builder->profile->v8.js_scripts);
 }
 
 static uint32_t make_wasm_script(const packet *p, uint32_t isolate, reader message) {
   const V8__WasmScript *given = unpack_script(p, &v8__wasm_script__descriptor, message);
   if (!given) return NO_ID;
-  v8_scripts *s = v8_scripts_of(p->trace);
+  v8_scripts *s = state_of(p->state);
   uint32_t *known = map_slot(&s->wasm_scripts_by_id, isolate, (uint32_t)given->script_id);
   if (*known != NO_ID) return *known;
   v8_wasm_script script = {
-      isolate, given->script_id, intern_span(&p->trace->strings, span_of(given->url)),
+      isolate, given->script_id, intern_span(p->builder->strings, span_of(given->url)),
       packets_spill(p->stream, wire_find_bytes(message, WASM_SCRIPT_WIRE_BYTES))};
-  vec_push(&s->wasm_scripts, script);
-  return *known = vec_last_id(&s->wasm_scripts);
+  vec_push(&p->builder->profile->v8.wasm_scripts, script);
+  return *known = vec_last_id(&p->builder->profile->v8.wasm_scripts);
 }
 
 // Not a row, but the id of a pooled string.
@@ -166,7 +168,7 @@ static uint32_t make_name(const packet *p, uint32_t unused, reader message) {
   if (!given) return NO_ID;
   V8__String name = {
       .latin1 = given->latin1, .utf16_le = given->utf16_le, .utf16_be = given->utf16_be};
-  return string_id(v8_text(p->trace, &name));
+  return string_id(v8_text(p->state, &name));
 }
 
 static uint32_t make_function(const packet *p, uint32_t isolate, reader message) {
@@ -175,7 +177,7 @@ static uint32_t make_function(const packet *p, uint32_t isolate, reader message)
   uint32_t script = resolve(p, INTERNED_V8_JS_SCRIPT, given->script_iid, make_js_script, isolate);
   uint32_t name = resolve(p, INTERNED_V8_FUNCTION_NAME, given->name_iid, make_name, isolate);
   if (script == NO_ID || name == NO_ID) return NO_ID;
-  v8_js_function function = {.name = p->trace->strings.all.items[name],
+  v8_js_function function = {.name = p->builder->strings->all.items[name],
                              .kind = V8_NAME(FUNCTION_KINDS, given->kind),
                              .script = script,
                              .is_toplevel = given->is_toplevel,
@@ -186,14 +188,14 @@ static uint32_t make_function(const packet *p, uint32_t isolate, reader message)
     function.line = 1;
     function.column = given->byte_offset;
   }
-  v8_scripts *s = v8_scripts_of(p->trace);
+  v8_scripts *s = state_of(p->state);
   uint32_t identity = number_pair(&s->function_kinds, (uint64_t)script << 32 | name,
                                   (uint64_t)given->kind << 1 | function.is_toplevel);
   uint64_t place = (uint64_t)function.line << 32 | (uint32_t)function.column;
   uint32_t *known = map_slot(&s->functions_by_place, identity, place);
   if (*known != NO_ID) return *known;
-  vec_push(&s->functions, function);
-  return *known = vec_last_id(&s->functions);
+  vec_push(&p->builder->profile->v8.functions, function);
+  return *known = vec_last_id(&p->builder->profile->v8.functions);
 }
 
 uint32_t v8_find_isolate(const packet *p, uint64_t id) {

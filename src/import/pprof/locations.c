@@ -9,7 +9,7 @@ enum { MAX_BUILD_ID_LENGTH = 512, MAX_PATH_LENGTH = 4096 };
 
 static void note_missing(pprof_tables *tables, bool cut, const char *what) {
   if (cut) fail(FAIL_INPUT, "the pprof profile is cut short: it lacks some of its %s", what);
-  stats_count(&tables->trace->stats, STAT_pprof_invalid_reference, tables->offset);
+  stats_count(tables->builder->stats, STAT_pprof_invalid_reference, tables->offset);
 }
 
 const char *pprof_string(pprof_tables *tables, int64_t index) {
@@ -22,7 +22,7 @@ const char *pprof_string(pprof_tables *tables, int64_t index) {
 
 void *pprof_unpack(pprof_tables *tables, const ProtobufCMessageDescriptor *type, reader message) {
   void *unpacked = arena_unpack(&tables->scratch, type, message.at, message.left);
-  if (!unpacked) stats_count(&tables->trace->stats, STAT_pprof_bad_message, tables->offset);
+  if (!unpacked) stats_count(tables->builder->stats, STAT_pprof_bad_message, tables->offset);
   return unpacked;
 }
 
@@ -48,22 +48,22 @@ static inline uint32_t resolve(pprof_tables *tables, const message_kind *kind, u
 }
 
 // Go's own build ids are not hex, and say nothing that an ELF note could be checked against.
-static const char *hex_build_id(trace *t, const char *given) {
+static const char *hex_build_id(builder *b, const char *given) {
   if (!given || string_size(given) > MAX_BUILD_ID_LENGTH) return NULL;
   char lower[MAX_BUILD_ID_LENGTH];
   for (size_t i = 0; given[i]; i++) {
     if (!isxdigit((uint8_t)given[i])) return NULL;
     lower[i] = (char)tolower((uint8_t)given[i]);
   }
-  return intern(&t->strings, lower, string_size(given));
+  return intern(b->strings, lower, string_size(given));
 }
 
 static uint32_t make_mapping(pprof_tables *tables, const void *message) {
   const Pprof__Mapping *given = message;
-  trace *t = tables->trace;
+  builder *b = tables->builder;
   const char *name = pprof_string(tables, given->filename);
   span path = name ? (span){name, min_u64(string_size(name), MAX_PATH_LENGTH)} : (span){"", 0};
-  const char *build_id = hex_build_id(t, pprof_string(tables, given->build_id));
+  const char *build_id = hex_build_id(b, pprof_string(tables, given->build_id));
   // A producer that knows no placement, or has undone it, gives the binary's own addresses.
   bool unplaced = given->memory_start == 0 && given->file_offset == 0 &&
                   (given->memory_limit == 0 || given->memory_limit == UINT64_MAX);
@@ -71,10 +71,10 @@ static uint32_t make_mapping(pprof_tables *tables, const void *message) {
       .start = given->memory_start,
       .end = given->memory_limit,
       .exact_offset = given->file_offset,
-      .name = intern_span(&t->strings, path),
-      .binary = binaries_add(t, name || build_id ? BINARY_USER : BINARY_NO_FILE, path, build_id),
+      .name = intern_span(b->strings, path),
+      .binary = binaries_add(b, name || build_id ? BINARY_USER : BINARY_NO_FILE, path, build_id),
       .pc_kind = unplaced ? PC_ELF_ADDRESS : PC_FILE_OFFSET};
-  return stacks_mapping(&t->stacks, &made);
+  return stacks_mapping(&b->stacks, &made);
 }
 
 static uint32_t make_function(pprof_tables *tables, const void *message) {
@@ -83,12 +83,12 @@ static uint32_t make_function(pprof_tables *tables, const void *message) {
                           .line = given->start_line > 0 ? given->start_line : NO_VALUE};
   function.file = pprof_string(tables, given->filename);
   const char *linker_name = pprof_string(tables, given->system_name);
-  if (linker_name && (!function.function || !tables->trace->options.demangle)) {
+  if (linker_name && (!function.function || !tables->builder->profile->options->demangle)) {
     function.function = linker_name;
   }
   if (function.function && function.function[0] == '_') {
-    trace *t = tables->trace;
-    function.function = demangle(&t->strings, function.function, trace_name_style(t));
+    builder *b = tables->builder;
+    function.function = demangle(b->strings, function.function, profile_name_style(b->profile));
   }
   vec_push(&tables->functions, function);
   return vec_last_id(&tables->functions);
@@ -99,9 +99,9 @@ static const message_kind MAPPINGS = {PROFILE_MAPPING, "mappings", &pprof__mappi
 static const message_kind FUNCTIONS = {PROFILE_FUNCTION, "functions", &pprof__function__descriptor,
                                        make_function};
 
-static uint32_t nameless_mapping(trace *t) {
-  mapping none = {.name = intern_string(&t->strings, ""), .binary = NO_ID};
-  return stacks_mapping(&t->stacks, &none);
+static uint32_t nameless_mapping(builder *b) {
+  mapping none = {.name = intern_string(b->strings, ""), .binary = NO_ID};
+  return stacks_mapping(&b->stacks, &none);
 }
 
 static void resolve_lines(pprof_tables *tables, const Pprof__Location *given) {
@@ -117,10 +117,10 @@ static void resolve_lines(pprof_tables *tables, const Pprof__Location *given) {
 
 static uint32_t make_frame(pprof_tables *tables, const void *message) {
   const Pprof__Location *given = message;
-  stacks *s = &tables->trace->stacks;
+  stack_tracker *s = &tables->builder->stacks;
   uint32_t mapping_id = given->mapping_id ? resolve(tables, &MAPPINGS, given->mapping_id) : NO_ID;
-  if (mapping_id == NO_ID) mapping_id = nameless_mapping(tables->trace);
-  const mapping *m = &s->mappings.items[mapping_id];
+  if (mapping_id == NO_ID) mapping_id = nameless_mapping(tables->builder);
+  const mapping *m = mapping_at(tables->builder, mapping_id);
   uint64_t rel_pc = given->address >= m->start ? mapping_rel_pc(m, given->address) : given->address;
   resolve_lines(tables, given);
   if (tables->lines.count == 0) return stacks_frame(s, mapping_id, rel_pc, NULL);
@@ -136,5 +136,5 @@ static const message_kind LOCATIONS = {PROFILE_LOCATION, "locations", &pprof__lo
 uint32_t pprof_frame(pprof_tables *tables, uint64_t location_id) {
   uint32_t frame_id = resolve(tables, &LOCATIONS, location_id);
   if (frame_id != NO_ID) return frame_id;
-  return stacks_frame(&tables->trace->stacks, nameless_mapping(tables->trace), 0, NULL);
+  return stacks_frame(&tables->builder->stacks, nameless_mapping(tables->builder), 0, NULL);
 }

@@ -2,11 +2,11 @@
 #ifndef IMPORT_PPROF_LOCATIONS_H
 #define IMPORT_PPROF_LOCATIONS_H
 
+#include "builder/builder.h"
 #include "io/message_store.h"
-#include "session/trace.h"
 
 typedef struct {
-  trace *trace;
+  builder *builder;
   uint64_t offset;         // Of the field being read.
   bool cut;                // The file is known to end early.
   message_store messages;  // Its kinds are the fields of Profile.

@@ -1,9 +1,12 @@
-#include "import/pprof/pprof.h"
-
+// The importer of pprof profiles.
+//
+// Samples refer to locations, functions, mappings and strings that may come anywhere in the file,
+// mostly after them. So the record pass goes through it twice: first for those, then for the
+// samples.
 #include <inttypes.h>
 
 #include "base/sort.h"
-#include "builder/listed_stack.h"
+#include "builder/stack_series.h"
 #include "import/pprof/fields.h"
 #include "import/pprof/locations.h"
 #include "import/pprof/recognize.h"
@@ -14,7 +17,7 @@
 enum { MAX_FIELD_SIZE = 16 << 20, MAX_TYPES = 1024 };
 
 typedef struct {
-  pprof_profile profile;
+  aggregates *rows;
   pprof_tables tables;
   window file;
   uint64_t next, function_count;
@@ -23,14 +26,6 @@ typedef struct {
   pair_vec label_order;
   listed_stack stack;
 } pprof_reader;
-
-static pprof_reader *state_of(trace *t) {
-  return trace_part(t, &PPROF_FORMAT, sizeof(pprof_reader));
-}
-
-const pprof_profile *pprof_profile_of(trace *t) { return &state_of(t)->profile; }
-
-bool pprof_step(trace *t) { return t->format == &PPROF_FORMAT && trace_step_records(t); }
 
 // Returns false at the end, or where the rest of the file is not a field.
 static bool next_field(pprof_reader *r, wire_field *f) {
@@ -56,14 +51,14 @@ static bool next_field(pprof_reader *r, wire_field *f) {
 
 // ---- The first pass ----
 
-static void take_definition(trace *t, pprof_reader *r, const wire_field *f) {
+static void take_definition(builder *b, pprof_reader *r, const wire_field *f) {
   if (f->type == WIRE_VARINT) {
-    if (f->number == PROFILE_TIME) trace_set_number(t, "pprof_time_nanos", (int64_t)f->value);
+    if (f->number == PROFILE_TIME) builder_set_number(b, "pprof_time_nanos", (int64_t)f->value);
     if (f->number == PROFILE_DURATION)
-      trace_set_number(t, "pprof_duration_nanos", (int64_t)f->value);
-    if (f->number == PROFILE_PERIOD) trace_set_number(t, "pprof_period", (int64_t)f->value);
+      builder_set_number(b, "pprof_duration_nanos", (int64_t)f->value);
+    if (f->number == PROFILE_PERIOD) builder_set_number(b, "pprof_period", (int64_t)f->value);
   } else if (f->number == PROFILE_STRING) {
-    const char *string = f->value ? intern(&t->strings, f->body, f->value) : NULL;
+    const char *string = f->value ? intern(b->strings, f->body, f->value) : NULL;
     vec_push(&r->tables.strings, string);
   } else if (f->number == PROFILE_FUNCTION) {
     // Some versions of Pyroscope's .NET profiler refer to functions by place, and give them no id.
@@ -83,54 +78,38 @@ static void take_definition(trace *t, pprof_reader *r, const wire_field *f) {
   }
 }
 
-static size_t count_costs(trace *t) { return pprof_profile_of(t)->values.count; }
-
-static bool read_cost(trace *t, size_t index, cost *out) {
-  const pprof_profile *p = pprof_profile_of(t);
-  const pprof_type *type = &p->types.items[index % p->types.count];
-  *out = (cost){.event = type->event,
-                .callsite = p->samples.items[index / p->types.count].callsite,
-                .samples = 1,
-                .weight = p->values.items[index],
-                .unit = type->unit};
-  return out->callsite != NO_ID && out->weight != 0;
-}
-
-static const cost_source PPROF_COSTS = {count_costs, read_cost};
-
-static void add_type(trace *t, pprof_reader *r, const Pprof__ValueType *given) {
+static void add_type(builder *b, pprof_reader *r, const Pprof__ValueType *given) {
   enum { LONGEST_NAME = 1024 };
-  pprof_type type = {.scope = "pprof_file", .type = pprof_string(&r->tables, given->type)};
+  aggregate_type type = {.scope = "pprof_file", .type = pprof_string(&r->tables, given->type)};
   type.unit = pprof_string(&r->tables, given->unit);
-  if (!type.type) type.type = intern_string(&t->strings, "unknown");
-  if (!type.unit) type.unit = intern_string(&t->strings, "count");
-  type.name = intern_printf(&t->strings, "pprof %.*s", LONGEST_NAME, type.type);
+  if (!type.type) type.type = intern_string(b->strings, "unknown");
+  if (!type.unit) type.unit = intern_string(b->strings, "count");
+  type.name = intern_printf(b->strings, "pprof %.*s", LONGEST_NAME, type.type);
   type.event = type.type;
   // Two types of one name, in different units perhaps, must not be added together.
-  size_t id = r->profile.types.count;
+  size_t id = r->rows->types.count;
   for (size_t i = 0; i < id && type.event == type.type; i++) {
-    if (r->profile.types.items[i].type != type.type) continue;
-    type.event = intern_printf(&t->strings, "%.*s#%zu", LONGEST_NAME, type.type, id);
+    if (r->rows->types.items[i].type != type.type) continue;
+    type.event = intern_printf(b->strings, "%.*s#%zu", LONGEST_NAME, type.type, id);
   }
-  vec_push(&r->profile.types, type);
+  vec_push(&r->rows->types, type);
 }
 
-static void end_first_pass(trace *t, pprof_reader *r) {
+static void end_first_pass(builder *b, pprof_reader *r) {
   bool leftover = window_at(&r->file, r->next, 1).left > 0;
-  r->tables.cut = leftover || source_damage(t->input);
-  if (r->tables.cut) stats_count(&t->stats, STAT_pprof_truncated, r->next);
+  r->tables.cut = leftover || source_damage(b->input);
+  if (r->tables.cut) stats_count(b->stats, STAT_pprof_truncated, r->next);
   if (r->type_messages.count == 0) {
     fail(FAIL_INPUT, "not a whole pprof profile: it has no sample types");
   }
-  for (size_t i = 0; i < r->type_messages.count; i++) add_type(t, r, &r->type_messages.items[i]);
-  trace_add_costs(t, &PPROF_COSTS);
+  for (size_t i = 0; i < r->type_messages.count; i++) add_type(b, r, &r->type_messages.items[i]);
   r->defined = true;
   r->next = 0;
 }
 
 // ---- The second pass ----
 
-static void add_labels(trace *t, pprof_reader *r, const Pprof__Sample *given) {
+static void add_labels(builder *b, pprof_reader *r, const Pprof__Sample *given) {
   r->label_order.count = 0;
   for (size_t i = 0; i < given->n_label; i++) {
     vec_push(&r->label_order, (pair){string_id(pprof_string(&r->tables, given->label[i]->key)), i});
@@ -140,19 +119,19 @@ static void add_labels(trace *t, pprof_reader *r, const Pprof__Sample *given) {
     pair next = r->label_order.items[i];
     if (next.key == NO_ID) continue;
     const Pprof__Label *label = given->label[next.value];
-    pprof_label added = {.key = t->strings.all.items[next.key],
-                         .text = pprof_string(&r->tables, label->str),
-                         .number = label->num};
+    aggregate_label added = {.key = b->strings->all.items[next.key],
+                             .text = pprof_string(&r->tables, label->str),
+                             .number = label->num};
     added.unit = pprof_string(&r->tables, label->num_unit);
-    vec_push(&r->profile.labels, added);
+    vec_push(&r->rows->labels, added);
   }
 }
 
-static void add_sample(trace *t, pprof_reader *r, reader message) {
+static void add_sample(builder *b, pprof_reader *r, reader message) {
   const Pprof__Sample *given = pprof_unpack(&r->tables, &pprof__sample__descriptor, message);
   if (!given) return;
-  if (given->n_value != r->profile.types.count) {
-    stats_count(&t->stats, STAT_pprof_bad_message, r->tables.offset);
+  if (given->n_value != r->rows->types.count) {
+    stats_count(b->stats, STAT_pprof_bad_message, r->tables.offset);
     return;
   }
   size_t too_deep = given->n_location_id - min_u64(given->n_location_id, MAX_STACK_DEPTH);
@@ -160,14 +139,16 @@ static void add_sample(trace *t, pprof_reader *r, reader message) {
   for (size_t i = given->n_location_id; i > too_deep; i--) {
     vec_push(&r->stack.frames, pprof_frame(&r->tables, given->location_id[i - 1]));
   }
-  pprof_sample added = {listed_callsite(&r->stack, &t->stacks), (uint32_t)r->profile.labels.count};
-  if (too_deep) stats_count(&t->stats, STAT_stack_too_deep, r->tables.offset);
-  add_labels(t, r, given);
-  vec_push(&r->profile.samples, added);
-  vec_append(&r->profile.values, given->value, given->n_value);
+  aggregate_sample added = {listed_callsite(&r->stack, &b->stacks),
+                            (uint32_t)r->rows->labels.count};
+  if (too_deep) stats_count(b->stats, STAT_stack_too_deep, r->tables.offset);
+  add_labels(b, r, given);
+  vec_push(&r->rows->samples, added);
+  vec_append(&r->rows->values, given->value, given->n_value);
 }
 
-static void end_second_pass(pprof_reader *r) {
+static void close_profile(void *state) {
+  pprof_reader *r = state;
   vec_free(&r->file.bytes);
   listed_stack_free(&r->stack);
   message_store_free(&r->tables.messages);
@@ -176,21 +157,26 @@ static void end_second_pass(pprof_reader *r) {
   arena_free(&r->tables.scratch);
 }
 
-static bool read_records(trace *t) {
-  pprof_reader *r = state_of(t);
-  r->file.input = t->input;
-  r->tables.trace = t;
+static void *open_profile(builder *b) {
+  pprof_check(b->input);
+  pprof_reader *r = mem_alloc(1, sizeof *r);
+  *r = (pprof_reader){&b->profile->aggregates, .tables.builder = b, .file.input = b->input};
+  return r;
+}
+
+static bool step(void *state) {
+  pprof_reader *r = state;
+  builder *b = r->tables.builder;
   wire_field f;
   bool more = next_field(r, &f);
   if (!r->defined) {
-    if (more) take_definition(t, r, &f);
-    if (!more) end_first_pass(t, r);
+    if (more) take_definition(b, r, &f);
+    if (!more) end_first_pass(b, r);
     return true;
   }
-  if (more && f.number == PROFILE_SAMPLE) add_sample(t, r, wire_body(&f));
-  if (!more) end_second_pass(r);
+  if (more && f.number == PROFILE_SAMPLE) add_sample(b, r, wire_body(&f));
   return more;
 }
 
-const format PPROF_FORMAT = {
-    .name = "pprof", .recognize = pprof_recognize, .read_records = read_records};
+const importer PPROF_IMPORTER = {"pprof", pprof_probe,   open_profile,
+                                 step,    close_profile, .rare_rows = HAS_AGGREGATES};

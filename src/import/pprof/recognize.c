@@ -25,28 +25,36 @@ static bool has_shape(const char *shape, reader message) {
   return !message.overrun;
 }
 
-bool pprof_recognize(source *input) {
+typedef enum { OTHER, PROFILE, CUT_PROFILE } verdict;
+
+static verdict survey(source *input) {
   reader r = source_peek_some(input, 0, PREFIX_SIZE, false);
   bool more = r.left == PREFIX_SIZE;
   size_t counts[PROFILE_FIELDS] = {0};
   for (wire_field f; r.left;) {
     if (!wire_head(&r, &f)) {
       if (r.overrun) break;
-      return false;
+      return OTHER;
     }
-    if (!fits(PROFILE_SHAPE, &f)) return false;
+    if (!fits(PROFILE_SHAPE, &f)) return OTHER;
     f.body = read_bytes(&r, wire_body_size(&f));
     if (r.overrun || f.number >= PROFILE_FIELDS) continue;
-    if (!has_shape(MESSAGE_SHAPES[f.number], wire_body(&f))) return false;
-    if (f.number == PROFILE_STRING && counts[f.number] == 0 && f.value != 0) return false;
+    if (!has_shape(MESSAGE_SHAPES[f.number], wire_body(&f))) return OTHER;
+    if (f.number == PROFILE_STRING && counts[f.number] == 0 && f.value != 0) return OTHER;
     if (f.value || f.number == PROFILE_STRING) counts[f.number]++;
   }
   bool has_types = counts[PROFILE_SAMPLE_TYPE], has_strings = counts[PROFILE_STRING];
   bool has_stacks = counts[PROFILE_SAMPLE] || counts[PROFILE_LOCATION];
-  if (has_types && has_strings) return true;
-  if (more) return has_strings || has_stacks || counts[PROFILE_FUNCTION];
-  if (has_types && has_stacks) {
-    fail(FAIL_INPUT, "the pprof profile is cut short: it ends before its string table");
-  }
-  return false;
+  if (has_types && has_strings) return PROFILE;
+  if (more) return has_strings || has_stacks || counts[PROFILE_FUNCTION] ? PROFILE : OTHER;
+  return has_types && has_stacks ? CUT_PROFILE : OTHER;
+}
+
+probe_score pprof_probe(source *input) {
+  return survey(input) == OTHER ? SCORE_NONE : SCORE_LIKELY;
+}
+
+void pprof_check(source *input) {
+  if (survey(input) != CUT_PROFILE) return;
+  fail(FAIL_INPUT, "the pprof profile is cut short: it ends before its string table");
 }

@@ -3,10 +3,11 @@
 #ifndef IMPORT_PPROF_RECOGNIZE_H
 #define IMPORT_PPROF_RECOGNIZE_H
 
-#include "io/source.h"
+#include "import/importer.h"
 
-// Looks at a bounded prefix. Fails with FAIL_INPUT for a profile that ends there without its
-// strings.
-bool pprof_recognize(source *input);
+probe_score pprof_probe(source *input);
+
+// Fails with FAIL_INPUT for a short profile that ends without its strings.
+void pprof_check(source *input);
 
 #endif

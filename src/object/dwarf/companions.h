@@ -12,9 +12,9 @@ typedef struct {
 } split_files;
 
 // The units of the file that .gnu_debugaltlink or .debug_sup names, or NULL.
-unit_list *find_alternate(trace *t, debug_file *f);
+unit_list *find_alternate(profile *p, debug_file *f);
 
 // The unit that has a skeleton's entries, with its root read, or NULL.
-unit *find_split_unit(trace *t, const binary *b, split_files *files, const unit *skeleton);
+unit *find_split_unit(profile *p, const binary *b, split_files *files, const unit *skeleton);
 
 #endif

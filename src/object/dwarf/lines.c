@@ -4,6 +4,7 @@
 
 #include <dwarf.h>
 
+#include "base/ranges.h"
 #include "object/dwarf/companions.h"
 #include "object/dwarf/line_table.h"
 #include "object/dwarf/numbers.h"
@@ -47,7 +48,7 @@ typedef struct dwarf_lines {
 } dwarf_lines;
 
 typedef struct {
-  trace *trace;
+  profile *profile;
   binary *binary;
   dwarf_lines *lines;
   uint64_t address;
@@ -203,7 +204,7 @@ static const char *function_name(const lookup *l, unit *u, const scope *s) {
     entry e;
     if (!unit_read_entry(u, &r, &e)) break;
     const char *linkage = unit_string(u, entry_attribute(&e, AT_LINKAGE_NAME));
-    if (linkage) return demangle(&l->trace->strings, linkage, trace_name_style(l->trace));
+    if (linkage) return demangle(&l->profile->strings, linkage, profile_name_style(l->profile));
     if (!plain) plain = unit_string(u, entry_attribute(&e, AT_NAME));
     qualified = qualified || has_qualified_names(u);
     u = unit_follow(u, entry_attribute(&e, AT_ORIGIN), &offset);
@@ -212,7 +213,7 @@ static const char *function_name(const lookup *l, unit *u, const scope *s) {
   const binary *b = l->binary;
   bool has_symbol =
       s->caller == NO_ID && (b->debug.layout.has_symtab || b->image.layout.has_symtab);
-  return qualified && has_symbol ? NULL : intern_string(&l->trace->strings, plain);
+  return qualified && has_symbol ? NULL : intern_string(&l->profile->strings, plain);
 }
 
 // ---- The chain ---------------------------------------------------------------------------------
@@ -222,19 +223,20 @@ static void open_lines(const lookup *l) {
   if (!d->units.file) d->units.file = debug_file_open(&l->binary->debug, false);
   units_list(&d->units);
   d->address_sets = section_bytes(d->units.file, DEBUG_ARANGES);
-  d->units.alternate = find_alternate(l->trace, d->units.file);
+  d->units.alternate = find_alternate(l->profile, d->units.file);
   d->opened = true;
 }
 
 // A skeleton whose split unit is lost still has its lines, and from clang may have its inlining.
 static unit *unit_with_entries(const lookup *l, unit *u) {
-  if (!u->split_sought) u->split = find_split_unit(l->trace, l->binary, &l->lines->split_files, u);
+  if (!u->split_sought)
+    u->split = find_split_unit(l->profile, l->binary, &l->lines->split_files, u);
   u->split_sought = true;
   return u->split ? u->split : u;
 }
 
 static void add_link(const lookup *l, line_table *table, const char *name, line_row place) {
-  const char *path = line_table_path(table, place.file, &l->trace->strings);
+  const char *path = line_table_path(table, place.file, &l->profile->strings);
   vec_push(l->chain, (source_line){name, path, place.line ? (int64_t)place.line : NO_VALUE});
 }
 
@@ -261,10 +263,10 @@ static void find_chain(void *context) {
   }
 }
 
-void dwarf_lines_at(trace *t, binary *b, uint64_t address, source_lines *chain) {
+void dwarf_lines_at(profile *p, binary *b, uint64_t address, source_lines *chain) {
   if (!b->dwarf_lines) b->dwarf_lines = mem_alloc(1, sizeof *b->dwarf_lines);
   if (b->dwarf_lines->abandoned) return;
-  lookup l = {t, b, b->dwarf_lines, address, chain};
+  lookup l = {p, b, b->dwarf_lines, address, chain};
   size_t before = chain->count;
   failure why;
   if (attempt(NULL, find_chain, &l, &why)) return;

@@ -16,16 +16,16 @@ static void keep_history(spaces *s) {
 }
 
 // u32 type, u32 reserved, then the decoder's own words
-static bool read_info(trace *t, aux_recording *r, reader body) {
+static bool read_info(aux_recording *r, reader body) {
   uint32_t type = read_u32(&body);
   read_u32(&body);
   if (body.overrun || r->described) return false;
   r->described = true;
   for (size_t i = 0; i < COUNT_OF(DECODERS); i++) {
     if (DECODERS[i]->info_type != type) continue;
-    if (!DECODERS[i]->read_info(t, body)) return false;
+    if (!DECODERS[i]->read_info(r, body)) return false;
     r->decoder = DECODERS[i];
-    keep_history(&t->spaces);
+    keep_history(&r->builder->spaces);
   }
   return true;
 }
@@ -47,26 +47,11 @@ static bool read_payload(aux_recording *r, const auxtrace_record *record) {
   return !body.overrun;
 }
 
-// u64 shift, multiplier, zero; in the long form also u64 cycles, mask; u8 has_zero, is_short
-static bool read_clock(aux_recording *r, reader body) {
-  aux_clock clock = {.mask = UINT64_MAX, .known = true};
-  clock.shift = read_u64(&body);
-  clock.multiplier = read_u64(&body);
-  clock.zero = read_u64(&body);
-  if (body.overrun || clock.shift >= 64) return false;
-  uint64_t cycles = read_u64(&body);
-  uint64_t mask = read_u64(&body);
-  read_u8(&body);
-  if (read_u8(&body)) clock.cycles = cycles, clock.mask = mask;
-  if (clock.multiplier) r->clock = clock;
-  return true;
-}
-
 // The kernel writes -1 for a task that has exited, and perf for a CPU that it does not know.
 static int64_t known_id(int64_t id) { return id < 0 || id == UINT32_MAX ? NO_VALUE : id; }
 
 // u64 offset, size, flags
-static bool read_announcement(trace *t, aux_recording *r, const auxtrace_record *record) {
+static bool read_announcement(builder *b, aux_recording *r, const auxtrace_record *record) {
   reader body = record->body;
   aux_chunk c = {.record_offset = record->offset,
                  .ts = record->origin.ts,
@@ -77,9 +62,9 @@ static bool read_announcement(trace *t, aux_recording *r, const auxtrace_record 
   c.size = read_u64(&body);
   c.flags = (uint32_t)read_u64(&body);
   if (body.overrun) return false;
-  if (c.flags & AUX_TRUNCATED) stats_count(&t->stats, STAT_aux_truncated, record->offset);
-  if (c.flags & AUX_PARTIAL) stats_count(&t->stats, STAT_aux_partial, record->offset);
-  if (c.flags & AUX_COLLISION) stats_count(&t->stats, STAT_aux_collision, record->offset);
+  if (c.flags & AUX_TRUNCATED) stats_count(b->stats, STAT_aux_truncated, record->offset);
+  if (c.flags & AUX_PARTIAL) stats_count(b->stats, STAT_aux_partial, record->offset);
+  if (c.flags & AUX_COLLISION) stats_count(b->stats, STAT_aux_collision, record->offset);
   if (c.flags & AUX_OVERWRITE) {  // The offset is then that of the end.
     if (c.start >= c.size) {
       c.start -= c.size;
@@ -89,62 +74,60 @@ static bool read_announcement(trace *t, aux_recording *r, const auxtrace_record 
   }
   c.size = range_end(c.start, c.size) - c.start;
   if (!c.size || (r->described && !r->decoder)) return true;
-  c.utid = c.tid == NO_VALUE ? NO_ID : tasks_thread(&t->tasks, known_id(record->origin.pid), c.tid);
+  c.utid = c.tid == NO_VALUE ? NO_ID : tasks_thread(&b->tasks, known_id(record->origin.pid), c.tid);
   vec_push(&r->streams.records, c);
   return true;
 }
 
 // u32 pid, tid
-static bool read_start(trace *t, aux_recording *r, const auxtrace_record *record) {
+static bool read_start(builder *b, aux_recording *r, const auxtrace_record *record) {
   reader body = record->body;
   int64_t pid = read_optional_id(&body);
   int64_t tid = read_optional_id(&body);
   if (body.overrun) return false;
-  uint32_t utid = tid == NO_VALUE ? NO_ID : tasks_thread(&t->tasks, pid, tid);
+  uint32_t utid = tid == NO_VALUE ? NO_ID : tasks_thread(&b->tasks, pid, tid);
   vec_push(&r->starts, (aux_start){record->origin.ts, known_id(record->origin.cpu), utid});
   return true;
 }
 
-static bool read_hardware_id(trace *t, aux_recording *r, const auxtrace_record *record) {
+static bool read_hardware_id(aux_recording *r, const auxtrace_record *record) {
   reader body = record->body;
   uint64_t id = read_u64(&body);
   if (!body.overrun && r->decoder && r->decoder->read_hardware_id)
-    r->decoder->read_hardware_id(t, record->origin.cpu, id);
+    r->decoder->read_hardware_id(r, record->origin.cpu, id);
   return !body.overrun;
 }
 
-static bool read_record(trace *t, aux_recording *r, const auxtrace_record *record) {
+static bool read_record(aux_recording *r, const auxtrace_record *record) {
+  builder *b = r->builder;
   switch (record->type) {
     case RECORD_AUXTRACE_INFO:
-      return read_info(t, r, record->body);
+      return read_info(r, record->body);
     case RECORD_AUXTRACE:
       return read_payload(r, record);
-    case RECORD_TIME_CONV:
-      return read_clock(r, record->body);
     case RECORD_AUX:
-      return read_announcement(t, r, record);
+      return read_announcement(b, r, record);
     case RECORD_ITRACE_START:
-      return read_start(t, r, record);
+      return read_start(b, r, record);
     case RECORD_AUX_OUTPUT_HW_ID:
-      return read_hardware_id(t, r, record);
+      return read_hardware_id(r, record);
     case RECORD_AUXTRACE_ERROR:
-      stats_count(&t->stats, STAT_aux_recorder_error, record->offset);
+      stats_count(b->stats, STAT_aux_recorder_error, record->offset);
       return true;
     default:
       return true;
   }
 }
 
-void auxtrace_add_record(trace *t, const auxtrace_record *record) {
-  if (!read_record(t, aux_recording_of(t), record))
-    stats_count(&t->stats, STAT_aux_bad_record, record->offset);
+void auxtrace_add_record(aux_recording *r, const auxtrace_record *record) {
+  if (!read_record(r, record)) stats_count(r->builder->stats, STAT_aux_bad_record, record->offset);
 }
 
-static void count_unsupported(trace *t, const aux_streams *s) {
+static void count_unsupported(builder *b, const aux_streams *s) {
   for (size_t i = 0; i < s->all.count; i++) {
     for (size_t j = 0; j < s->all.items[i].payloads.count; j++) {
       const aux_payload *p = &s->all.items[i].payloads.items[j];
-      stats_add(&t->stats, STAT_aux_unsupported_bytes, p->bytes.size, p->record_offset);
+      stats_add(b->stats, STAT_aux_unsupported_bytes, p->bytes.size, p->record_offset);
     }
   }
 }
@@ -160,26 +143,25 @@ static void link_holders(const tasks *all, aux_recording *r) {
   map_free(&r->latest_holder);
 }
 
-bool auxtrace_finish_records(trace *t) {
-  aux_recording *r = aux_recording_of(t);
+bool auxtrace_finish_records(aux_recording *r) {
+  builder *b = r->builder;
   if (r->stage == AUX_COLLECTING) {
     if (r->decoder) {
-      link_holders(&t->tasks, r);
+      link_holders(&b->profile->tasks, r);
     } else {
-      count_unsupported(t, &r->streams);
+      count_unsupported(b, &r->streams);
     }
     r->stage = AUX_EXPANDING;
   }
   if (!r->decoder) return false;
-  if (r->stage == AUX_DECODING) return r->decoder->read_chunks(t);
-  bool more = r->stage == AUX_EXPANDING
-                  ? aux_expand(&r->expander, &r->streams, &t->stats)
-                  : aux_pair(&r->streams, &t->stats, r->decoder->offsets_wrap);
+  if (r->stage == AUX_DECODING) return r->decoder->read_chunks(r);
+  bool more = r->stage == AUX_EXPANDING ? aux_expand(&r->expander, &r->streams, b->stats)
+                                        : aux_pair(&r->streams, b->stats, r->decoder->offsets_wrap);
   if (!more) r->stage++;
   return true;
 }
 
-bool auxtrace_finish_stacks(trace *t) {
-  const aux_decoder *decoder = aux_recording_of(t)->decoder;
-  return decoder && decoder->make_stacks && decoder->make_stacks(t);
+bool auxtrace_finish_stacks(aux_recording *r) {
+  const aux_decoder *decoder = r->decoder;
+  return decoder && decoder->make_stacks && decoder->make_stacks(r);
 }

@@ -2,8 +2,8 @@
 #ifndef IMPORT_PERF_AUXTRACE_AUXTRACE_H
 #define IMPORT_PERF_AUXTRACE_AUXTRACE_H
 
+#include "import/perf/auxtrace/recording.h"
 #include "import/perf/sample.h"
-#include "session/trace.h"
 
 typedef struct {
   uint32_t type;
@@ -14,14 +14,14 @@ typedef struct {
   extent payload;         // Of an AUXTRACE record, cut to what the file has.
 } auxtrace_record;
 
-// AUXTRACE_INFO, AUXTRACE, AUXTRACE_ERROR and TIME_CONV come in file order, as they are framed.
+// AUXTRACE_INFO, AUXTRACE and AUXTRACE_ERROR come in file order, as they are framed.
 // AUX, ITRACE_START, AUX_OUTPUT_HW_ID, SWITCH and SWITCH_CPU_WIDE come in time order, with the
 // trackers at that time. Must not be interrupted.
-void auxtrace_add_record(trace *t, const auxtrace_record *record);
+void auxtrace_add_record(aux_recording *r, const auxtrace_record *record);
 
 // Steps after the last record, and after the last sample of the stack pass: each is called until it
 // returns false. The second is where frames and callsites may be made.
-bool auxtrace_finish_records(trace *t);
-bool auxtrace_finish_stacks(trace *t);
+bool auxtrace_finish_records(aux_recording *r);
+bool auxtrace_finish_stacks(aux_recording *r);
 
 #endif

@@ -11,7 +11,7 @@
 #ifndef IMPORT_PERF_AUXTRACE_STREAMS_H
 #define IMPORT_PERF_AUXTRACE_STREAMS_H
 
-#include "session/trace.h"
+#include "builder/builder.h"
 
 // The flags of an AUX record.
 enum {

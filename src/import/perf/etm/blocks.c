@@ -2,7 +2,7 @@
 
 enum { ELEMENTS_PER_STEP = 8192 };
 
-typedef struct {
+typedef struct etm_block_counter {
   etm_blocks blocks;
   map by_hash;
   etm_decoder *decoder;
@@ -11,14 +11,11 @@ typedef struct {
   bool done;
 } counter;
 
-static counter *counter_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(counter));
-}
+static counter *counter_of(aux_recording *r) { return mem_on_demand(r->etm_blocks); }
 
-const etm_blocks *etm_blocks_of(trace *t) {
+const etm_blocks *etm_blocks_of(aux_recording *r) {
   static const etm_blocks NONE;
-  const counter *c = counter_of(t);
+  const counter *c = counter_of(r);
   return c->done ? &c->blocks : &NONE;
 }
 
@@ -42,16 +39,15 @@ static void count(counter *c, const etm_element *e) {
   }
 }
 
-bool etm_count_blocks(trace *t) {
-  counter *c = counter_of(t);
+bool etm_count_blocks(aux_recording *r) {
+  counter *c = counter_of(r);
   if (c->done) return false;
-  trace_finish_records(t);
-  if (c->trace == etm_rows_of(t)->traces.count) {
+  if (c->trace == etm_rows_of(r)->traces.count) {
     if (c->decoder) etm_decoder_return(c->decoder);
     map_free(&c->by_hash);
     return c->done = true;
   }
-  if (!c->decoder) c->decoder = etm_decoder_borrow(t);
+  if (!c->decoder) c->decoder = etm_decoder_borrow(r);
   etm_decoder_seek(c->decoder, c->trace, c->element);
   for (unsigned work = 0; work < ELEMENTS_PER_STEP; work++, c->element++) {
     const etm_element *e = etm_decoder_next(c->decoder);

@@ -12,10 +12,11 @@ typedef struct {
 
 typedef VEC(etm_block) etm_blocks;
 
-// Decodes a little more. Returns false, having done nothing, once all is counted. Interruptible.
-bool etm_count_blocks(trace *t);
+// Decodes a little more, after the record pass. Returns false, having done nothing, once all is
+// counted. Interruptible.
+bool etm_count_blocks(aux_recording *r);
 
 // In order of first appearance. Empty until all is counted.
-const etm_blocks *etm_blocks_of(trace *t);
+const etm_blocks *etm_blocks_of(aux_recording *r);
 
 #endif

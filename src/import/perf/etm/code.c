@@ -15,32 +15,33 @@ const code_page *code_find(const code_cache *cache, uint32_t mapping_id, uint64_
                                                                                            : NULL;
 }
 
-static void read_from(trace *t, code_page *page, const mapping *m, const file *image,
+static void read_from(builder *b, code_page *page, const mapping *m, const file *image,
                       uint64_t address) {
   size_t first = address - page->address;
   size_t size = min_u64(CODE_PAGE_SIZE - first, m->end - address);
   page->first = (uint16_t)first;
-  page->last = (uint16_t)(first + mapping_read(t, m, image, address, page->bytes + first, size));
+  page->last =
+      (uint16_t)(first + mapping_read(b->profile, m, image, address, page->bytes + first, size));
 }
 
-const code_page *code_load(trace *t, code_cache *cache, uint32_t mapping_id, uint64_t address) {
+const code_page *code_load(builder *b, code_cache *cache, uint32_t mapping_id, uint64_t address) {
   const code_page *known = code_find(cache, mapping_id, address);
   if (known) return known;
-  const mapping *m = &t->stacks.mappings.items[mapping_id];
-  const binary *b = m->binary == NO_ID ? NULL : binary_locate(t, m->binary);
+  const mapping *m = mapping_at(b, mapping_id);
+  const binary *mapped = m->binary == NO_ID ? NULL : binary_locate(b->profile, m->binary);
   code_page **slot = &cache->pages[slot_of(mapping_id, address)];
   if (!*slot) *slot = mem_alloc(1, sizeof **slot);
   code_page *page = *slot;
   page->mapping = NO_ID;
   page->address = address - address % CODE_PAGE_SIZE;
   page->first = page->last = 0;
-  file *image = b ? binary_open(&b->image) : NULL;
+  file *image = mapped ? binary_open(&mapped->image) : NULL;
   page->no_file = !image;
-  page->relocatable = image && b->image.layout.relocatable;
+  page->relocatable = image && mapped->image.layout.relocatable;
   if (image) {
-    read_from(t, page, m, image, max_u64(page->address, m->start));
+    read_from(b, page, m, image, max_u64(page->address, m->start));
     // A segment may begin inside the page.
-    if (!page_has(page, address)) read_from(t, page, m, image, address);
+    if (!page_has(page, address)) read_from(b, page, m, image, address);
     mem_free(image);
   }
   page->mapping = mapping_id;

@@ -3,7 +3,7 @@
 #ifndef IMPORT_PERF_ETM_CODE_H
 #define IMPORT_PERF_ETM_CODE_H
 
-#include "session/trace.h"
+#include "builder/builder.h"
 
 enum { CODE_PAGE_SIZE = 4096, CODE_CACHE_PAGES = 4096 };
 
@@ -25,7 +25,7 @@ typedef struct {
 const code_page *code_find(const code_cache *cache, uint32_t mapping_id, uint64_t address);
 
 // The same, loading it if need be. Valid until the next load.
-const code_page *code_load(trace *t, code_cache *cache, uint32_t mapping_id, uint64_t address);
+const code_page *code_load(builder *b, code_cache *cache, uint32_t mapping_id, uint64_t address);
 
 // Copies what the page has from `address` on, and returns how much.
 size_t code_copy(const code_page *page, uint64_t address, uint8_t *into, size_t size);

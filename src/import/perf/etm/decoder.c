@@ -27,8 +27,8 @@ typedef struct {
 } context;
 
 struct etm_decoder {
-  trace *trace;
-  const aux_recording *recording;
+  builder *builder;
+  aux_recording *recording;
   code_cache *code;
   bool lent;
   VEC(opencsd *) libraries;  // One for each kind of trace unit.
@@ -60,7 +60,7 @@ struct etm_decoder {
   uint64_t instruction_count;
 };
 
-typedef struct {
+typedef struct etm_decoder_pool {
   VEC(etm_decoder *) all;
   code_cache *code;
 } decoder_pool;
@@ -85,14 +85,14 @@ static bool kernel_is_hypervisor(const etm_decoder *d) {
 }
 
 static range_map space_at(etm_decoder *d, int64_t ts) {
-  if (d->now.exception_level == 0) return aux_user_space(d->trace, d->now.utid, ts);
+  if (d->now.exception_level == 0) return aux_user_space(d->builder, d->now.utid, ts);
   bool is_guest = d->now.exception_level == 1 && kernel_is_hypervisor(d);
-  return is_guest ? 0 : aux_kernel_space(d->trace, ts);
+  return is_guest ? 0 : aux_kernel_space(d->builder, ts);
 }
 
 static bool find_in(etm_decoder *d, int64_t ts, uint64_t address) {
   range_map version = space_at(d, ts);
-  const range *found = ranges_next(&d->trace->spaces.pool, version, address);
+  const range *found = ranges_next(&d->builder->spaces.pool, version, address);
   if (!found || found->start > address) return false;
   d->now.space = version;
   d->now.found = *found;
@@ -117,7 +117,7 @@ static void change_context(etm_decoder *d, const ocsd_pe_context *to) {
   bool unnamed =
       now->context_id == ETM_NO_CONTEXT_ID || (!now->context_id && !now->exception_level);
   int64_t ts = now->lookup_ts == NO_VALUE ? d->end_ts : now->lookup_ts;
-  now->utid = unnamed ? d->session_utid : aux_thread(d->trace, d->recording, now->context_id, ts);
+  now->utid = unnamed ? d->session_utid : aux_thread(d->builder, d->recording, now->context_id, ts);
   now->found.end = 0;
 }
 
@@ -133,7 +133,7 @@ typedef struct {
 static void load_page(void *argument) {
   page_request *r = argument;
   checkpoint();
-  r->page = code_load(r->decoder->trace, r->decoder->code, r->mapping, r->address);
+  r->page = code_load(r->decoder->builder, r->decoder->code, r->mapping, r->address);
 }
 
 // Until a module is loaded, its calls and jumps to other sections are branches to themselves, which
@@ -170,7 +170,7 @@ static uint32_t on_memory(const void *self, const ocsd_vaddr_t address,
 
 static int64_t time_of(const etm_decoder *d, uint64_t timestamp) {
   bool usable = d->configuration.system_counter && timestamp;
-  return usable ? aux_time(&d->recording->clock, timestamp) : NO_VALUE;
+  return usable ? cycle_clock_time(&d->builder->cycle_clock, timestamp) : NO_VALUE;
 }
 
 // The library counts bytes in 32 bits.
@@ -397,7 +397,7 @@ static opencsd *library_for(etm_decoder *d, const ocsd_etmv4_cfg *registers) {
 }
 
 static void begin_trace(etm_decoder *d, uint32_t trace_id) {
-  const etm_rows *rows = etm_rows_of(d->trace);
+  const etm_rows *rows = etm_rows_of(d->recording);
   const etm_trace *row = &rows->traces.items[trace_id];
   const etm_session *session = &rows->sessions.items[row->session];
   const aux_chunk *chunk = &d->recording->streams.chunks.items[row->chunk];
@@ -407,10 +407,11 @@ static void begin_trace(etm_decoder *d, uint32_t trace_id) {
   d->end_ts = chunk->ts;
   d->session_utid = session->utid;
   if (session->utid == NO_ID && (chunk->cpu == NO_VALUE || chunk->cpu == d->configuration.cpu)) {
-    d->session_utid =
-        chunk->tid == NO_VALUE ? NO_ID : aux_thread(d->trace, d->recording, chunk->tid, chunk->ts);
+    d->session_utid = chunk->tid == NO_VALUE
+                          ? NO_ID
+                          : aux_thread(d->builder, d->recording, chunk->tid, chunk->ts);
   }
-  etm_bytes_open(d->trace, &d->input, trace_id);
+  etm_bytes_open(d->recording, &d->input, trace_id);
   d->block_index = d->block_at = d->block_size = 0;
   d->elements.count = d->next = 0;
   d->open = SIZE_MAX;
@@ -426,16 +427,15 @@ static void begin_trace(etm_decoder *d, uint32_t trace_id) {
 
 // ---- Reading ----
 
-etm_decoder *etm_decoder_borrow(trace *t) {
-  static const char KEY;
-  decoder_pool *pool = trace_part(t, &KEY, sizeof *pool);
+etm_decoder *etm_decoder_borrow(aux_recording *r) {
+  decoder_pool *pool = mem_on_demand(r->etm_decoders);
   size_t index = 0;
   while (index < pool->all.count && pool->all.items[index]->lent) index++;
   if (index == pool->all.count) {
     if (!pool->code) pool->code = mem_alloc(1, sizeof *pool->code);
     etm_decoder *d = mem_alloc(1, sizeof *d);
-    d->trace = t;
-    d->recording = aux_recording_of(t);
+    d->builder = r->builder;
+    d->recording = r;
     d->code = pool->code;
     d->trace_id = NO_ID;
     vec_push(&pool->all, d);
@@ -492,12 +492,11 @@ size_t etm_decoder_read_code(etm_decoder *d, const etm_element *element, uint64_
   size_t done = 0;
   for (size_t copied = 1; copied && done < size; done += copied) {
     uint64_t at = address + done;
-    const mapping *m =
-        element->mapping == NO_ID ? NULL : &d->trace->stacks.mappings.items[element->mapping];
+    const mapping *m = element->mapping == NO_ID ? NULL : mapping_at(d->builder, element->mapping);
     uint32_t id =
-        m && at < m->end ? element->mapping : spaces_find(&d->trace->spaces, element->space, at);
+        m && at < m->end ? element->mapping : spaces_find(&d->builder->spaces, element->space, at);
     if (id == NO_ID) break;
-    copied = code_copy(code_load(d->trace, d->code, id, at), at, into + done, size - done);
+    copied = code_copy(code_load(d->builder, d->code, id, at), at, into + done, size - done);
   }
   return done;
 }

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct etm_decoder etm_decoder;
 
 // Lends one of the trace's decoders, wherever it last stopped. They live in the trace's region.
-etm_decoder *etm_decoder_borrow(trace *t);
+etm_decoder *etm_decoder_borrow(aux_recording *r);
 void etm_decoder_return(etm_decoder *d);  // Needs no attempt.
 
 // Goes to a trace's element `from`. Going forward costs only the distance.

@@ -6,7 +6,7 @@ enum { INFO_TYPE_CORESIGHT = 3, STARTS_PER_STEP = 4096 };
 #define MAGIC_ETM4 UINT64_C(0x4040404040404040)
 #define MAGIC_ETE UINT64_C(0x5050505050505050)
 
-typedef struct {
+typedef struct etm {
   etm_rows rows;
   map configuration_of_cpu;
   bool sources_assigned;  // By AUX_OUTPUT_HW_ID records.
@@ -24,9 +24,9 @@ typedef struct {
   uint8_t source;
 } etm;
 
-static etm *etm_of(trace *t) { return trace_part(t, &ETM_DECODER, sizeof(etm)); }
+static etm *etm_of(aux_recording *r) { return mem_on_demand(r->etm); }
 
-const etm_rows *etm_rows_of(trace *t) { return &etm_of(t)->rows; }
+const etm_rows *etm_rows_of(aux_recording *r) { return &etm_of(r)->rows; }
 
 // TRCCONFIGR, TRCTRACEIDR, TRCIDR0, 1, 2 and 8, TRCAUTHSTATUS, TRCDEVARCH for ETE only, and from
 // newer recorders the source of timestamps
@@ -58,9 +58,10 @@ static bool add_configuration(etm *e, bool is_ete, int64_t cpu, reader parameter
 
 // Version, PMU type and CPU count, snapshot flag, and for each CPU: magic, number, parameter count
 // (from version 1 on), parameters. Units before any damage are kept.
-static bool read_info(trace *t, reader info) {
+static bool read_info(aux_recording *r, reader info) {
+  builder *b = r->builder;
   enum { ETM3_PARAMETERS = 4, ETM4_PARAMETERS = 7 };
-  etm *e = etm_of(t);
+  etm *e = etm_of(r);
   uint64_t version = read_u64(&info);
   read_array(&info, 2, sizeof(uint64_t));
   while (info.left) {
@@ -71,22 +72,22 @@ static bool read_info(trace *t, reader info) {
                                            : ETM4_PARAMETERS;
     reader parameters = read_part(&info, min_u64(count, UINT32_MAX) * sizeof(uint64_t));
     if (magic != MAGIC_ETM4 && magic != MAGIC_ETE && !parameters.overrun) {
-      stats_count(&t->stats, STAT_etm_unsupported_unit, NO_OFFSET);
+      stats_count(b->stats, STAT_etm_unsupported_unit, NO_OFFSET);
     } else if (!add_configuration(e, magic == MAGIC_ETE, cpu, parameters)) {
-      stats_count(&t->stats, STAT_aux_bad_record, NO_OFFSET);
+      stats_count(b->stats, STAT_aux_bad_record, NO_OFFSET);
     }
   }
-  if (e->rows.configurations.count) t->binaries.all_in_use = true;
+  if (e->rows.configurations.count) b->profile->binaries.all_in_use = true;
   return !info.overrun || e->rows.configurations.count;
 }
 
 // Bits 63 to 60 are the major version, 59 to 56 the minor, 39 to 8 the sink (from minor version 1)
 // and 7 to 0 the trace id.
-static void read_hardware_id(trace *t, int64_t cpu, uint64_t id) {
-  etm *e = etm_of(t);
+static void read_hardware_id(aux_recording *r, int64_t cpu, uint64_t id) {
+  etm *e = etm_of(r);
   uint32_t index = map_get(&e->configuration_of_cpu, (uint64_t)cpu, 0);
   if (index == NO_ID || id >> 60) {
-    stats_count(&t->stats, STAT_aux_bad_record, NO_OFFSET);
+    stats_count(r->builder->stats, STAT_aux_bad_record, NO_OFFSET);
     return;
   }
   etm_configuration *c = &e->rows.configurations.items[index];
@@ -131,33 +132,33 @@ static uint32_t session_of(etm *e, const aux_recording *r, uint32_t start, uint3
 }
 
 // A start that does not name its CPU gets a session for each unit that turns out to have data.
-static void add_start(trace *t, etm *e, const aux_recording *r, uint32_t id) {
+static void add_start(builder *b, etm *e, const aux_recording *r, uint32_t id) {
   const aux_start *start = &r->starts.items[id];
-  trace_cover_time(t, start->ts);
+  builder_cover_time(b, start->ts);
   map_put(&e->start_of_cpu, (uint64_t)start->cpu, 0, id);
   map_put(&e->start_of_thread, start->utid, 0, id);
   uint32_t configuration = map_get(&e->configuration_of_cpu, (uint64_t)start->cpu, 0);
   if (configuration != NO_ID) session_of(e, r, id, configuration);
 }
 
-static void add_trace(trace *t, etm *e, uint32_t configuration, etm_trace added) {
-  const aux_recording *r = aux_recording_of(t);
+static void add_trace(aux_recording *r, etm *e, uint32_t configuration, etm_trace added) {
+  builder *b = r->builder;
   const aux_chunk *chunk = &r->streams.chunks.items[added.chunk];
   if (configuration == NO_ID) {
-    stats_add(&t->stats, STAT_etm_unknown_source_bytes, added.size, chunk->record_offset);
+    stats_add(b->stats, STAT_etm_unknown_source_bytes, added.size, chunk->record_offset);
     return;
   }
   uint64_t cpu = (uint64_t)e->rows.configurations.items[configuration].cpu;
   uint32_t start = map_get(&e->start_of_cpu, cpu, 0);
   int64_t tid = r->streams.all.items[chunk->stream].tid;
   if (tid != NO_VALUE && (start == NO_ID || chunk->cpu == NO_VALUE))
-    start = map_get(&e->start_of_thread, aux_thread(t, r, tid, chunk->ts), 0);
-  if (start == NO_ID) stats_count(&t->stats, STAT_etm_trace_before_start, chunk->record_offset);
+    start = map_get(&e->start_of_thread, aux_thread(b, r, tid, chunk->ts), 0);
+  if (start == NO_ID) stats_count(b->stats, STAT_etm_trace_before_start, chunk->record_offset);
   added.session = session_of(e, r, start, configuration);
   vec_push(&e->rows.traces, added);
   etm_session *session = &e->rows.sessions.items[added.session];
   if (session->first_trace == NO_ID) session->first_trace = vec_last_id(&e->rows.traces);
-  trace_cover_time(t, chunk->ts);
+  builder_cover_time(b, chunk->ts);
 }
 
 // The stream offsets of a chunk's whole frames.
@@ -168,7 +169,7 @@ static void find_frames(const aux_chunk *chunk, uint64_t *start, uint64_t *end) 
 }
 
 // Counts a block's bytes by source. After the last block it makes the rows and returns true.
-static bool scan_frames(trace *t, etm *e, const aux_streams *streams, uint32_t id) {
+static bool scan_frames(aux_recording *r, etm *e, const aux_streams *streams, uint32_t id) {
   const aux_chunk *chunk = &streams->chunks.items[id];
   uint64_t start, end;
   find_frames(chunk, &start, &end);
@@ -180,11 +181,11 @@ static bool scan_frames(trace *t, etm *e, const aux_streams *streams, uint32_t i
   if (e->scanned < end - start) return false;
 
   if (e->scanned < chunk->size)
-    stats_count(&t->stats, STAT_etm_partial_frame, chunk->record_offset);
-  if (e->sizes[NO_SOURCE]) add_trace(t, e, NO_ID, (etm_trace){e->sizes[NO_SOURCE], .chunk = id});
+    stats_count(r->builder->stats, STAT_etm_partial_frame, chunk->record_offset);
+  if (e->sizes[NO_SOURCE]) add_trace(r, e, NO_ID, (etm_trace){e->sizes[NO_SOURCE], .chunk = id});
   for (unsigned unit = 1; unit < FIRST_RESERVED_SOURCE; unit++) {
     etm_trace added = {e->sizes[unit], .chunk = id, .source = (uint8_t)unit, .framed = true};
-    if (added.size) add_trace(t, e, find_configuration(e, chunk, added.source), added);
+    if (added.size) add_trace(r, e, find_configuration(e, chunk, added.source), added);
   }
   memset(e->sizes, 0, sizeof e->sizes);
   e->scanned = 0;
@@ -193,15 +194,14 @@ static bool scan_frames(trace *t, etm *e, const aux_streams *streams, uint32_t i
 }
 
 // Raw bytes do not name their unit. Where the record does not either, the first stands for all.
-static void add_raw_trace(trace *t, etm *e, const aux_chunk *chunk, uint32_t id) {
+static void add_raw_trace(aux_recording *r, etm *e, const aux_chunk *chunk, uint32_t id) {
   uint32_t configuration = map_get(&e->configuration_of_cpu, (uint64_t)chunk->cpu, 0);
   if (chunk->cpu == NO_VALUE && e->rows.configurations.count) configuration = 0;
-  add_trace(t, e, configuration, (etm_trace){chunk->size, .chunk = id});
+  add_trace(r, e, configuration, (etm_trace){chunk->size, .chunk = id});
 }
 
-static bool read_chunks(trace *t) {
-  etm *e = etm_of(t);
-  const aux_recording *r = aux_recording_of(t);
+static bool read_chunks(aux_recording *r) {
+  etm *e = etm_of(r);
   if (!e->begun) begin(e, &r->streams);
   bool chunks_left = e->chunks_done < e->order.count;
   uint32_t id = chunks_left ? (uint32_t)e->order.items[e->chunks_done].value : NO_ID;
@@ -209,20 +209,20 @@ static bool read_chunks(trace *t) {
   size_t starts_due = min_u64(r->starts.count, chunk ? chunk->starts_before : NO_ID);
   for (unsigned work = 0; e->starts_done < starts_due; work++) {
     if (work == STARTS_PER_STEP) return true;
-    add_start(t, e, r, (uint32_t)e->starts_done++);
+    add_start(r->builder, e, r, (uint32_t)e->starts_done++);
   }
   if (!chunk) return false;
-  if (chunk->flags & AUX_RAW) add_raw_trace(t, e, chunk, id);
-  if (chunk->flags & AUX_RAW || scan_frames(t, e, &r->streams, id)) e->chunks_done++;
+  if (chunk->flags & AUX_RAW) add_raw_trace(r, e, chunk, id);
+  if (chunk->flags & AUX_RAW || scan_frames(r, e, &r->streams, id)) e->chunks_done++;
   return true;
 }
 
 const aux_decoder ETM_DECODER = {INFO_TYPE_CORESIGHT, .read_info = read_info,
                                  .read_hardware_id = read_hardware_id, .read_chunks = read_chunks};
 
-void etm_bytes_open(trace *t, etm_bytes *in, uint32_t trace_id) {
-  const etm_trace *row = &etm_of(t)->rows.traces.items[trace_id];
-  in->streams = &aux_recording_of(t)->streams;
+void etm_bytes_open(aux_recording *r, etm_bytes *in, uint32_t trace_id) {
+  const etm_trace *row = &etm_of(r)->rows.traces.items[trace_id];
+  in->streams = &r->streams;
   const aux_chunk *chunk = &in->streams->chunks.items[row->chunk];
   in->stream = chunk->stream;
   in->at = chunk->start;

@@ -50,7 +50,7 @@ typedef struct {
 
 extern const aux_decoder ETM_DECODER;
 
-const etm_rows *etm_rows_of(trace *t);
+const etm_rows *etm_rows_of(aux_recording *r);
 
 enum { ETM_BLOCK_SIZE = 16384 };
 
@@ -65,7 +65,7 @@ typedef struct {
   uint8_t frames[ETM_BLOCK_SIZE];
 } etm_bytes;
 
-void etm_bytes_open(trace *t, etm_bytes *in, uint32_t trace_id);
+void etm_bytes_open(aux_recording *r, etm_bytes *in, uint32_t trace_id);
 
 static inline bool etm_bytes_done(const etm_bytes *in) {
   return in->at == in->end && in->frames_at == in->frames_end;

@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
-#include "import/perf/callchain.h"
+#include "builder/frame_finder.h"
 #include "import/perf/spe/data_source.h"
-#include "import/perf/state.h"
 
 enum { INFO_TYPE_SPE = 4, BUFFER_SIZE = 32768, WORK_PER_STEP = 2048 };
 
@@ -22,16 +21,10 @@ typedef struct {
   spe_record next;
 } stream_reader;
 
-// The records at one callsite.
-typedef struct {
-  int64_t samples, with_latency, cycles;
-} total;
-
-typedef struct {
+typedef struct spe {
   spe_records records;
   arena words;
-  VEC(total) totals;  // By callsite.
-  map encodings;      // By CPU.
+  map encodings;  // By CPU.
   source_encoding usual_encoding;
   bool begun;
   map timeline_of_cpu;
@@ -42,36 +35,19 @@ typedef struct {
   // A binary heap of readers by their next record's time. One that has none yet comes first.
   pair_vec queue;
   size_t stacked;
-  const char *sample_event, *latency_event;
+  frame_finder *finder;
+  id_vec no_frames;  // The finder is asked for one at a time.
 } spe;
 
-static spe *spe_of(trace *t) { return trace_part(t, &SPE_DECODER, sizeof(spe)); }
+static spe *spe_of(aux_recording *r) { return mem_on_demand(r->spe); }
 
-const spe_records *spe_records_of(trace *t) { return &spe_of(t)->records; }
-
-// Records count twice: as samples, and by their latency.
-static size_t count_costs(trace *t) { return 2 * spe_of(t)->totals.count; }
-
-static bool read_cost(trace *t, size_t index, cost *out) {
-  const spe *s = spe_of(t);
-  bool by_latency = index >= s->totals.count;
-  uint32_t id = (uint32_t)(by_latency ? index - s->totals.count : index);
-  const total *sum = &s->totals.items[id];
-  *out = by_latency ? (cost){s->latency_event, id, sum->with_latency, sum->cycles, "cycles"}
-                    : (cost){s->sample_event, id, sum->samples, sum->samples, NULL};
-  return out->samples;
-}
-
-static const cost_source COSTS = {count_costs, read_cost};
+const spe_records *spe_records_of(aux_recording *r) { return &spe_of(r)->records; }
 
 // Version 1 is two words that are not needed. Later ones are: version, header words, PMU type, CPU
 // count, and for each CPU: magic, number, parameter count, MIDR, further parameters.
-static bool read_info(trace *t, reader info) {
+static bool read_info(aux_recording *r, reader info) {
   enum { HEADER_WORDS = 4 };
-  spe *s = spe_of(t);
-  s->sample_event = intern_string(&t->strings, "arm_spe");
-  s->latency_event = intern_string(&t->strings, "arm_spe_latency");
-  trace_add_costs(t, &COSTS);
+  spe *s = spe_of(r);
   if (info.left < HEADER_WORDS * sizeof(uint64_t)) return true;
   read_u64(&info);
   uint64_t header_words = read_u64(&info);
@@ -90,8 +66,8 @@ static bool read_info(trace *t, reader info) {
 }
 
 // For records whose CPU the description does not list.
-static source_encoding usual_encoding(const trace *t) {
-  const char *cpu_id = trace_text(t, "cpu_id");
+static source_encoding usual_encoding(const builder *b) {
+  const char *cpu_id = profile_text(b->profile, "cpu_id");
   return spe_source_encoding(cpu_id ? strtoull(cpu_id, NULL, 16) : 0);
 }
 
@@ -104,25 +80,25 @@ static void add_to_timeline(spe *s, int64_t cpu, int64_t ts, uint32_t utid) {
   vec_push(&s->timelines.items[*id], (pair){signed_key(ts), utid});
 }
 
-static void make_timelines(const trace *t, spe *s, const aux_recording *r) {
+static void make_timelines(const builder *b, spe *s, const aux_recording *r) {
   for (; s->starts_done < r->starts.count; s->starts_done++) {
     checkpoint();
     const aux_start *start = &r->starts.items[s->starts_done];
     add_to_timeline(s, start->cpu, start->ts, start->utid);
   }
-  for (; s->switches_done < t->samples.switches.count; s->switches_done++) {
+  for (; s->switches_done < b->profile->samples.switches.count; s->switches_done++) {
     checkpoint();
-    const context_switch_row *row = &t->samples.switches.items[s->switches_done];
+    const context_switch_row *row = &b->profile->samples.switches.items[s->switches_done];
     if (!row->is_out) add_to_timeline(s, row->cpu, row->ts, row->utid);
   }
   for (; s->timelines_done < s->timelines.count; s->timelines_done++)
     sort_pairs(&s->timelines.items[s->timelines_done], &s->sorter);
 }
 
-static void begin(trace *t, spe *s, const aux_recording *r) {
-  make_timelines(t, s, r);
+static void begin(builder *b, spe *s, const aux_recording *r) {
+  make_timelines(b, s, r);
   s->begun = true;
-  s->usual_encoding = usual_encoding(t);
+  s->usual_encoding = usual_encoding(b);
   s->readers = mem_alloc(r->streams.all.count, sizeof *s->readers);
   for (size_t i = 0; i < r->streams.all.count; i++) {
     const aux_stream *stream = &r->streams.all.items[i];
@@ -135,15 +111,15 @@ static void begin(trace *t, spe *s, const aux_recording *r) {
 }
 
 // Whom the record says it belongs to, else whom its stream does, else who was running.
-static uint32_t find_thread(trace *t, const spe *s, const aux_recording *r, const aux_chunk *chunk,
-                            const spe_fields *f, const spe_record *record) {
+static uint32_t find_thread(builder *b, const spe *s, const aux_recording *r,
+                            const aux_chunk *chunk, const spe_fields *f, const spe_record *record) {
   int64_t tid = r->streams.all.items[chunk->stream].tid;
   // The idle task, 0, never runs in user space: there a 0 is a kernel that does not set the id.
   if (f->summary.has & SPE_HAS_CONTEXT && (f->context || f->summary.exception_level))
     tid = f->context;
   if (tid != NO_VALUE) {
-    uint32_t utid = aux_thread(t, r, tid, record->time);
-    return utid == NO_ID ? tasks_thread(&t->tasks, NO_VALUE, tid) : utid;
+    uint32_t utid = aux_thread(b, r, tid, record->time);
+    return utid == NO_ID ? tasks_thread(&b->tasks, NO_VALUE, tid) : utid;
   }
   uint32_t id = map_get(&s->timeline_of_cpu, (uint64_t)chunk->cpu, 0);
   if (id == NO_ID || (!record->is_timed && chunk->utid != NO_ID)) return chunk->utid;
@@ -165,20 +141,21 @@ static const uint64_t *keep_words(spe *s, const spe_fields *f) {
 
 // Makes the reader's next record, with what the packets do not say. Returns false for one that a
 // snapshot repeats.
-static bool complete_record(trace *t, spe *s, const aux_recording *r, stream_reader *in,
+static bool complete_record(builder *b, spe *s, const aux_recording *r, stream_reader *in,
                             const spe_fields *f) {
   const aux_chunk *chunk = in->chunk;
   int64_t ts = NO_VALUE;
   if (f->summary.has & SPE_HAS_WORD(SPE_TIMESTAMP)) {
     uint64_t timestamp = f->words[SPE_TIMESTAMP];
     if (in->repeated_until && timestamp <= in->repeated_until) {
-      stats_count(&t->stats, STAT_spe_repeated_record, chunk->record_offset);
+      stats_count(b->stats, STAT_spe_repeated_record, chunk->record_offset);
       return false;
     }
     in->newest_timestamp = timestamp;
-    ts = aux_time(&r->clock, timestamp);
-    if (!r->clock.known) stats_count(&t->stats, STAT_spe_no_time_conversion, chunk->record_offset);
-    trace_cover_time(t, ts);
+    ts = cycle_clock_time(&b->cycle_clock, timestamp);
+    if (!b->cycle_clock.multiplier)
+      stats_count(b->stats, STAT_spe_no_time_conversion, chunk->record_offset);
+    builder_cover_time(b, ts);
   }
   spe_record *record = &in->next;
   *record = (spe_record){.words = keep_words(s, f),
@@ -189,29 +166,29 @@ static bool complete_record(trace *t, spe *s, const aux_recording *r, stream_rea
                          .cpu = (uint16_t)min_u64((uint64_t)chunk->cpu, NO_CPU),
                          .source_encoding = in->encoding,
                          .is_timed = ts != NO_VALUE};
-  record->utid = find_thread(t, s, r, chunk, f, record);
+  record->utid = find_thread(b, s, r, chunk, f, record);
   if (record->utid != in->noted_utid && record->utid != NO_ID)
-    side_files_note_sample(t, &perf_state_of(t)->side_files, record->utid);
+    side_files_note_sample(b, record->utid);
   in->noted_utid = record->utid;
   return true;
 }
 
-static void count_damage(trace *t, stream_reader *in) {
+static void count_damage(builder *b, stream_reader *in) {
   spe_parser *p = &in->parser;
   uint64_t offset = in->chunk->record_offset;
-  if (p->damaged) stats_add(&t->stats, STAT_spe_damaged_record, p->damaged, offset);
-  if (p->unknown_packets) stats_add(&t->stats, STAT_spe_unknown_packet, p->unknown_packets, offset);
+  if (p->damaged) stats_add(b->stats, STAT_spe_damaged_record, p->damaged, offset);
+  if (p->unknown_packets) stats_add(b->stats, STAT_spe_unknown_packet, p->unknown_packets, offset);
   p->damaged = p->unknown_packets = 0;
 }
 
 // A record runs on into the next chunk only if no bytes are missing between them.
-static bool next_chunk(trace *t, stream_reader *in) {
+static bool next_chunk(builder *b, stream_reader *in) {
   const aux_chunk *done = in->chunk;
   if (done == in->last_chunk || done[1].start != in->position || done->flags & AUX_PARTIAL) {
     spe_parser_break(&in->parser, in->at < in->buffer.count);
     in->at = in->buffer.count = 0;
   }
-  count_damage(t, in);
+  count_damage(b, in);
   if (done == in->last_chunk) return false;
   in->chunk++;
   in->position = in->chunk->start;
@@ -220,8 +197,8 @@ static bool next_chunk(trace *t, stream_reader *in) {
 }
 
 // Keeps an unfinished packet, and reads more bytes after it. Returns false at the stream's end.
-static bool refill(trace *t, const spe *s, const aux_recording *r, stream_reader *in) {
-  if (in->position == in->chunk->start + in->chunk->size && !next_chunk(t, in)) return false;
+static bool refill(builder *b, const spe *s, const aux_recording *r, stream_reader *in) {
+  if (in->position == in->chunk->start + in->chunk->size && !next_chunk(b, in)) return false;
   uint32_t listed = map_get(&s->encodings, (uint64_t)in->chunk->cpu, 0);
   in->encoding = (uint8_t)(listed == NO_ID ? s->usual_encoding : listed);
   size_t size = min_u64(BUFFER_SIZE, in->chunk->start + in->chunk->size - in->position);
@@ -255,10 +232,10 @@ static uint64_t merge_key(const spe_record *record) {
   return record->time == NO_VALUE ? UINT64_MAX : signed_key(record->time);
 }
 
-static bool read_chunks(trace *t) {
-  spe *s = spe_of(t);
-  const aux_recording *r = aux_recording_of(t);
-  if (!s->begun) begin(t, s, r);
+static bool read_chunks(aux_recording *r) {
+  builder *b = r->builder;
+  spe *s = spe_of(r);
+  if (!s->begun) begin(b, s, r);
   for (unsigned work = 0; s->queue.count && work < WORK_PER_STEP; work++) {
     pair first = s->queue.items[0];
     stream_reader *in = &s->readers[first.value];
@@ -269,9 +246,9 @@ static bool read_chunks(trace *t) {
     uint64_t position = in->position - in->buffer.count + in->at;
     spe_fields fields;
     if (spe_parse(&in->parser, in->buffer.items, &in->at, in->buffer.count, position, &fields)) {
-      if (complete_record(t, s, r, in, &fields))
+      if (complete_record(b, s, r, in, &fields))
         replace_first(&s->queue, (pair){merge_key(&in->next), first.value});
-    } else if (refill(t, s, r, in)) {
+    } else if (refill(b, s, r, in)) {
       work += WORK_PER_STEP / 8;
     } else {
       vec_free(&in->buffer);
@@ -281,20 +258,40 @@ static bool read_chunks(trace *t) {
   return s->queue.count > 0;
 }
 
-static bool make_stacks(trace *t) {
-  spe *s = spe_of(t);
+// The frame that a sample would get at that time. JIT code never goes back in time.
+static uint32_t frame_of(builder *b, frame_finder *finder, const spe_record *record) {
+  uint32_t upid = record->utid == NO_ID ? NO_ID : thread_at(b, record->utid)->upid;
+  int64_t ts = record->time == NO_VALUE ? INT64_MAX : record->time;
+  range_map user = upid == NO_ID ? 0 : spaces_at(&b->spaces, upid, ts);
+  finder_enter(finder,
+               &(sample_setting){SIZE_MAX, upid, ts, user, spaces_at(&b->spaces, KERNEL_UPID, ts)});
+  realm where = record->summary.exception_level ? REALM_KERNEL : REALM_USER;
+  return finder_frame(finder, where, record->words[SPE_PC]);
+}
+
+// A record counts twice: as a sample, and by its latency.
+static void add_costs(builder *b, const spe_record *record) {
+  vec_fill_to(&b->profile->summed_costs, 2 * ((size_t)record->callsite + 1), 0);
+  cost *sums = &b->profile->summed_costs.items[2 * (size_t)record->callsite];
+  if (!sums->event) {
+    sums[0] = (cost){intern_string(b->strings, "arm_spe"), .callsite = record->callsite};
+    sums[1] =
+        (cost){intern_string(b->strings, "arm_spe_latency"), record->callsite, .unit = "cycles"};
+  }
+  sums[0].weight = ++sums[0].samples;
+  sums[1].samples += (record->summary.has & SPE_HAS_LATENCY(SPE_TOTAL_LATENCY)) != 0;
+  sums[1].weight += record->summary.latencies[SPE_TOTAL_LATENCY];
+}
+
+static bool make_stacks(aux_recording *r) {
+  builder *b = r->builder;
+  spe *s = spe_of(r);
+  if (!s->finder) s->finder = finder_create(b, &s->no_frames);
   for (size_t end = min_u64(s->records.count, s->stacked + WORK_PER_STEP); s->stacked < end;
        s->stacked++) {
-    spe_record *r = &s->records.items[s->stacked];
-    uint32_t upid = r->utid == NO_ID ? NO_ID : t->tasks.threads.items[r->utid].upid;
-    int64_t ts = r->time == NO_VALUE ? INT64_MAX : r->time;
-    uint32_t frame_id = perf_frame_at(t, upid, ts, r->summary.exception_level, r->words[SPE_PC]);
-    r->callsite = stacks_callsite(&t->stacks, NO_ID, frame_id);
-    vec_fill_to(&s->totals, (size_t)r->callsite + 1, 0);
-    total *sum = &s->totals.items[r->callsite];
-    sum->samples++;
-    sum->with_latency += (r->summary.has & SPE_HAS_LATENCY(SPE_TOTAL_LATENCY)) != 0;
-    sum->cycles += r->summary.latencies[SPE_TOTAL_LATENCY];
+    spe_record *record = &s->records.items[s->stacked];
+    record->callsite = stacks_callsite(&b->stacks, NO_ID, frame_of(b, s->finder, record));
+    add_costs(b, record);
   }
   return s->stacked < s->records.count;
 }

@@ -27,6 +27,6 @@ typedef VEC(spe_record) spe_records;
 extern const aux_decoder SPE_DECODER;
 
 // Those decoded so far.
-const spe_records *spe_records_of(trace *t);
+const spe_records *spe_records_of(aux_recording *r);
 
 #endif

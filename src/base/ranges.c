@@ -1,6 +1,6 @@
 // A treap of disjoint ranges, which copies a frozen node instead of changing it. Priorities are
 // random, so the depth of the recursion is logarithmic whatever the input.
-#include "profile/ranges.h"
+#include "base/ranges.h"
 
 #include "base/map.h"
 

@@ -1,4 +1,4 @@
-#include "import/perf/frame_finder.h"
+#include "builder/frame_finder.h"
 
 enum {
   WAITING_ADDRESSES = 256,
@@ -15,7 +15,7 @@ typedef struct {
   uint32_t code_version;    // For frames of JIT code. Changes with `jit.code`.
   uint32_t pinned_version;  // For other frames in `pinned`. Changes with those, or `jit.files`.
   range_map space;
-  jit_state jit;
+  jit_version jit;
   uint32_t pinned_count;
   range_map pinned[PINNED_RANGES];  // Nodes of the spaces' pool: the first that were sampled.
 } view;
@@ -43,8 +43,7 @@ typedef struct {
 } miss;
 
 struct frame_finder {
-  trace *trace;
-  side_files *jit_files;
+  builder *builder;
   id_vec *frames;
   VEC(view) views;
   uint32_t last_version, view_of[REALM_OTHER + 1];
@@ -56,20 +55,20 @@ struct frame_finder {
   size_t settled;  // Of those.
 };
 
-static view fresh_view(frame_finder *f, range_map mapped, jit_state code) {
+static view fresh_view(frame_finder *f, range_map mapped, jit_version code) {
   f->last_version += 3;
   return (view){f->last_version, f->last_version - 1, f->last_version - 2, mapped, code, 0, {0}};
 }
 
-frame_finder *finder_create(trace *t, side_files *jit_files, id_vec *frames) {
-  uint64_t wanted = source_stamp(t->input)->size / FILE_BYTES_PER_CACHED_FRAME;
+frame_finder *finder_create(builder *b, id_vec *frames) {
+  uint64_t wanted = source_stamp(b->input)->size / FILE_BYTES_PER_CACHED_FRAME;
   size_t count = MIN_CACHED_FRAMES;
   while (count < min_u64(wanted, MAX_CACHED_FRAMES)) count *= 2;
   frame_finder *f = mem_alloc(1, sizeof *f);
-  *f = (frame_finder){t, jit_files, frames, .cache_mask = count - 1};
+  *f = (frame_finder){b, frames, .cache_mask = count - 1};
   f->cache = mem_alloc_table(count, sizeof *f->cache);
   for (int i = 0; i < FIRST_PROCESS_VIEW; i++) {
-    view empty = fresh_view(f, 0, (jit_state){0});
+    view empty = fresh_view(f, 0, (jit_version){0});
     vec_push(&f->views, empty);
   }
   f->view_of[REALM_KERNEL] = KERNEL_VIEW;
@@ -99,7 +98,7 @@ static bool pin(const ranges *pool, view *v, range_map node) {
   return true;
 }
 
-static void change_view(frame_finder *f, view *v, range_map mapped, jit_state code) {
+static void change_view(frame_finder *f, view *v, range_map mapped, jit_version code) {
   if (!v->version) {
     *v = fresh_view(f, mapped, code);
     return;
@@ -107,7 +106,7 @@ static void change_view(frame_finder *f, view *v, range_map mapped, jit_state co
   finder_settle(f);
   v->version = ++f->last_version;
   if (v->jit.code != code.code) v->code_version = ++f->last_version;
-  if (v->jit.files != code.files || !keeps_pinned(&f->trace->spaces.pool, v, mapped)) {
+  if (v->jit.files != code.files || !keeps_pinned(&f->builder->spaces.pool, v, mapped)) {
     v->pinned_version = ++f->last_version;
     v->pinned_count = 0;
   }
@@ -115,7 +114,7 @@ static void change_view(frame_finder *f, view *v, range_map mapped, jit_state co
   v->jit = code;
 }
 
-static inline void update_view(frame_finder *f, uint32_t id, range_map mapped, jit_state code) {
+static inline void update_view(frame_finder *f, uint32_t id, range_map mapped, jit_version code) {
   view *v = &f->views.items[id];
   if (!v->version || v->space != mapped || v->jit.code != code.code) {
     change_view(f, v, mapped, code);
@@ -125,16 +124,16 @@ static inline void update_view(frame_finder *f, uint32_t id, range_map mapped, j
 void finder_enter(frame_finder *f, const sample_setting *now) {
   if (f->waiting.count >= WAITING_ADDRESSES) finder_settle(f);
   // The JIT tracker only knows the present.
-  if (side_files_are_due(f->jit_files, now->sample_index, now->upid, now->ts)) {
+  if (side_files_are_due(&f->builder->side_files, now->sample_index, now->upid, now->ts)) {
     finder_settle(f);
-    side_files_advance(f->trace, f->jit_files, now->sample_index, now->upid, now->ts);
+    side_files_advance(f->builder, now->sample_index, now->upid, now->ts);
   }
-  update_view(f, KERNEL_VIEW, now->kernel, (jit_state){0});
+  update_view(f, KERNEL_VIEW, now->kernel, (jit_version){0});
   f->view_of[REALM_USER] = EMPTY_VIEW;
   if (now->upid == NO_ID) return;
   uint32_t id = FIRST_PROCESS_VIEW + now->upid;
   vec_fill_to(&f->views, (size_t)id + 1, 0);
-  update_view(f, id, now->user, side_files_state(f->trace, f->jit_files, now->upid));
+  update_view(f, id, now->user, jit_version_of(&f->builder->jit, now->upid));
   f->view_of[REALM_USER] = id;
 }
 
@@ -194,37 +193,36 @@ static void try_cache(frame_finder *f) {
 // ---- Misses ----
 
 static void locate(frame_finder *f, miss *m) {
-  trace *t = f->trace;
+  builder *b = f->builder;
   const view *v = &f->views.items[m->view];
   m->code = m->mapping = NO_ID;
   m->rel_pc = m->address;
   if (v->jit.code) {
-    m->code = side_files_code(t, f->jit_files, m->view - FIRST_PROCESS_VIEW, m->address);
+    m->code = side_files_code(b, m->view - FIRST_PROCESS_VIEW, m->address);
   }
   if (m->code != NO_ID) {
-    jit_fetch_frame(t, m->code, m->address);
+    jit_fetch_frame(b, m->code, m->address);
     return;
   }
-  const range *mapped = ranges_next(&t->spaces.pool, v->space, m->address);
+  const range *mapped = ranges_next(&b->spaces.pool, v->space, m->address);
   if (mapped && mapped->start <= m->address) {
-    m->node = (range_map)(mapped - t->spaces.pool.nodes.items);
+    m->node = (range_map)(mapped - b->spaces.pool.nodes.items);
     m->mapping = mapped->id;
-    m->rel_pc = mapping_rel_pc(&t->stacks.mappings.items[m->mapping], m->address);
+    m->rel_pc = mapping_rel_pc(mapping_at(b, m->mapping), m->address);
   }
-  stacks_fetch_frame(&t->stacks, m->mapping, m->rel_pc);
+  stacks_fetch_frame(&b->stacks, m->mapping, m->rel_pc);
 }
 
 static uint32_t frame_of_miss(frame_finder *f, const miss *m) {
-  trace *t = f->trace;
+  builder *b = f->builder;
   view *v = &f->views.items[m->view];
   uint32_t id = NO_ID, version = m->code == NO_ID ? v->version : v->code_version;
   if (v->jit.code) {
-    id = side_files_frame(t, f->jit_files, m->view - FIRST_PROCESS_VIEW, m->address, m->code,
-                          m->mapping);
+    id = side_files_frame(b, m->view - FIRST_PROCESS_VIEW, m->address, m->code, m->mapping);
   }
   if (id == NO_ID) {
-    id = stacks_frame(&t->stacks, m->mapping, m->rel_pc, NULL);
-    if (m->mapping != NO_ID && pin(&t->spaces.pool, v, m->node)) version = v->pinned_version;
+    id = stacks_frame(&b->stacks, m->mapping, m->rel_pc, NULL);
+    if (m->mapping != NO_ID && pin(&b->spaces.pool, v, m->node)) version = v->pinned_version;
   }
   *cache_entry(f, m->view, m->address) = (cached_frame){m->address, version, id};
   return id;

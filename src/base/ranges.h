@@ -4,8 +4,8 @@
 // A version is a number, and 0 is the empty map. Changing a version gives a new one and spoils the
 // old, unless ranges_freeze() was called in between. Frozen versions share their nodes, so a fork
 // costs nothing and a change costs the logarithm of the map's size. A zeroed pool is ready.
-#ifndef PROFILE_RANGES_H
-#define PROFILE_RANGES_H
+#ifndef BASE_RANGES_H
+#define BASE_RANGES_H
 
 #include "base/vec.h"
 

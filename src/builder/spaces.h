@@ -1,17 +1,13 @@
 // The address spaces of processes and of the kernel, over time. A space is a version of a range map
-// (ranges.h) whose ids are mappings. A zeroed tracker is empty.
-#ifndef PROFILE_SPACES_H
-#define PROFILE_SPACES_H
+// (ranges.h) whose ids are mappings. Set `mmaps` in a zeroed tracker.
+#ifndef BUILDER_SPACES_H
+#define BUILDER_SPACES_H
 
+#include "base/ranges.h"
 #include "base/sort.h"
-#include "profile/ranges.h"
+#include "profile/stacks.h"
 
 #define KERNEL_UPID NO_ID
-
-typedef struct {
-  int64_t ts;
-  uint32_t upid, mapping;
-} mmap_row;
 
 typedef struct {
   range_map now;
@@ -22,13 +18,13 @@ typedef struct {
   ranges pool;
   space kernel;
   VEC(space) processes;  // By upid; may be shorter.
-  VEC(mmap_row) mmaps;
+  mmap_rows *mmaps;
   bool keep_history;  // Set it before the first mapping to use spaces_at().
 } spaces;
 
 // `ts` may be NO_VALUE, for a change that holds from the start.
 void spaces_map(spaces *s, uint32_t upid, int64_t ts, uint64_t start, uint64_t end,
-                uint32_t mapping);
+                uint32_t mapping_id);
 
 // Gives a process a whole space: its parent's at a fork, the empty one at an exec.
 void spaces_replace(spaces *s, uint32_t upid, int64_t ts, range_map version);

@@ -1,7 +1,7 @@
-// The names and source lines of frames, found when first asked for. All of these call
-// trace_settle_symbols(), and all are interruptible. Strings are pooled.
-#ifndef SYMBOLS_NAMES_H
-#define SYMBOLS_NAMES_H
+// The names and source lines of frames, found when first asked for. Ask only once no record can
+// change them. Strings are pooled.
+#ifndef PROFILE_NAMES_H
+#define PROFILE_NAMES_H
 
 #include "symbols/binary.h"
 
@@ -9,14 +9,14 @@
 symtab *binary_file_symbols(binary *b);
 
 // The function at a mapping's rel_pc, or NULL. Makes no frame.
-const char *mapping_function(trace *t, uint32_t mapping_id, uint64_t rel_pc);
+const char *mapping_function(profile *p, uint32_t mapping_id, uint64_t rel_pc);
 
 // stack_profile_frame.name: the trace's own name, else the enclosing symbol, else NULL.
-const char *frame_name(trace *t, uint32_t frame_id);
+const char *frame_name(profile *p, uint32_t frame_id);
 
 // The name that analyses use: the deobfuscated one, else frame_name() unless it is a placeholder,
 // else the outermost of a symbol set that the trace carries, else NULL. Opens no DWARF.
-const char *frame_function(trace *t, uint32_t frame_id);
+const char *frame_function(profile *p, uint32_t frame_id);
 
 typedef struct {
   source_line source;
@@ -34,6 +34,6 @@ typedef struct {
 
 // The frame's symbol set, or NO_ID: the rows from that id on that have it as their `set`, innermost
 // first. It comes from the trace, a JIT's line table or DWARF.
-uint32_t frame_symbol_set(trace *t, uint32_t frame_id);
+uint32_t frame_symbol_set(profile *p, uint32_t frame_id);
 
 #endif

@@ -1,20 +1,16 @@
-#include "symbols/report.h"
+#include "profile/report.h"
 
+#include "profile/profile.h"
 #include "symbols/kallsyms.h"
 
 enum { UNUSED, NAMED_BY_TRACE, NEEDS_NAMES };
 
-symbol_report *symbol_report_of(trace *t) {
-  static const char KEY;
-  return trace_part(t, &KEY, sizeof(symbol_report));
-}
-
-static void mark_use(trace *t, symbol_report *report) {
-  const stacks *s = &t->stacks;
-  vec_fill_to(&report->use, t->binaries.all.count, UNUSED);
-  for (size_t i = 0; t->binaries.all_in_use && i < s->mappings.count; i++) {
+static void mark_use(profile *p, symbol_report *report) {
+  const stacks *s = &p->stacks;
+  vec_fill_to(&report->use, p->binaries.all.count, UNUSED);
+  for (size_t i = 0; p->binaries.all_in_use && i < s->mappings.count; i++) {
     uint32_t id = s->mappings.items[i].binary;
-    if (id != NO_ID && t->binaries.all.items[id]->kind != BINARY_NO_FILE)
+    if (id != NO_ID && p->binaries.all.items[id]->kind != BINARY_NO_FILE)
       report->use.items[id] = NEEDS_NAMES;
   }
   for (size_t i = 0; i < s->frames.count; i++) {
@@ -27,8 +23,8 @@ static void mark_use(trace *t, symbol_report *report) {
   }
 }
 
-static void describe_file(trace *t, binary *b, symbol_file_row *row) {
-  row->path = intern_string(&t->strings, b->debug.path ? b->debug.path : b->image.path);
+static void describe_file(profile *p, binary *b, symbol_file_row *row) {
+  row->path = intern_string(&p->strings, b->debug.path ? b->debug.path : b->image.path);
   row->status = "found";
   if (!b->image.path) {
     row->detail = "a debug file only: no code to unwind or decode";
@@ -47,9 +43,9 @@ static void describe_file(trace *t, binary *b, symbol_file_row *row) {
 }
 
 // Returns whether kallsyms names the binary. If not, it may say why in the row.
-static bool describe_kallsyms(trace *t, const binary *b, symbol_file_row *row) {
+static bool describe_kallsyms(profile *p, const binary *b, symbol_file_row *row) {
   if (b->kind != BINARY_KERNEL && b->kind != BINARY_MODULE) return false;
-  const kallsyms *k = kallsyms_of(t);
+  const kallsyms *k = kallsyms_of(p);
   row->detail = k->refusal;
   if (!k->table.symbols.count) return false;
   if (b->kind == BINARY_MODULE && k->slide) {
@@ -61,53 +57,66 @@ static bool describe_kallsyms(trace *t, const binary *b, symbol_file_row *row) {
   return true;
 }
 
-static void describe_absence(trace *t, const binary *b, symbol_file_row *row) {
+static void describe_absence(profile *p, const binary *b, symbol_file_row *row) {
   if (b->kind == BINARY_NO_FILE) {
     row->status = "no_file";
     row->detail = "memory without a file; JIT code needs a jitdump or a perf map";
-  } else if (t->options.no_symbols && !row->detail) {
+  } else if (p->options->no_symbols && !row->detail) {
     row->status = "disabled";
     row->detail = "symbols='none'";
   } else {
     row->status = b->mismatch ? "build_id_mismatch" : "not_found";
     if (b->mismatch || !row->detail) row->detail = b->refusal;
     if (!row->detail) row->detail = "no such file here; name its folder in symbols='dir'";
-    stats_count(&t->stats, b->mismatch ? STAT_binary_build_id_mismatch : STAT_binary_not_found,
+    stats_count(&p->stats, b->mismatch ? STAT_binary_build_id_mismatch : STAT_binary_not_found,
                 NO_OFFSET);
   }
 }
 
-static symbol_file_row describe(trace *t, uint32_t id, bool named_by_trace) {
-  binary *b = binary_locate(t, id);
+static symbol_file_row describe(profile *p, uint32_t id, bool named_by_trace) {
+  binary *b = binary_locate(p, id);
   symbol_file_row row = {b->name, b->build_id, NULL, NULL, NULL};
   bool has_file = b->image.path || b->debug.path;
   bool embedded = named_by_trace || b->embedded.table.symbols.count;
-  if ((t->options.kallsyms || (!has_file && !embedded)) && describe_kallsyms(t, b, &row))
+  if ((p->options->kallsyms || (!has_file && !embedded)) && describe_kallsyms(p, b, &row))
     return row;
   if (has_file) {
-    describe_file(t, b, &row);
+    describe_file(p, b, &row);
   } else if (embedded) {
     row.status = "embedded";
-    row.detail = b->refusal ? intern_printf(&t->strings, "the trace has its names; %s", b->refusal)
+    row.detail = b->refusal ? intern_printf(&p->strings, "the trace has its names; %s", b->refusal)
                             : "the trace has its names";
   } else {
-    describe_absence(t, b, &row);
+    describe_absence(p, b, &row);
   }
   return row;
 }
 
-bool symbol_report_step(trace *t) {
-  symbol_report *report = symbol_report_of(t);
-  if (report->complete) return false;
-  trace_finish_stacks(t);
-  if (!report->use.count) mark_use(t, report);
+void symbol_report_finish(profile *p) {
+  symbol_report *report = &p->symbol_report;
+  if (report->complete) return;
+  if (!report->use.count) mark_use(p, report);
   for (; report->next_binary < report->use.count; report->next_binary++) {
     uint8_t use = report->use.items[report->next_binary];
     if (use == UNUSED) continue;
     checkpoint();
-    symbol_file_row row = describe(t, (uint32_t)report->next_binary, use == NAMED_BY_TRACE);
+    symbol_file_row row = describe(p, (uint32_t)report->next_binary, use == NAMED_BY_TRACE);
     vec_push(&report->rows, row);
   }
-  vec_append(&report->rows, t->side_files.items, t->side_files.count);
-  return report->complete = true;
+  vec_append(&report->rows, p->side_files.items, p->side_files.count);
+  report->complete = true;
+}
+
+uint32_t elf_file_of(profile *p, uint32_t binary_id) {
+  elf_files *files = &p->elf_files;
+  while (files->by_binary.count <= binary_id) {
+    checkpoint();
+    const binary *b = binary_locate(p, (uint32_t)files->by_binary.count);
+    const found_file *found = b->image.path ? &b->image : &b->debug;
+    vec_push(&files->by_binary, found->path ? (uint32_t)files->rows.count : NO_ID);
+    if (!found->path) continue;
+    vec_push(&files->rows, (elf_file_row){elf_load_bias(&found->layout), found->layout.build_id,
+                                          intern_string(&p->strings, found->path)});
+  }
+  return files->by_binary.items[binary_id];
 }

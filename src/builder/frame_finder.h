@@ -1,11 +1,10 @@
-// Turns the addresses of perf.data samples into frames, through a cache that outlasts most changes
+// Turns the addresses of samples into frames, through a cache that outlasts most changes
 // to mappings and JIT code. Addresses wait for each other, so that the tables' cache
 // lines can be fetched ahead. Results depend neither on the cache nor on how long they wait.
-#ifndef IMPORT_PERF_FRAME_FINDER_H
-#define IMPORT_PERF_FRAME_FINDER_H
+#ifndef BUILDER_FRAME_FINDER_H
+#define BUILDER_FRAME_FINDER_H
 
-#include "builder/jit/side_files.h"
-#include "session/trace.h"
+#include "builder/builder.h"
 
 typedef enum { REALM_USER, REALM_KERNEL, REALM_OTHER } realm;
 
@@ -20,7 +19,7 @@ typedef struct {
 typedef struct frame_finder frame_finder;
 
 // `frames` takes the results of finder_add(). Its owner may empty it after finder_settle().
-frame_finder *finder_create(trace *t, side_files *jit_files, id_vec *frames);
+frame_finder *finder_create(builder *b, id_vec *frames);
 
 // Says what the addresses of the next calls mean. Interruptible.
 void finder_enter(frame_finder *f, const sample_setting *now);

@@ -1,54 +1,56 @@
-#include "profile/stacks.h"
+#include "builder/stacks.h"
 
 #include "base/strings.h"
 
 enum { FIRST_CHILD_SLOTS = 1024, GROWTH_STEP = 1 << 17 };
 
-uint32_t stacks_mapping(stacks *s, const mapping *m) {
+uint32_t stacks_mapping(stack_tracker *s, const mapping *m) {
   id_search search = id_table_search(&s->mappings_by_hash, hash_bytes(m, sizeof *m));
   for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
-    if (memcmp(&s->mappings.items[id], m, sizeof *m) == 0) return id;
+    if (memcmp(&s->rows->mappings.items[id], m, sizeof *m) == 0) return id;
   }
-  vec_push(&s->mappings, *m);
-  return id_search_add(&search, vec_last_id(&s->mappings));
+  vec_push(&s->rows->mappings, *m);
+  return id_search_add(&search, vec_last_id(&s->rows->mappings));
 }
 
-uint32_t stacks_new_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
-  vec_push(&s->frames, (frame){.rel_pc = rel_pc,
-                               .name = name,
-                               .mapping = mapping_id,
-                               .notes = NO_ID,
-                               .jit_frame = NO_ID});
-  return vec_last_id(&s->frames);
+uint32_t stacks_new_frame(stack_tracker *s, uint32_t mapping_id, uint64_t rel_pc,
+                          const char *name) {
+  vec_push(&s->rows->frames, (frame){.rel_pc = rel_pc,
+                                     .name = name,
+                                     .mapping = mapping_id,
+                                     .notes = NO_ID,
+                                     .jit_frame = NO_ID});
+  return vec_last_id(&s->rows->frames);
 }
 
 static uint64_t frame_hash(uint32_t mapping_id, uint64_t rel_pc, const char *name) {
   return hash_pair(rel_pc, (uint64_t)string_id(name) << 32 | mapping_id);
 }
 
-void stacks_fetch_frame(const stacks *s, uint32_t mapping_id, uint64_t rel_pc) {
+void stacks_fetch_frame(const stack_tracker *s, uint32_t mapping_id, uint64_t rel_pc) {
   id_table_fetch(&s->frames_by_place, frame_hash(mapping_id, rel_pc, NULL));
 }
 
-uint32_t stacks_frame(stacks *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
+uint32_t stacks_frame(stack_tracker *s, uint32_t mapping_id, uint64_t rel_pc, const char *name) {
   id_search search = id_table_search(&s->frames_by_place, frame_hash(mapping_id, rel_pc, name));
   for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
-    const frame *f = &s->frames.items[id];
+    const frame *f = &s->rows->frames.items[id];
     const char *given = f->looked_up ? NULL : f->name;
     if (f->rel_pc == rel_pc && f->mapping == mapping_id && given == name) return id;
   }
   return id_search_add(&search, stacks_new_frame(s, mapping_id, rel_pc, name));
 }
 
-static inline uint32_t add_callsite(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash) {
-  uint32_t depth = parent == NO_ID ? 0 : s->callsites.items[parent].depth + 1;
+static inline uint32_t add_callsite(stack_tracker *s, uint32_t parent, uint32_t frame_id,
+                                    uint32_t hash) {
+  uint32_t depth = parent == NO_ID ? 0 : s->rows->callsites.items[parent].depth + 1;
   if (depth >= MAX_STACK_DEPTH) return parent;
-  s->callsites.items[s->callsites.count++] = (callsite){parent, frame_id, depth, hash};
-  return vec_last_id(&s->callsites);
+  s->rows->callsites.items[s->rows->callsites.count++] = (callsite){parent, frame_id, depth, hash};
+  return vec_last_id(&s->rows->callsites);
 }
 
 // Doubles the table a step at a time: first clearing the new one, then filling it.
-static void grow_children(stacks *s) {
+static void grow_children(stack_tracker *s) {
   size_t old = s->later_capacity, capacity = old ? old * 2 : FIRST_CHILD_SLOTS;
   if (!s->grown) s->grown = mem_resize(NULL, capacity, sizeof *s->grown);
   if (s->cleared < capacity) {
@@ -74,29 +76,31 @@ static void grow_children(stacks *s) {
 }
 
 // Only the first new callsite of a stack can need a slot.
-static bool lacks_slots(const stacks *s, size_t stack_count) {
+static bool lacks_slots(const stack_tracker *s, size_t stack_count) {
   return s->grown || s->later_count + stack_count >= s->later_capacity / 4 * 3;
 }
 
-void stacks_expect(stacks *s, size_t stack_count) {
+void stacks_expect(stack_tracker *s, size_t stack_count) {
   while (lacks_slots(s, stack_count)) {
     grow_children(s);
     checkpoint();
   }
 }
 
-void stacks_reserve(stacks *s, size_t stack_count, size_t frame_count) {
+void stacks_reserve(stack_tracker *s, size_t stack_count, size_t frame_count) {
   while (lacks_slots(s, stack_count)) grow_children(s);
-  vec_reserve(&s->callsites, s->callsites.count + frame_count);
+  vec_reserve(&s->rows->callsites, s->rows->callsites.count + frame_count);
 }
 
-static inline bool is_child(const stacks *s, uint32_t id, uint32_t parent, uint32_t frame_id) {
-  return s->callsites.items[id].parent == parent && s->callsites.items[id].frame == frame_id;
+static inline bool is_child(const stack_tracker *s, uint32_t id, uint32_t parent,
+                            uint32_t frame_id) {
+  return s->rows->callsites.items[id].parent == parent &&
+         s->rows->callsites.items[id].frame == frame_id;
 }
 
-uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t hash) {
+uint32_t stacks_child(stack_tracker *s, uint32_t parent, uint32_t frame_id, uint32_t hash) {
   uint32_t next = parent + 1;  // 0 for a root.
-  if (next == s->callsites.count) return add_callsite(s, parent, frame_id, hash);
+  if (next == s->rows->callsites.count) return add_callsite(s, parent, frame_id, hash);
   if (is_child(s, next, parent, frame_id)) return next;
   size_t mask = s->later_capacity - 1, at = hash & mask;
   for (const id_slot *slot; (slot = &s->later_children[at])->id_plus_one; at = (at + 1) & mask) {
@@ -111,22 +115,22 @@ uint32_t stacks_child(stacks *s, uint32_t parent, uint32_t frame_id, uint32_t ha
   return added;
 }
 
-uint32_t stacks_callsite(stacks *s, uint32_t parent, uint32_t frame_id) {
+uint32_t stacks_callsite(stack_tracker *s, uint32_t parent, uint32_t frame_id) {
   stacks_reserve(s, 1, 1);
-  uint32_t hash = parent == NO_ID ? 0 : s->callsites.items[parent].hash;
+  uint32_t hash = parent == NO_ID ? 0 : s->rows->callsites.items[parent].hash;
   return stacks_child(s, parent, frame_id, stacks_hash(s->hash_seed, hash, frame_id));
 }
 
-frame_notes *stacks_notes(stacks *s, uint32_t frame_id) {
-  frame *noted = &s->frames.items[frame_id];
+frame_notes *stacks_notes(stack_tracker *s, uint32_t frame_id) {
+  frame *noted = &s->rows->frames.items[frame_id];
   if (noted->notes == NO_ID) {
-    vec_push(&s->notes, (frame_notes){0});
-    noted->notes = vec_last_id(&s->notes);
+    vec_push(&s->rows->notes, (frame_notes){0});
+    noted->notes = vec_last_id(&s->rows->notes);
   }
-  return &s->notes.items[noted->notes];
+  return &s->rows->notes.items[noted->notes];
 }
 
-void stacks_set_lines(stacks *s, uint32_t frame_id, const source_line *lines, size_t count) {
+void stacks_set_lines(stack_tracker *s, uint32_t frame_id, const source_line *lines, size_t count) {
   frame_notes *notes = stacks_notes(s, frame_id);
   notes->lines = arena_copy(&s->lines, lines, count * sizeof *lines);
   notes->line_count = count;

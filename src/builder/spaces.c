@@ -1,4 +1,4 @@
-#include "profile/spaces.h"
+#include "builder/spaces.h"
 
 static space *space_of(spaces *s, uint32_t upid) {
   if (upid == KERNEL_UPID) return &s->kernel;
@@ -17,9 +17,9 @@ void spaces_replace(spaces *s, uint32_t upid, int64_t ts, range_map version) {
 }
 
 void spaces_map(spaces *s, uint32_t upid, int64_t ts, uint64_t start, uint64_t end,
-                uint32_t mapping) {
-  spaces_replace(s, upid, ts, ranges_put(&s->pool, space_of(s, upid)->now, start, end, mapping));
-  vec_push(&s->mmaps, (mmap_row){ts, upid, mapping});
+                uint32_t mapping_id) {
+  spaces_replace(s, upid, ts, ranges_put(&s->pool, space_of(s, upid)->now, start, end, mapping_id));
+  vec_push(s->mmaps, (mmap_row){ts, upid, mapping_id});
 }
 
 range_map spaces_snapshot(spaces *s, uint32_t upid) {

@@ -1,0 +1,29 @@
+#include "builder/samples.h"
+
+uint32_t samples_kind(builder *b, const sample_kind *kind) {
+  samples *s = &b->profile->samples;
+  id_search search = id_table_search(&b->sample_kinds, hash_bytes(kind, sizeof *kind));
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    if (memcmp(&s->kinds.items[id], kind, sizeof *kind) == 0) return id;
+  }
+  vec_push(&s->kinds, *kind);
+  return id_search_add(&search, vec_last_id(&s->kinds));
+}
+
+void samples_add(builder *b, const sample *added, unsigned tables) {
+  samples *s = &b->profile->samples;
+  vec_push(&s->all, *added);
+  builder_cover_time(b, added->ts);
+  uint32_t id = vec_last_id(&s->all);
+  if (tables & IN_PERF_SAMPLE) vec_push(&s->perf_samples, id);
+  if (tables & IN_CPU_PROFILE) vec_push(&s->cpu_profile, id);
+  if (tables & IN_STACK_SAMPLE) vec_push(&s->stack_samples, id);
+}
+
+void samples_set_access(builder *b, memory_access access) {
+  samples *s = &b->profile->samples;
+  while (s->accesses.count < s->perf_samples.count) {
+    vec_push(&s->accesses, (memory_access){NO_VALUE, NO_VALUE, NO_VALUE});
+  }
+  vec_last(&s->accesses) = access;
+}

@@ -1,0 +1,53 @@
+// A perf map by itself: its code, without samples.
+#include "import/importer.h"
+#include "io/lines.h"
+
+enum { PROBED_LINES = 16, PROBED_SIZE = 64 << 10 };
+
+typedef struct {
+  builder *builder;
+  perf_map map;
+} lone_map;
+
+// Most of the first lines must be entries. A size of one letter is kallsyms' type, and an address
+// with no digit is a word.
+static probe_score probe(source *input) {
+  extent rest = {input, 0, PROBED_SIZE};
+  int good = 0, bad = 0;
+  span line;
+  for (bool ended; good + bad < PROBED_LINES && take_line(&rest, &line, &ended);) {
+    take_blanks(&line);
+    if (!line.size) continue;
+    if (memchr(line.at, '\0', line.size)) return SCORE_NONE;
+    span copy = line, address = take_word(&copy), size = take_word(&copy);
+    bool has_digit = false;
+    for (size_t i = 0; i < address.size; i++)
+      has_digit |= address.at[i] >= '0' && address.at[i] <= '9';
+    bool is_kallsyms = address.size == 16 && size.size == 1 && *size.at > '9' && *address.at == 'f';
+    uint64_t number;
+    if (has_digit && !is_kallsyms && perf_map_parse_line(&line, &number, &number)) {
+      good++;
+    } else {
+      bad += ended || !good;
+    }
+  }
+  return good > bad ? SCORE_LIKELY : SCORE_NONE;
+}
+
+static void *open_map(builder *b) {
+  lone_map *m = mem_alloc(1, sizeof *m);
+  *m = (lone_map){b, {.rest = {b->input, 0, UINT64_MAX}}};
+  return m;
+}
+
+static bool step(void *state) {
+  lone_map *m = state;
+  builder *b = m->builder;
+  perf_map_read(b, &m->map);
+  int64_t pid = pid_in_name(b->path, "perf-", ".map");
+  uint32_t utid = pid == NO_VALUE ? NO_ID : tasks_thread(&b->tasks, pid, pid);
+  perf_map_load(b, &m->map, 0, utid, jit_mapping(b, "perf map", 0, UINT64_MAX));
+  return false;
+}
+
+const importer PERF_MAP_IMPORTER = {"perf_map", probe, open_map, .step = step};

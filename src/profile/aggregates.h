@@ -1,0 +1,35 @@
+// Samples that the recorder has added up by stack, and that have no time.
+#ifndef PROFILE_AGGREGATES_H
+#define PROFILE_AGGREGATES_H
+
+#include "base/text.h"
+
+// A row of aggregate_profile: one kind of value that every sample has. Strings are pooled.
+typedef struct {
+  const char *scope, *name, *type, *unit;
+  const char *event;  // What analyses call it.
+} aggregate_type;
+
+typedef struct {
+  const char *key;
+  const char *text;  // NULL for a number.
+  const char *unit;
+  int64_t number;
+} aggregate_label;
+
+// Its labels end where those of the next begin. Those of one key are together.
+typedef struct {
+  uint32_t callsite, first_label;
+} aggregate_sample;
+
+typedef struct {
+  VEC(aggregate_type) types;
+  VEC(aggregate_sample) samples;
+  VEC(int64_t) values;  // The rows of aggregate_sample: by sample, then by type.
+  VEC(aggregate_label) labels;
+} aggregates;
+
+// Appends a sample's labels as a JSON object, or returns false if it has none.
+bool aggregate_labels_json(const aggregates *all, size_t sample_index, text *json);
+
+#endif

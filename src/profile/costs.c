@@ -1,0 +1,30 @@
+#include "profile/profile.h"
+
+static size_t count_samples(const profile *p) { return p->samples.all.count; }
+
+static bool read_sample(const profile *p, size_t index, cost *out) {
+  const sample *s = &p->samples.all.items[index];
+  const sample_kind *kind = &p->samples.kinds.items[s->kind];
+  *out = (cost){kind->event, s->callsite, 1, s->period == NO_VALUE ? 1 : s->period, kind->unit};
+  return s->callsite != NO_ID;
+}
+
+static size_t count_aggregates(const profile *p) { return p->aggregates.values.count; }
+
+static bool read_aggregate(const profile *p, size_t index, cost *out) {
+  const aggregates *all = &p->aggregates;
+  const aggregate_type *type = &all->types.items[index % all->types.count];
+  *out = (cost){type->event, all->samples.items[index / all->types.count].callsite, 1,
+                all->values.items[index], type->unit};
+  return out->callsite != NO_ID && out->weight != 0;
+}
+
+static size_t count_sums(const profile *p) { return p->summed_costs.count; }
+
+static bool read_sum(const profile *p, size_t index, cost *out) {
+  *out = p->summed_costs.items[index];
+  return out->event && (out->samples || out->weight);
+}
+
+const cost_source COST_SOURCES[] = {
+    {count_samples, read_sample}, {count_aggregates, read_aggregate}, {count_sums, read_sum}, {0}};

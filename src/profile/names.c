@@ -1,0 +1,125 @@
+#include "profile/names.h"
+
+#include "object/dwarf/lines.h"
+#include "object/elf_symbols.h"
+#include "profile/profile.h"
+#include "symbols/kallsyms.h"
+
+static const char *look_up(profile *p, symtab *table, uint64_t address, uint64_t least) {
+  return symtab_name(table, address, least, &p->strings, profile_name_style(p));
+}
+
+static const char *embedded_name(profile *p, binary *b, const mapping *m, uint64_t rel_pc) {
+  embedded_symbols *e = &b->embedded;
+  if (!e->table.symbols.count) return NULL;
+  bool absolute =
+      e->base == EMBEDDED_ABSOLUTE || (m->pc_kind == PC_RUNTIME && b->kind != BINARY_MODULE);
+  uint64_t address = absolute                        ? mapping_address(m, rel_pc)
+                     : e->base == EMBEDDED_BY_OFFSET ? rel_pc + e->shift
+                                                     : rel_pc - m->exact_offset + e->shift;
+  return look_up(p, &e->table, address, 0);
+}
+
+static const char *kallsyms_name(profile *p, const binary *b, const mapping *m, uint64_t rel_pc) {
+  kallsyms *k = kallsyms_of(p);
+  uint64_t address = mapping_address(m, rel_pc);
+  if (b->kind == BINARY_KERNEL) return look_up(p, &k->table, address - k->slide, 0);
+  // Modules are placed anew at each boot, and not by the kernel's slide.
+  return k->slide ? NULL : look_up(p, &k->table, address, m->start);
+}
+
+symtab *binary_file_symbols(binary *b) {
+  if (!b->has_read_symbols) {
+    if (!b->has_read_debug_symbols) elf_read_symbols(&b->debug, &b->symbols, &b->reading);
+    b->has_read_debug_symbols = true;
+    if (b->image.path != b->debug.path) elf_read_symbols(&b->image, &b->symbols, &b->reading);
+    b->has_read_symbols = true;
+  }
+  return &b->symbols;
+}
+
+static const char *file_name(profile *p, binary *b, const mapping *m, uint64_t rel_pc) {
+  uint64_t address;
+  if (!mapping_elf_address(p, m, rel_pc, &address)) return NULL;
+  if (binary_has_stub_at(b, address)) {
+    if (!b->has_read_stubs) elf_read_stubs(&b->image, &b->stubs);
+    b->has_read_stubs = true;
+    const char *callee = look_up(p, &b->stubs, address, 0);
+    if (callee) return intern_printf(&p->strings, "%s@plt", callee);
+  }
+  return look_up(p, binary_file_symbols(b), address, 0);
+}
+
+const char *mapping_function(profile *p, uint32_t mapping_id, uint64_t rel_pc) {
+  if (mapping_id == NO_ID) return NULL;
+  const mapping *m = &p->stacks.mappings.items[mapping_id];
+  if (m->binary == NO_ID) return NULL;
+  checkpoint();
+  binary *b = p->binaries.all.items[m->binary];
+  const char *name = embedded_name(p, b, m, rel_pc);
+  bool in_kernel = b->kind == BINARY_KERNEL || b->kind == BINARY_MODULE;
+  bool has_addresses = m->pc_kind == PC_RUNTIME;
+  if (!name && in_kernel && has_addresses && p->options->kallsyms)
+    name = kallsyms_name(p, b, m, rel_pc);
+  if (!name) name = file_name(p, b, m, rel_pc);
+  if (!name && in_kernel && has_addresses) name = kallsyms_name(p, b, m, rel_pc);
+  return name;
+}
+
+const char *frame_name(profile *p, uint32_t frame_id) {
+  frame *f = &p->stacks.frames.items[frame_id];
+  if (f->name || f->looked_up) return f->name;
+  const char *name = mapping_function(p, f->mapping, f->rel_pc);
+  f = &p->stacks.frames.items[frame_id];
+  f->looked_up = true;
+  return f->name = name;
+}
+
+static const frame_notes *notes_of(profile *p, uint32_t frame_id) {
+  static const frame_notes NONE;
+  uint32_t id = p->stacks.frames.items[frame_id].notes;
+  return id == NO_ID ? &NONE : &p->stacks.notes.items[id];
+}
+
+const char *frame_function(profile *p, uint32_t frame_id) {
+  const frame_notes *notes = notes_of(p, frame_id);
+  if (notes->deobfuscated_name) return notes->deobfuscated_name;
+  const char *name = p->stacks.frames.items[frame_id].placeholder ? NULL : frame_name(p, frame_id);
+  return name || !notes->line_count ? name : notes->lines[notes->line_count - 1].function;
+}
+
+static void find_lines(profile *p, uint32_t frame_id, source_lines *chain) {
+  const frame_notes *notes = notes_of(p, frame_id);
+  const frame *f = &p->stacks.frames.items[frame_id];
+  source_line line;
+  uint64_t address;
+  if (notes->line_count) {
+    vec_append(chain, notes->lines, notes->line_count);
+    return;
+  }
+  if (f->jit_frame != NO_ID) {
+    if (jit_source_line(&p->jit, &p->strings, f->jit_frame, &line)) vec_push(chain, line);
+  } else if (f->mapping != NO_ID) {
+    const mapping *m = &p->stacks.mappings.items[f->mapping];
+    if (!mapping_elf_address(p, m, f->rel_pc, &address)) return;
+    binary *b = p->binaries.all.items[m->binary];
+    if (b->debug.layout.has_dwarf) dwarf_lines_at(p, b, address, chain);
+  }
+  if (chain->count && !vec_last(chain).function) vec_last(chain).function = frame_name(p, frame_id);
+}
+
+uint32_t frame_symbol_set(profile *p, uint32_t frame_id) {
+  symbol_sets *sets = &p->symbol_sets;
+  while (sets->first_row.count <= frame_id) {
+    checkpoint();
+    source_lines *chain = &sets->scratch;
+    chain->count = 0;
+    find_lines(p, (uint32_t)sets->first_row.count, chain);
+    uint32_t set = chain->count ? (uint32_t)sets->rows.count : NO_ID;
+    for (size_t i = 0; i < chain->count; i++) {
+      vec_push(&sets->rows, (symbol_row){chain->items[i], set, i + 1 < chain->count});
+    }
+    vec_push(&sets->first_row, set);
+  }
+  return sets->first_row.items[frame_id];
+}

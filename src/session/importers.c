@@ -1,0 +1,55 @@
+#include "session/importers.h"
+
+#include <strings.h>
+
+#define IMPORTER(name) extern const importer name;
+#include "session/importers.def"
+#undef IMPORTER
+
+static const importer *const IMPORTERS[] = {
+#define IMPORTER(name) &(name),
+#include "session/importers.def"
+#undef IMPORTER
+};
+
+static const char *format_names(void) {
+  text names = {0};
+  for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++) {
+    text_printf(&names, "%s%s", i ? ", " : "", IMPORTERS[i]->name);
+  }
+  return names.items;
+}
+
+const importer *importer_detect(source *input) {
+  const importer *surest = NULL;
+  probe_score best = SCORE_NONE;
+  for (size_t i = 0; i < COUNT_OF(IMPORTERS) && best != SCORE_CERTAIN; i++) {
+    probe_score score = IMPORTERS[i]->probe(input);
+    if (score > best) best = score, surest = IMPORTERS[i];
+  }
+  return surest;
+}
+
+static const importer *named(source *input, const char *format) {
+  const importer *chosen = NULL, *detected = importer_detect(input);
+  for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++) {
+    if (strcasecmp(IMPORTERS[i]->name, format) == 0) chosen = IMPORTERS[i];
+  }
+  if (!chosen)
+    fail(FAIL_USAGE, "unknown format %.200s; the formats are %s", format, format_names());
+  // Another importer would find only damage, and give empty tables.
+  if (detected && detected != chosen && detected->probe(input) == SCORE_CERTAIN) {
+    fail(FAIL_INPUT, "its magic number is that of format='%s', not '%s'", detected->name,
+         chosen->name);
+  }
+  return chosen;
+}
+
+const importer *importer_choose(source *input, const char *format) {
+  const importer *chosen = format ? named(input, format) : importer_detect(input);
+  bool is_empty = !source_peek(input, 0, 1);
+  if (chosen && !is_empty) return chosen;
+  if (source_damage(input)) fail(FAIL_INPUT, "cannot decompress: %s", source_damage(input));
+  if (is_empty) fail(FAIL_INPUT, "the file is empty once decompressed");
+  fail(FAIL_INPUT, "not a trace in a supported format (%s)", format_names());
+}

@@ -1,0 +1,15 @@
+// Where a trace's binaries are looked for, and how their names are written. Paths are absolute.
+#ifndef SYMBOLS_OPTIONS_H
+#define SYMBOLS_OPTIONS_H
+
+#include "base/vec.h"
+
+typedef struct {
+  const char *folder;  // The trace's own.
+  VEC(const char *) symbol_folders;
+  bool no_symbols;  // symbols='none'
+  const char *kallsyms;
+  bool demangle;
+} symbol_options;
+
+#endif
