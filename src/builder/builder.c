@@ -2,7 +2,7 @@
 
 void builder_start(builder *b, profile *p, source *input, const char *path,
                    const jit_options *jit_files) {
-  p->start_ts = p->end_ts = NO_VALUE;
+  p->start_ts = p->end_ts = p->wall_offset = p->untimed_start = NO_VALUE;
   p->recorder_names = NAMES_PARAMETERS;
   *b = (builder){p,
                  &p->strings,
@@ -42,6 +42,19 @@ uint32_t binaries_add(builder *b, binary_kind kind, span path, const char *build
   added->kind = kind == BINARY_USER ? refine(added->path) : kind;
   vec_push(&b->profile->binaries.all, added);
   return *slot = vec_last_id(&b->profile->binaries.all);
+}
+
+uint32_t builder_named_mapping(builder *b, span name, bool is_jit) {
+  mapping named = {.name = intern_span(b->strings, name),
+                   .binary = NO_ID,
+                   .pc_kind = is_jit ? PC_RUNTIME : PC_FILE_OFFSET};
+  return stacks_mapping(&b->stacks, &named);
+}
+
+void builder_set_time_of_day(builder *b, int64_t ts, int64_t unix_ns) {
+  int64_t *known = ts == NO_VALUE ? &b->profile->untimed_start : &b->profile->wall_offset;
+  if (*known == NO_VALUE)
+    *known = (int64_t)((uint64_t)unix_ns - (ts == NO_VALUE ? 0 : (uint64_t)ts));
 }
 
 static void set_metadata(builder *b, const char *name, int64_t number, const char *string) {

@@ -30,6 +30,8 @@ struct builder {
   cycle_clock cycle_clock;
   bool is_monotonic;  // The trace's times are of CLOCK_MONOTONIC.
   id_table sample_kinds;
+  pair_vec sample_order;
+  sorter sample_sorter;
   map binaries_by_identity;
   struct recent_places *unwound_places;
   map decoded_instructions;
@@ -43,6 +45,14 @@ void builder_start(builder *b, profile *p, source *input, const char *path,
 // kind of the same name. `build_id` is pooled hex or NULL. A `kind` of BINARY_USER is refined by
 // the path.
 uint32_t binaries_add(builder *b, binary_kind kind, span path, const char *build_id);
+
+// A mapping that is only a name, which may be empty: for frames that come with theirs. Analyses
+// take a name that starts with "[kernel" for the kernel's.
+uint32_t builder_named_mapping(builder *b, span name, bool is_jit);
+
+// Says what time of day `ts` was, in nanoseconds since 1970. `ts` is NO_VALUE if the trace has no
+// times, and this is when it began. The first call counts.
+void builder_set_time_of_day(builder *b, int64_t ts, int64_t unix_ns);
 
 // Sets or replaces a metadata row. Strings are pooled here.
 void builder_set_text(builder *b, const char *name, span value);

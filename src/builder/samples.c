@@ -27,3 +27,20 @@ void samples_set_access(builder *b, memory_access access) {
   }
   vec_last(&s->accesses) = access;
 }
+
+void samples_list_by_time(builder *b) {
+  enum { STEP = 4096 };
+  samples *s = &b->profile->samples;
+  pair_vec *order = &b->sample_order;
+  for (size_t i = order->count; i < s->all.count; i++) {
+    if (i % STEP == 0) checkpoint();
+    vec_push(order, (pair){signed_key(s->all.items[i].ts), i});
+  }
+  sort_pairs(order, &b->sample_sorter);
+  for (size_t i = 0; i < order->count; i++) {
+    uint32_t id = (uint32_t)order->items[i].value;
+    const sample *listed = &s->all.items[id];
+    if (listed->ts != NO_VALUE && listed->callsite != NO_ID) vec_push(&s->stack_samples, id);
+  }
+  vec_free(order);
+}

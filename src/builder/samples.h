@@ -12,6 +12,10 @@ uint32_t samples_kind(builder *b, const sample_kind *kind);
 // Appends the sample to `all` and to `tables`, a union of IN_ flags.
 void samples_add(builder *b, const sample *added, unsigned tables);
 
+// For a file that is not in time order, whose samples were added to no table: makes them the rows
+// of stack_sample. Call it last. Interruptible.
+void samples_list_by_time(builder *b);
+
 // Describes the newest perf_sample.
 void samples_set_access(builder *b, memory_access access);
 

@@ -135,3 +135,19 @@ void stacks_set_lines(stack_tracker *s, uint32_t frame_id, const source_line *li
   notes->lines = arena_copy(&s->lines, lines, count * sizeof *lines);
   notes->line_count = count;
 }
+
+uint32_t stacks_frame_with_lines(stack_tracker *s, uint32_t mapping_id, uint64_t rel_pc,
+                                 const source_line *lines, size_t count) {
+  size_t size = count * sizeof *lines;
+  id_search search =
+      id_table_search(&s->frames_by_lines, hash_pair(hash_bytes(lines, size) + mapping_id, rel_pc));
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    const frame *f = &s->rows->frames.items[id];
+    const frame_notes *notes = &s->rows->notes.items[f->notes];
+    bool same_lines = notes->line_count == count && memcmp(notes->lines, lines, size) == 0;
+    if (f->rel_pc == rel_pc && f->mapping == mapping_id && same_lines) return id;
+  }
+  uint32_t added = stacks_new_frame(s, mapping_id, rel_pc, lines[count - 1].function);
+  stacks_set_lines(s, added, lines, count);
+  return id_search_add(&search, added);
+}

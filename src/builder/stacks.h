@@ -8,7 +8,7 @@
 
 // Set `rows` in a zeroed one.
 typedef struct {
-  id_table mappings_by_hash, frames_by_place;
+  id_table mappings_by_hash, frames_by_place, frames_by_lines;
   arena lines;
   // A second thread uses these, so they have a cache line to themselves.
   char before[CACHE_LINE];
@@ -27,6 +27,11 @@ uint32_t stacks_mapping(stack_tracker *s, const mapping *m);
 
 // Interned by all three. With a NULL `name`, the mapping's binary is asked when a query needs it.
 uint32_t stacks_frame(stack_tracker *s, uint32_t mapping_id, uint64_t rel_pc, const char *name);
+
+// A frame that the trace gives lines for, innermost first, and that those tell from others: code
+// that is interpreted has no address. It is called after the last. The lines are copied.
+uint32_t stacks_frame_with_lines(stack_tracker *s, uint32_t mapping_id, uint64_t rel_pc,
+                                 const source_line *lines, size_t count);
 
 // As id_table_fetch(), for a frame without a name.
 void stacks_fetch_frame(const stack_tracker *s, uint32_t mapping_id, uint64_t rel_pc);

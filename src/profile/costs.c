@@ -5,7 +5,8 @@ static size_t count_samples(const profile *p) { return p->samples.all.count; }
 static bool read_sample(const profile *p, size_t index, cost *out) {
   const sample *s = &p->samples.all.items[index];
   const sample_kind *kind = &p->samples.kinds.items[s->kind];
-  *out = (cost){kind->event, s->callsite, 1, s->period == NO_VALUE ? 1 : s->period, kind->unit};
+  int64_t weight = s->period == NO_VALUE ? 1 : s->period;
+  *out = (cost){kind->event, s->callsite, kind->period_is_count ? weight : 1, weight, kind->unit};
   return s->callsite != NO_ID;
 }
 

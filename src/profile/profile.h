@@ -53,6 +53,8 @@ struct profile {
   stats stats;
   VEC(metadata_row) metadata;
   int64_t start_ts, end_ts;
+  int64_t wall_offset;    // Unix time in nanoseconds minus the trace's, or NO_VALUE.
+  int64_t untimed_start;  // In Unix time, for a trace without times of its own; or NO_VALUE.
   VEC(clock_snapshot_row) clock_snapshots;
   tasks tasks;
   mmap_rows mmaps;
@@ -62,7 +64,8 @@ struct profile {
   size_t stacked;  // How many of `samples.all` have their callsite, while the stack pass is behind.
   aggregates aggregates;
   allocations allocations;
-  VEC(cost) summed_costs;  // By callsite and event, for allocations and hardware records.
+  VEC(cost)
+  summed_costs;  // By callsite and event, for allocations, hardware records and folded stacks.
   jit_rows jit;
   v8_rows v8;
   VEC(symbol_file_row) side_files;  // Jitdumps and perf maps.

@@ -46,8 +46,8 @@ typedef struct {
   const char *source, *event, *unit;
   int64_t process_priority;
   uint32_t perf_event, perf_session;
-  uint32_t upid;  // Only for samples without a thread.
-  uint32_t unused;
+  uint32_t upid;             // Only for samples without a thread.
+  uint32_t period_is_count;  // A sample stands for that many.
 } sample_kind;
 
 #define SAMPLE_KIND_EMPTY \

@@ -37,7 +37,6 @@ typedef struct callstacks {
   VEC(recent_pair) recent_frames;
   u64_vec frame_ids;
   listed_stack stack;
-  map places, frames_with_lines;
   text path;
   id_vec demangled;    // By string id.
   map chrome_modules;  // By build id: a mapping with a sound name.
@@ -166,21 +165,12 @@ static uint32_t resolve_mapping(const resolver *r, uint64_t id) {
   return entry && entry->resolved != NO_ID ? entry->resolved : nameless_mapping(r);
 }
 
-// Interpreted frames have no address, so their lines tell them apart.
 static uint32_t add_frame(callstacks *s, uint32_t mapping_id, uint64_t rel_pc, source_line line) {
   if (!line.file && line.line == 0) {
     return stacks_frame(&s->draft, mapping_id, rel_pc, line.function);
   }
-  uint64_t owner = (uint64_t)string_id(line.function) << 32 | mapping_id;
-  uint32_t place = number_pair(&s->places, rel_pc, owner);
-  uint32_t *known = map_slot(&s->frames_with_lines, (uint64_t)string_id(line.file) << 32 | place,
-                             (uint64_t)line.line);
-  if (*known == NO_ID) {
-    *known = stacks_new_frame(&s->draft, mapping_id, rel_pc, line.function);
-    if (line.line == 0) line.line = NO_VALUE;
-    stacks_set_lines(&s->draft, *known, &line, 1);
-  }
-  return *known;
+  if (line.line == 0) line.line = NO_VALUE;
+  return stacks_frame_with_lines(&s->draft, mapping_id, rel_pc, &line, 1);
 }
 
 static recent_frame *recent_place(callstacks *s, uint64_t hash) {
@@ -340,12 +330,10 @@ void mend_mapping_name(perfetto_state *state, uint32_t mapping_id) {
 
 void callstacks_finish_draft(perfetto_state *state, bool has_jit_code) {
   callstacks *s = state_of(state);
-  map_free(&s->places);
   vec_free(&s->demangled);
   vec_free(&s->recent_frames);
   vec_free(&s->frame_ids);
   listed_stack_free(&s->stack);
-  map_free(&s->frames_with_lines);
   s->copying = has_jit_code;
   if (!s->copying) state->builder->profile->stacks = s->rows;
   if (s->copying) vec_fill_to(&s->frames, s->rows.frames.count, 0xff);

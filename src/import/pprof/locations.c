@@ -100,8 +100,7 @@ static const message_kind FUNCTIONS = {PROFILE_FUNCTION, "functions", &pprof__fu
                                        make_function};
 
 static uint32_t nameless_mapping(builder *b) {
-  mapping none = {.name = intern_string(b->strings, ""), .binary = NO_ID};
-  return stacks_mapping(&b->stacks, &none);
+  return builder_named_mapping(b, (span){"", 0}, false);
 }
 
 static void resolve_lines(pprof_tables *tables, const Pprof__Location *given) {
