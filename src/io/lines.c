@@ -5,6 +5,14 @@ static void skip(span *s, size_t size) {
   s->size -= size;
 }
 
+static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+enum { MARK_SIZE = sizeof BYTE_ORDER_MARK - 1 };
+
+uint64_t text_start(source *input) {
+  const uint8_t *first = source_peek(input, 0, MARK_SIZE);
+  return first && memcmp(first, BYTE_ORDER_MARK, MARK_SIZE) == 0 ? MARK_SIZE : 0;
+}
+
 bool take_line(extent *rest, span *line, bool *ended) {
   enum { USUAL_SIZE = 256, GROWTH = 16 };
   reader bytes;
@@ -22,7 +30,9 @@ bool take_line(extent *rest, span *line, bool *ended) {
   rest->offset += line->size + *ended;
   rest->size -= line->size + *ended;
   while (line->size && line->at[line->size - 1] == '\r') line->size--;
-  if (line->size >= 3 && memcmp(line->at, "\xef\xbb\xbf", 3) == 0) skip(line, 3);
+  if (line->size >= MARK_SIZE && memcmp(line->at, BYTE_ORDER_MARK, MARK_SIZE) == 0) {
+    skip(line, MARK_SIZE);
+  }
   return true;
 }
 

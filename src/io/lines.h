@@ -1,10 +1,13 @@
-// Reading text files of symbols a line at a time.
+// Reading text files a line at a time.
 #ifndef IO_LINES_H
 #define IO_LINES_H
 
 #include "io/source.h"
 
 enum { MAX_LINE_SIZE = 1 << 20 };
+
+// Where the text starts: after its byte order mark, if it has one.
+uint64_t text_start(source *input);
 
 // Takes the next line off `rest`, or returns false at the end. The line has no LF, CR or byte
 // order mark, and is valid until the source is next read. `ended` is false for a last line with no

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from support import perfdata as pd
-from support import specimens
+from support import scenes, specimens
 from support.db import SANITIZED, TESTDATA
 
 # What a record says of itself. Names, moves, ends and clock conversions come from other records,
@@ -23,14 +23,21 @@ RECORDS = [
     "SELECT value FROM aggregate_sample",
     "SELECT size FROM jit_code",
     "SELECT instruction_address, operation, total_latency, timestamp FROM spe_record",
+    "SELECT 1 FROM slice",
+    "SELECT value FROM counter",
+    "SELECT type FROM event_record",
 ]
+# For formats that have only sums.
+STACKS = "SELECT 1 FROM stack_profile_callsite"
 FIXTURES = ["demo/perf.data", "dwarf/x86_64.data", "dwarf/aarch64.data"]
 SPECIMENS = specimens.specimens()
 CUTS_TRIED = 10 if SANITIZED else 40
 
 
 def records(db):
-    return Counter((query, row) for query in RECORDS for row in db.rows(query))
+    tables = scenes.table_names(db)
+    asked = [query for query in RECORDS if query.split()[-1] in tables]
+    return Counter((query, row) for query in asked for row in db.rows(query))
 
 
 def cuts(db, path, every):
@@ -49,18 +56,18 @@ def cuts(db, path, every):
 
 
 def assert_only_loses_records(db, path, every):
-    longer = whole = records(db)
+    longer = records(db)
     for size, found in cuts(db, path, every):
         assert found <= longer, f"cut to {size} bytes"
         longer = found
-    return whole
 
 
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_a_shorter_cut_only_loses_records(open_trace, tmp_path, every, name):
     path, options = specimens.save(name, tmp_path)
     db = open_trace(path, **options)
-    assert assert_only_loses_records(db, path, every)
+    assert records(db) or db.rows(STACKS)
+    assert_only_loses_records(db, path, every)
 
 
 def sample_ends(content):

@@ -12,7 +12,7 @@
 
 #include "rowset.h"
 
-enum { MAX_TABLES = 64, ROWS_READ = 200, FREE_STEPS = 1 << 30 };
+enum { MAX_TABLES = 256, ROWS_READ = 200, FREE_STEPS = 1 << 30 };
 // Of so many inputs, one is read twice, and one has its SVG and pprof made, which are slow.
 enum { TWICE_EVERY = 3, EXPORTS_EVERY = 8 };
 
@@ -201,7 +201,10 @@ static void read_forwards(void *context) {
   const char *other = v->target->side_file ? "perf" : "";
   if (strcmp(t->importer->name, v->target->format) != 0 && strcmp(t->importer->name, other) != 0)
     return;
-  for (; table_at(v->count); v->count++) v->digests[v->count] = read_chosen_table(t, v, v->count);
+  for (; table_at(v->count); v->count++) {
+    if (v->count == MAX_TABLES) fault("there are more tables than MAX_TABLES");
+    v->digests[v->count] = read_chosen_table(t, v, v->count);
+  }
 }
 
 static void read_backwards(void *context) {
@@ -255,11 +258,13 @@ const char *__asan_default_options(void) {
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
   (void)count, (void)arguments;
   const char *name = getenv("FUZZ_TARGET"), *files = getenv("FUZZ_FILES");
-  chosen = TARGETS;
-  while (name && chosen->name && strcmp(chosen->name, name) != 0) chosen++;
-  if (!name || !chosen->name || !files || *files != '/' || asprintf(&folder, "%s/", files) < 0) {
+  if (!name || !files || *files != '/' || asprintf(&folder, "%s/", files) < 0) {
     fault("set FUZZ_TARGET to a target, and FUZZ_FILES to an absolute path; see run.py");
   }
+  static target of_format;
+  of_format = (target){name, run_trace, name, NULL, "symbols=none"};
+  for (chosen = TARGETS; chosen->name && strcmp(chosen->name, name) != 0;) chosen++;
+  if (!chosen->name) chosen = &of_format;
   return 0;
 }
 

@@ -20,7 +20,9 @@ typedef struct target {
   const char *option;
 } target;
 
-extern const target TARGETS[];  // Ends with one that has no name.
+// Ends with one that has no name. Any other name is a format, whose traces are read without
+// symbols.
+extern const target TARGETS[];
 
 // Opens the input as a trace, and reads every table.
 void run_trace(const target *self, span input);

@@ -18,6 +18,8 @@ sys.path.insert(1, str(HERE.parent))
 
 from seeds import seeds  # noqa: E402
 
+from support import specimens  # noqa: E402
+
 # Each target's largest input.
 TARGETS = {
     "perf": 16384,
@@ -32,6 +34,10 @@ TARGETS = {
     "options": 512,
     "sample_set": 256,
 }
+# Every importer with traces in testdata/ has a target of its name, with room for the largest.
+for name, content in specimens.stored_traces().items():
+    target = name.split("-")[0]
+    TARGETS[target] = max(TARGETS.get(target, 2048), min(len(content), 32768))
 HANG_SECONDS = 60
 
 

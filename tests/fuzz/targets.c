@@ -88,11 +88,8 @@ static void run_sample_set(const target *self, span input) {
 }
 
 const target TARGETS[] = {
-    {"perf", run_trace, "perf", NULL, "symbols=none"},
     {"spe", run_trace, "perf", NULL, "symbols=none"},
     {"aux", run_trace, "perf", NULL, NULL},
-    {"perfetto", run_trace, "perfetto", NULL, "symbols=none"},
-    {"pprof", run_trace, "pprof", NULL, "symbols=none"},
     {"jitdump", run_trace, "jitdump", "jit-100.dump", NULL},
     {"maps", run_trace, "perf_map", "perf-100.map", "kallsyms=perf-100.map"},
     {"unwind", run_trace, "perf", "side", NULL},

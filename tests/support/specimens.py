@@ -6,6 +6,7 @@ formats that it lacks. The fuzzers start from them, and the fault tests cut and 
 """
 
 import gzip
+import re
 import shutil
 import struct
 import tempfile
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from support import perfdata as pd
 from support import scenes, tracing, zstd
-from support.db import TESTDATA
+from support.db import ROOT, TESTDATA
 from support.jitdump import Jitdump
 from support.protobuf import field
 from support.scenes import BASE
@@ -24,6 +25,8 @@ from support.scenes import BASE
 Specimen = namedtuple("Specimen", "content side options", defaults=[None, {}])
 
 BINARIES = ["demo/demo", "hardware/program", "dwarf/walk-x86_64", "dwarf/walk-aarch64"]
+# What makes or describes the traces of a folder.
+NO_TRACE = {".py", ".sh", ".js", ".c", ".cc", ".java", ".jfc", ".md", ".tsv", ".expected"}
 KERNEL_TEXT = 0xFFFFFFFF81000000
 CODE = 0x10000
 PERF_MAP = b"10000 40 JS:*first app.js:1\r\n0x10040 0x20 second\n\n10030 20 over both\n10100 8 cut"
@@ -148,6 +151,22 @@ def stored(name):
     return (TESTDATA / name).read_bytes()
 
 
+def formats():
+    """The name of every importer."""
+    listed = (ROOT / "src/session/importers.def").read_text()
+    return [name.lower() for name in re.findall(r"(?m)^IMPORTER\((\w+)_IMPORTER\)", listed)]
+
+
+def stored_traces():
+    """Every trace in testdata/FORMAT/, by the name FORMAT-STEM."""
+    return {
+        f"{name}-{path.stem}": path.read_bytes()
+        for name in formats()
+        for path in sorted(TESTDATA.glob(f"{name}/*.*"))
+        if path.suffix not in NO_TRACE
+    }
+
+
 @cache
 def specimens():
     """By name. The first word of a name is the fuzz target that starts from it."""
@@ -168,14 +187,12 @@ def specimens():
         "spe": stored("hardware/spe.data"),
         "aux-etm": stored("hardware/etm.data"),
         "aux-ete": stored("hardware/ete.data"),
-        "pprof": stored("pprof/cpu.pb"),
         "pprof-gzip": gzip.compress(stored("pprof/cpu.pb"), mtime=0),
         "jitdump": bytes(jitdump()),
         "jitdump-big-endian": bytes(jitdump(order=">")),
         "maps-perf-map": PERF_MAP,
     }
-    for path in sorted(TESTDATA.glob("perfetto/*.pftrace")):
-        found[f"perfetto-{path.stem}"] = path.read_bytes()
+    found |= stored_traces()
     for machine in ("x86_64", "aarch64"):
         found[f"unwind-{machine}"] = thinned(stored(f"dwarf/{machine}.data"), 37)
     return {name: Specimen(content) for name, content in found.items()} | {
