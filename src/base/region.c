@@ -1,5 +1,6 @@
 #include "base/region.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -50,6 +51,16 @@ region *region_create_child(void) {
 }
 
 void region_destroy(region *memory) { mem_free(memory); }
+
+// NOLINTNEXTLINE(misc-no-recursion): regions nest a few deep.
+size_t region_size(const region *memory) {
+  size_t size = 0;
+  for (header *block = memory->blocks.next; block != &memory->blocks; block = block->next) {
+    size += malloc_usable_size(block);
+    if (block->release == free_blocks) size += region_size((const region *)(block + 1));
+  }
+  return size;
+}
 
 static size_t block_size(size_t count, size_t size) {
   size_t total;

@@ -17,6 +17,9 @@ void region_destroy(region *memory);
 // A region that is destroyed with the current one, or earlier by region_destroy().
 region *region_create_child(void);
 
+// The bytes that it holds, with its children. Takes time for each block. Needs no attempt.
+size_t region_size(const region *memory);
+
 // Zeroed memory for `count` items.
 void *mem_alloc(size_t count, size_t size);
 void *mem_alloc_table(size_t count, size_t size);  // The same, for a hash table.
