@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "io/inflate.h"
+#include "io/utf16.h"
 
 enum {
   BLOCK_SIZE = 64 << 10,
@@ -49,10 +50,11 @@ struct source {
   // Of a spill: its last, partial block.
   uint8_t *tail;
 
-  // Of a compressed file, which is a spill that fills itself.
+  // Of a compressed or UTF-16 file, which is a spill that fills itself.
   source *packed;
   uint64_t packed_offset;
   inflater *inflater;
+  utf16_converter *utf16;
   bool expanded;
   const char *damage;
 };
@@ -74,7 +76,7 @@ static void read_witness(const source *s, uint8_t witness[WITNESS_SIZE]) {
   file_read(s->file, s->size - size, witness, size);
 }
 
-source *source_open(file *f) {
+static source *open_expanded(file *f) {
   source *plain = allocate();
   plain->file = f;
   plain->opened = plain->seen = f->stamp;
@@ -93,6 +95,18 @@ source *source_open(file *f) {
   return s;
 }
 
+source *source_open(file *f) {
+  source *bytes = open_expanded(f);
+  const uint8_t *mark = source_peek(bytes, 0, 2);
+  utf16_converter *utf16 = mark ? utf16_open(mark) : NULL;
+  if (!utf16) return bytes;
+  source *s = source_create_spill();
+  s->packed = bytes;
+  s->utf16 = utf16;
+  source_expect_sequential(bytes);
+  return s;
+}
+
 void source_close(source *s) {
   if (!s) return;
   source_close(s->packed);
@@ -101,6 +115,7 @@ void source_close(source *s) {
   vec_free(&s->blocks);
   vec_free(&s->joined);
   mem_free(s->inflater);
+  mem_free(s->utf16);
   mem_free(s->tail);
   mem_free(s->file);
   mem_free(s);
@@ -138,9 +153,22 @@ static void expand_some(source *s) {
   if (!s->damage && !inflater_at_boundary(s->inflater)) s->damage = "the file is cut short";
 }
 
+static void convert_some(source *s) {
+  enum { STEP = 4096 };
+  char utf8[2 * STEP];
+  reader input = source_peek_some(s->packed, s->packed_offset, STEP, false);
+  size_t offered = input.left, made = utf16_convert(s->utf16, &input, utf8);
+  s->packed_offset += offered - input.left;
+  source_append(s, utf8, made);
+  s->expanded = !made;
+  if (s->expanded) s->damage = s->packed->damage;
+}
+
 // How many of the bytes exist.
 static uint64_t available(source *s, uint64_t offset, uint64_t size) {
-  while (s->packed && !s->expanded && s->size < range_end(offset, size)) expand_some(s);
+  while (s->packed && !s->expanded && s->size < range_end(offset, size)) {
+    (s->utf16 ? convert_some : expand_some)(s);
+  }
   return offset < s->size ? min_u64(size, s->size - offset) : 0;
 }
 
@@ -305,12 +333,16 @@ const char *source_damage(const source *s) { return s->damage; }
 void source_expect_sequential(source *s) { s->slot_limit = SEQUENTIAL_SLOTS; }
 
 void source_spare_descriptor(source *s, const char *path) {
-  if (s->packed) s = s->packed;
+  while (s->packed) s = s->packed;
   s->path = path;
   mem_free(s->file);
   s->file = NULL;
 }
 
-const file_stamp *source_stamp(const source *s) { return &(s->packed ? s->packed : s)->opened; }
+const file_stamp *source_stamp(const source *s) {
+  return s->packed ? source_stamp(s->packed) : &s->opened;
+}
 
-uint64_t source_bytes_read(const source *s) { return (s->packed ? s->packed : s)->bytes_read; }
+uint64_t source_bytes_read(const source *s) {
+  return s->packed ? source_bytes_read(s->packed) : s->bytes_read;
+}

@@ -1,9 +1,11 @@
 // The bytes of an input, by offset, through a small cache of blocks.
 //
 // A file that is gzip- or zstd-compressed as a whole is expanded as far as it is read, into an
-// unlinked temporary file, and offsets are those of the expanded bytes. A source is a snapshot: it
-// ends where the file ended when it was opened, and a read fails with FAIL_IO if the file has
-// since been cut or rewritten.
+// unlinked temporary file, and offsets are those of the expanded bytes. Text that starts with the
+// byte order mark of UTF-16 becomes UTF-8 in the same way, mark and all.
+//
+// A source is a snapshot: it ends where the file ended when it was opened, and a read fails with
+// FAIL_IO if the file has since been cut or rewritten.
 //
 // A source belongs to the current region. Only source_bytes_read() is thread-safe.
 #ifndef IO_SOURCE_H
