@@ -1,8 +1,8 @@
 #include "io/source.h"
 
-#include <lzma.h>
 #include <stdatomic.h>
 
+#include "base/map.h"
 #include "io/inflate.h"
 #include "io/utf16.h"
 
@@ -188,9 +188,17 @@ static size_t block_size(const source *s, size_t block) {
   return min_u64(BLOCK_SIZE, s->size - (uint64_t)block * BLOCK_SIZE);
 }
 
-// Of the two that liblzma has, the longer is the one that uses the processor's own instructions.
+// Fletcher's two sums, of whole words. Every byte of a trace passes through here, and liblzma's
+// fastest CRC would add 0.15 s for each gigabyte.
 static uint32_t checksum(const uint8_t *bytes, size_t size) {
-  return (uint32_t)lzma_crc64(bytes, size, 0);
+  uint64_t sum = 0, sum_of_sums = 0;
+  size_t at = 0;
+#pragma GCC unroll 4
+  for (; size - at >= sizeof sum; at += sizeof sum) {
+    sum += load_u64(bytes + at, false);
+    sum_of_sums += sum;
+  }
+  return (uint32_t)hash_pair(sum ^ hash_bytes(bytes + at, size - at), sum_of_sums);
 }
 
 // If so, whatever is read from here on belongs with all that was read before.
