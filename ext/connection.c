@@ -17,6 +17,11 @@ struct connection {
   int references;
   handle *handles;
   origin *origins;
+  const sqlite3_stmt *preparing;  // Only ever compared.
+  uint64_t statement;
+  enum { ENCODING_UNKNOWN, ENCODING_UTF8, ENCODING_UTF16 } encoding;
+  region *memory;  // Of `sets`.
+  set_origins sets;
 };
 
 struct handle {
@@ -50,20 +55,49 @@ void connection_release(connection *c) {
     sqlite3_free(o->folder);
     sqlite3_free(o);
   }
+  region_destroy(c->memory);
   sqlite3_free(c);
+}
+
+// A statement gets its text once it is prepared. A trigger's program is a newer one without text,
+// and an open blob is a busy one.
+uint64_t connection_statement(connection *c) {
+  const sqlite3_stmt *outermost = NULL;
+  for (sqlite3_stmt *s = NULL; (s = sqlite3_next_stmt(c->db, s));) {
+    if (!sqlite3_sql(s) && !sqlite3_stmt_busy(s)) outermost = s;
+  }
+  c->statement += outermost != c->preparing;
+  c->preparing = outermost;
+  return c->statement;
+}
+
+// A statement that is prepared again as it runs leaves its address to the next.
+void connection_note_running(connection *c) { c->statement++; }
+
+// The encoding is fixed once any table exists.
+bool connection_is_utf8(connection *c) {
+  if (c->encoding == ENCODING_UNKNOWN) {
+    sqlite3_stmt *query = NULL;
+    sqlite3_prepare_v2(c->db, "SELECT CAST('a' AS BLOB) = x'61'", -1, &query, NULL);
+    if (query && sqlite3_step(query) == SQLITE_ROW) {
+      c->encoding = sqlite3_column_int(query, 0) ? ENCODING_UTF8 : ENCODING_UTF16;
+    }
+    sqlite3_finalize(query);
+  }
+  return c->encoding == ENCODING_UTF8;
 }
 
 // Made, without a folder, if it is new. NULL when out of memory.
 static origin *origin_of(connection *c, const char *schema, const char *name) {
-  char *table = sqlite3_mprintf("%Q.%Q", schema, name);
-  if (!table) return NULL;
+  char *named = sqlite3_mprintf("%Q.%Q", schema, name);
+  if (!named) return NULL;
   origin *o = c->origins;
-  while (o && sqlite3_stricmp(o->table, table) != 0) o = o->next;
+  while (o && sqlite3_stricmp(o->table, named) != 0) o = o->next;
   if (!o && (o = sqlite3_malloc(sizeof *o))) {
-    *o = (origin){c->origins, table, NULL};
+    *o = (origin){c->origins, named, NULL};
     return c->origins = o;
   }
-  sqlite3_free(table);
+  sqlite3_free(named);
   return o;
 }
 
@@ -154,13 +188,7 @@ void handle_close(handle *h) {
 
 uint64_t handle_file_size(const handle *h) { return h->file_size; }
 
-static int running_statements(sqlite3 *db) {
-  int count = 0;
-  for (sqlite3_stmt *s = NULL; (s = sqlite3_next_stmt(db, s));) count += sqlite3_stmt_busy(s) != 0;
-  return count;
-}
-
-static bool refresh(handle *h, failure *why) {
+bool handle_refresh(handle *h, failure *why) {
   if (h->fault.code) return *why = h->fault, false;
   if (h->newest && shared_is_current(h->newest)) return true;
   shared_release(h->newest);
@@ -168,17 +196,40 @@ static bool refresh(handle *h, failure *why) {
   return h->newest;
 }
 
-// SQLite does not say which statement opens a cursor. But a statement keeps its cursors until it
-// ends, and one that starts beside others raises their number.
-snapshot *snapshot_take(handle *h, failure *why) {
-  int statements = running_statements(h->connection->db);
-  snapshot *taken = NULL;
-  for (snapshot *s = h->snapshots; s && s->statements >= statements; s = s->next) taken = s;
+static snapshot *tagged_snapshot(const connection *c, unsigned tag) {
+  for (const handle *h = c->handles; h; h = h->next) {
+    for (snapshot *s = h->snapshots; s; s = s->next) {
+      if (s->tag == tag) return s;
+    }
+  }
+  return NULL;
+}
+
+// A subtype has 8 bits, and SQLite's own are letters. Tags go round in the whole process, because a
+// connection that loads the extension twice has two of these objects.
+static unsigned unused_tag(const connection *c) {
+  enum { FIRST_TAG = 128, TAG_COUNT = 64 };
+  static atomic_uint taken;
+  for (int tries = 0; tries < TAG_COUNT; tries++) {
+    unsigned tag = FIRST_TAG + taken++ % TAG_COUNT;
+    if (!tagged_snapshot(c, tag)) return tag;
+  }
+  return 0;
+}
+
+snapshot *snapshot_take(handle *h, uint64_t statement, failure *why) {
+  snapshot *taken = h->snapshots;
+  while (taken && taken->statement != statement) taken = taken->next;
   if (!taken) {
-    if (!refresh(h, why)) return NULL;
+    if (!handle_refresh(h, why)) return NULL;
     taken = sqlite3_malloc(sizeof *taken);
     if (!taken) return why->code = FAIL_MEMORY, NULL;
-    *taken = (snapshot){shared_retain(h->newest), h, h->snapshots, 0, statements, 0};
+    *taken = (snapshot){.parse = shared_retain(h->newest),
+                        .owner = h,
+                        .next = h->snapshots,
+                        .statement = statement,
+                        .tag = unused_tag(h->connection)};
+    probe_open(&taken->probe, h->connection->db);
     h->snapshots = taken;
   }
   taken->cursors++;
@@ -190,43 +241,49 @@ void snapshot_drop(snapshot *s) {
   snapshot **link = &s->owner->snapshots;
   while (*link != s) link = &(*link)->next;
   *link = s->next;
+  probe_close(&s->probe);
   shared_release(s->parse);
   sqlite3_free(s);
 }
 
-typedef struct {
-  sqlite3 *db;
-  sqlite3_stmt *query;
-} probe;
-
-// A progress handler runs only between SQLite's own instructions, so give it some.
-static bool stop_requested(void *host) {
-  static const char BUSY_WORK[] =
-      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100) "
-      "SELECT 1 FROM n WHERE i = 0";
-  probe *p = host;
-  int result = p->query ? SQLITE_OK : sqlite3_prepare_v2(p->db, BUSY_WORK, -1, &p->query, NULL);
-  if (result == SQLITE_OK) result = sqlite3_step(p->query);
-  sqlite3_reset(p->query);
-  return result == SQLITE_INTERRUPT;
-}
-
 bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why) {
-  probe p = {s->owner->connection->db, NULL};
-  interrupter interrupt = {stop_requested, &p, s->next_look_ms};
-  bool done = shared_run(s->parse, &interrupt, work, context, why);
-  s->next_look_ms = interrupt.next_ms;
-  if (p.query) sqlite3_finalize(p.query);
-  return done;
+  return shared_run(s->parse, &s->probe.interrupt, work, context, why);
 }
 
 bool attempt_for(sqlite3 *db, region *memory, work_fn *work, void *context, failure *why) {
-  probe p = {db, NULL};
-  bool done =
-      attempt_interruptible(memory, &(interrupter){stop_requested, &p, 0}, work, context, why);
-  if (p.query) sqlite3_finalize(p.query);
+  probe p;
+  probe_open(&p, db);
+  bool done = attempt_interruptible(memory, &p.interrupt, work, context, why);
+  probe_close(&p);
   return done;
 }
+
+typedef struct {
+  connection *connection;
+  snapshot *source;
+  span set;
+  uint64_t witness;
+} new_set;
+
+static void find_witness(void *context) {
+  new_set *made = context;
+  made->witness = set_witness(shared_get(made->source->parse), made->set);
+}
+
+static void note_set(void *context) {
+  new_set *made = context;
+  set_origins_note(&made->connection->sets, made->set, made->witness);
+}
+
+bool connection_note_set(connection *c, span set, unsigned tag, failure *why) {
+  new_set made = {c, tag ? tagged_snapshot(c, tag) : NULL, set, UNKNOWN_ORIGIN};
+  if (made.source && !snapshot_run(made.source, find_witness, &made, why)) return false;
+  if (!c->memory) c->memory = region_create();
+  if (!c->memory) return *why = (failure){FAIL_MEMORY, "out of memory"}, false;
+  return attempt(c->memory, note_set, &made, why);
+}
+
+const set_origins *connection_set_origins(const connection *c) { return &c->sets; }
 
 int handle_report(const handle *h, const failure *why, char **message) {
   sqlite3_free(*message);

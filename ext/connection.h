@@ -3,8 +3,9 @@
 #ifndef EXT_CONNECTION_H
 #define EXT_CONNECTION_H
 
+#include "probe.h"
 #include "session/shared.h"
-#include "sqlite.h"
+#include "set_origins.h"
 
 typedef struct connection connection;
 
@@ -17,14 +18,29 @@ typedef struct snapshot {
   handle *owner;
   struct snapshot *next;
   int cursors;
-  int statements;        // How many were running when it was taken, which tells it from the others.
-  int64_t next_look_ms;  // For an interrupt.
+  uint64_t statement;
+  unsigned tag;  // The subtype of its callsite ids, or 0.
+  probe probe;
 } snapshot;
 
 // With one reference. NULL when out of memory.
 connection *connection_create(sqlite3 *db);
 connection *connection_retain(connection *c);
 void connection_release(connection *c);
+
+// In xBestIndex: a number for the statement that is being prepared, which its plans then carry.
+// SQLite does not say which statement a cursor belongs to, but it hands the cursor its plan.
+uint64_t connection_statement(connection *c);
+
+// In xOpen: no statement is being prepared.
+void connection_note_running(connection *c);
+
+// Whether the database's text is known to be UTF-8. It may run a query.
+bool connection_is_utf8(connection *c);
+
+// Notes a new sample set whose ids had the subtype `tag`, or 0 if they had none or several.
+bool connection_note_set(connection *c, span set, unsigned tag, failure *why);
+const set_origins *connection_set_origins(const connection *c);
 
 // `argv` is xCreate's or xConnect's. NULL when out of memory. Bad arguments fail later, when the
 // handle is used, so that a stored table can always be dropped.
@@ -37,9 +53,12 @@ bool handle_rename(handle *h, const char *schema, const char *name);
 // The size of the file when the handle was opened, or 0.
 uint64_t handle_file_size(const handle *h);
 
-// The running statement's snapshot; the file is checked if it is the statement's first. NULL, with
-// `why` filled, if the file cannot be opened.
-snapshot *snapshot_take(handle *h, failure *why);
+// Opens the file as it is now. False, with `why` filled, if that fails.
+bool handle_refresh(handle *h, failure *why);
+
+// A statement's snapshot, which lasts while any of its cursors has it. The first to ask refreshes
+// the handle. NULL, with `why` filled, if that fails.
+snapshot *snapshot_take(handle *h, uint64_t statement, failure *why);
 void snapshot_drop(snapshot *s);
 
 // shared_run(), interrupted by sqlite3_interrupt() and by the connection's progress handler.

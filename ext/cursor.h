@@ -1,41 +1,57 @@
-// A cursor over any table. Each function that ends in _locked is a work_fn on the cursor, to be run
-// with the trace locked; its twin without the lock returns false where it cannot do the work.
+// A cursor gives the rows of one trace's table that a selection asks for. It knows nothing of
+// SQLite or of plans. Each function that ends in _locked is a work_fn on the cursor, to be run with
+// the trace locked; its twin without the lock returns false where it cannot do the work.
 #ifndef EXT_CURSOR_H
 #define EXT_CURSOR_H
 
-#include "connection.h"
-#include "rowset.h"
+#include "base/sort.h"
+#include "index.h"
+#include "session/shared.h"
 
 // What a cursor owns in the trace's region.
 typedef struct {
   chore freeing;
   rowset *result;
-  text scratch, sought;
-  pair_vec gathered;
-  void *stream_state;
+  text scratch;
+  pair_vec unsorted;
+  sorter sorting;
+  id_vec gathered;
+  void *state;             // Of the table's stream or finder.
+  struct cursor *through;  // Over the finder's small table.
 } cursor_memory;
 
+// The way through a stored or computed table: the places [first, end), which are row ids or else
+// indexes of `ids`, and the tests that their rows must still pass.
 typedef struct {
-  sqlite3_vtab_cursor base;
+  const uint32_t *ids;
+  uint64_t first, end;
+  uint64_t tie, ties_end;  // For ORDER_FALLING: what is left of the places of one value.
+  uint64_t columns;        // A bit for each that a step reads.
+  bool tests_range;
+  const uint32_t *hashes;  // If not NULL, a row's must be `hash`.
+  uint32_t hash;
+  row_index *missed;  // Counts the rows of a scan.
+  // The row from which on the table's finder takes over from a scan, and whether it has.
+  uint64_t find_from;
+  bool is_finding;
+} walk;
+
+// A zeroed one needs its table and trace.
+typedef struct cursor {
   const table *table;
-  snapshot *snapshot;
   trace *trace;
   cursor_memory *memory;  // NULL until it is needed.
   selection selected;
   bool at_end;
   uint64_t id;
 
-  // Of a stored or computed table. It walks the places [first, end), which are row ids or else
-  // indexes of `entries`.
+  // Of a stored or computed table.
   rowset *set;
-  rows known;             // Rows known to exist. The items may be read only for `free_columns`.
-  bool complete;          // There are no others.
-  uint64_t free_columns;  // A bit for each that needs no lock.
-  const pair *entries;
-  uint64_t first, end;
-  bool testing;               // Each row is tested against the key's bounds.
-  const column_index *index;  // The last one that was used, of `indexed_column`.
-  int indexed_column;
+  rows known;              // Rows known to exist. The items may be read only for `free_columns`.
+  bool complete;           // There are no others.
+  uint64_t free_columns;   // A bit for each that needs no lock.
+  const row_index *index;  // The last one that was used.
+  walk walk;
 
   // Of a streamed table.
   const void *streamed_row;

@@ -1,43 +1,37 @@
-// Query planning: xBestIndex chooses a plan, and xFilter turns it and its values into a selection.
+// A plan: what xBestIndex decided about one table of one statement (planner.h). SQLite keeps it as
+// the plan's string, and xFilter turns it and its values into a selection.
 #ifndef EXT_PLAN_H
 #define EXT_PLAN_H
 
+#include "selection.h"
 #include "sqlite.h"
-#include "table.h"
 
-enum { COLUMN_ROWID = -1, COLUMN_NONE = -2, MAX_ARGUMENTS = 2 };
+enum { MAX_STEPS = 16 };  // SQLite checks any further constraints itself.
 
-// The values that a column may have: NULL if `null`, and `text` or the integers of [least, most].
+typedef enum { ON_ROWID, ON_KEY, ON_RANGE, ON_PARENT, ON_ARGUMENT } step_target;
+typedef enum { UNUSABLE, EQUAL, IS, ABOVE, AT_LEAST, BELOW, AT_MOST } comparison;
+
+// What one of xFilter's values constrains.
 typedef struct {
-  int64_t least, most;
-  const char *text;
-  bool null;
-  bool narrowed;  // If not, every value passes.
-} bounds;
+  step_target target;
+  int column;  // For an argument, its place.
+  comparison how;
+  collation compared;
+  bool rechecked;  // SQLite compares the argument with its column, although it is told not to.
+} plan_step;
 
-// Which rows a cursor is to give. Text and blobs point into xFilter's values.
 typedef struct {
-  bounds rowid;
-  int key;  // The column that `key_bounds` are of, or COLUMN_NONE. A streamed table's is 0.
-  bounds key_bounds;
-  bounds seek;     // Of a streamed table's COLUMN_SEEK column.
-  bool key_order;  // Rows come by key, then rowid; otherwise by rowid.
-  bool descending;
-  value arguments[MAX_ARGUMENTS];
-} selection;
+  char description[128];  // First, since EXPLAIN QUERY PLAN prints the plan as a string.
+  uint64_t statement;     // See connection_statement().
+  plan_step steps[MAX_STEPS];
+  size_t step_count;
+  int range_column;
+  row_order order;
+} plan;
 
-// The estimates depend on `file_size` alone.
-int plan_choose(const table *described, uint64_t file_size, sqlite3_index_info *info);
-
-// Returns SQLITE_OK or SQLITE_NOMEM.
-int plan_select(const table *described, int number, const char *steps, sqlite3_value **values,
-                selection *out);
-
-static inline bool bounds_admit(const bounds *b, value v) {
-  if (!b->narrowed) return true;
-  if (v.type == TYPE_NULL) return b->null;
-  if (v.type == TYPE_TEXT) return b->text && strcmp(b->text, v.text) == 0;
-  return v.integer >= b->least && v.integer <= b->most;
-}
+// Returns SQLITE_OK, SQLITE_NOMEM, or SQLITE_ERROR with a static `*complaint`. The arguments point
+// into the values.
+int plan_select(const plan *p, const table *described, sqlite3_value **values, selection *out,
+                const char **complaint);
 
 #endif

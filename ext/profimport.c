@@ -49,8 +49,8 @@ __attribute__((visibility("default"))) int sqlite3_profimport_init(
   connection *c = connection_create(db);
   if (!c) return SQLITE_NOMEM;
   int result = register_tables(db, c);
+  if (result == SQLITE_OK) result = sample_set_register(db, c);
   connection_release(c);
-  if (result == SQLITE_OK) result = sample_set_register(db);
   // Loaded before: SQLite does not replace a function while `SELECT load_extension()` runs.
   if (result == SQLITE_BUSY) result = SQLITE_OK;
   if (result != SQLITE_OK) unregister_tables(db);

@@ -3,24 +3,7 @@
 #ifndef EXT_ROWSET_H
 #define EXT_ROWSET_H
 
-#include "plan.h"
-
-// A column's rows in order: those that are NULL, then by value, and by id among equals. Once it is
-// `built` it never changes, and can be read without the lock.
-typedef struct {
-  pair_vec entries;  // Key to row id.
-  size_t null_count;
-  // If the keys are integers that lie close together, as ids do: for each from the least on, and
-  // one more, how many values are below it.
-  id_vec starts;
-  bool built;
-  bool is_row_order;
-  uint64_t scanned;  // Rows that were read for want of this index.
-  pair_vec nulls;
-  sorter sorting;
-  bool sorted;
-  size_t placed;  // Entries, from the last down, that have made room for the NULLs.
-} column_index;
+#include "selection.h"
 
 typedef struct rowset {
   const table *table;
@@ -28,7 +11,7 @@ typedef struct rowset {
   region *memory;
   rows rows;      // As of the last call here.
   bool complete;  // The rows can neither grow nor move.
-  column_index *indexes;
+  struct row_index *indexes;
   // Of a result:
   value arguments[MAX_ARGUMENTS];
   int users;
@@ -59,10 +42,17 @@ static inline value rows_read(trace *t, const rows *all, const column *c, uint64
 // The rows now. Any pull of the parser can move them.
 const rows *rowset_rows(rowset *set);
 
-// Completes the rows and builds the index. Interruptible.
-const column_index *rowset_index(rowset *set, int index);
+// Of an existing row and a settled column. Empties `scratch` first. Needs no lock if the column
+// needs none.
+static inline value rowset_read(rowset *set, int index, uint64_t id, text *scratch) {
+  if (scratch) scratch->count = 0;
+  const rows *all = set->complete ? &set->rows : rowset_rows(set);
+  return rows_read(set->trace, all, &set->table->columns[index], id, scratch);
+}
 
-// The entries [*first, *end) that the bounds admit. Needs no lock.
-void index_search(const column_index *index, const bounds *b, size_t *first, size_t *end);
+// For what is to go with the row set: work that allocates in its region, and zeroed memory there.
+// Columns are read outside such work, since a reader may add to the trace.
+void rowset_run(rowset *set, work_fn *work, void *context);
+void *rowset_allocate(rowset *set, size_t count, size_t size);
 
 #endif

@@ -3,13 +3,14 @@
 #include <math.h>
 
 #include "analysis/sample_set.h"
-#include "connection.h"
 
 // SQLite's aggregate context, which starts zeroed.
 typedef struct {
   region *memory;
   set_builder builder;
   bool failed;
+  bool has_ids;
+  unsigned tag;  // The subtype of all of them, or 0.
 } aggregate;
 
 typedef struct {
@@ -38,12 +39,18 @@ static void add_sample(void *context) {
   if (c->count > 1 && sqlite3_value_type(c->arguments[1]) != SQLITE_NULL) {
     weight = whole_number(c->arguments[1], "the weight is not an integer: scale it and round() it");
   }
+  unsigned tag = sqlite3_value_subtype(c->arguments[0]);
+  c->state->tag = c->state->has_ids && c->state->tag != tag ? 0 : tag;
+  c->state->has_ids = true;
   sample_set_add(&c->state->builder, callsite_id, weight);
 }
 
 static void return_set(void *context) {
   const call *c = context;
   span set = sample_set_encode(&c->state->builder);
+  failure why;
+  if (!connection_note_set(sqlite3_user_data(c->context), set, c->state->tag, &why))
+    fail_again(&why);
   // Copying a set of millions would hold up an interrupt.
   void *block = c->state->builder.blob.items;
   mem_disown(block);
@@ -84,12 +91,13 @@ static void finish(sqlite3_context *context) {
   if (c.state) region_destroy(c.state->memory);
 }
 
-int sample_set_register(sqlite3 *db) {
-  int status = SQLITE_OK;
-  for (int count = 1; count <= 2 && status == SQLITE_OK; count++) {
-    status = sqlite3_create_function(db, "sample_set", count,
-                                     SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, NULL,
-                                     NULL, step, finish);
-  }
-  return status;
+static void release(void *c) { connection_release(c); }
+
+int sample_set_register(sqlite3 *db, connection *c) {
+  enum { FLAGS = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS | SQLITE_SUBTYPE };
+  // Only the last has a destructor: if this fails, the library is unloaded before that could run.
+  int status = sqlite3_create_function(db, "sample_set", 1, FLAGS, c, NULL, step, finish);
+  if (status != SQLITE_OK) return status;
+  return sqlite3_create_function_v2(db, "sample_set", 2, FLAGS, connection_retain(c), NULL, step,
+                                    finish, release);
 }

@@ -2,8 +2,8 @@
 #ifndef EXT_SAMPLE_SET_H
 #define EXT_SAMPLE_SET_H
 
-#include "sqlite.h"
+#include "connection.h"
 
-int sample_set_register(sqlite3 *db);
+int sample_set_register(sqlite3 *db, connection *c);
 
 #endif

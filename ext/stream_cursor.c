@@ -17,25 +17,23 @@ static bool enter_parent(cursor *c) {
     fail(FAIL_USAGE, "%s reaches only the first %llu rows of %s", c->table->name,
          (unsigned long long)MAX_PARENT + 1, s->parent->name);
   }
-  s->seek(c->trace, c->memory->stream_state, (uint32_t)c->parent, c->selected.seek.least);
+  s->seek(c->trace, c->memory->state, (uint32_t)c->parent, c->selected.range.bounds.least);
   c->in_parent = true;
   return true;
 }
 
 // The value of the row's COLUMN_SEEK column, if the selection asks about it.
 static value seek_value(cursor *c) {
-  if (!c->selected.seek.narrowed) return null_value();
-  const column *seek = c->table->columns;
-  while (!(seek->flags & COLUMN_SEEK)) seek++;
-  return read_column(c, seek);
+  const condition *seek = &c->selected.range;
+  return seek->bounds.narrowed ? read_column(c, &c->table->columns[seek->column]) : null_value();
 }
 
 bool stream_step(cursor *c) {
   const stream *s = c->table->streamed;
-  if (!s->next_at_hand || c->selected.seek.narrowed || c->selected.rowid.most < INT64_MAX)
+  if (!s->next_at_hand || c->selected.range.bounds.narrowed || c->selected.rowid.most < INT64_MAX)
     return false;
   uint64_t position = 0;
-  c->streamed_row = s->next_at_hand(c->memory->stream_state, &position);
+  c->streamed_row = s->next_at_hand(c->memory->state, &position);
   c->id = c->parent << POSITION_BITS | position;
   return c->streamed_row;
 }
@@ -45,14 +43,15 @@ void stream_step_locked(void *context) {
   const selection *s = &c->selected;
   while (c->in_parent || enter_parent(c)) {
     uint64_t position = 0;
-    c->streamed_row = c->table->streamed->next(c->trace, c->memory->stream_state, &position);
+    c->streamed_row = c->table->streamed->next(c->trace, c->memory->state, &position);
     c->id = c->parent << POSITION_BITS | position;
     value seek = c->streamed_row ? seek_value(c) : null_value();
     if (!c->streamed_row || (int64_t)c->id > s->rowid.most ||
-        (seek.type == TYPE_INTEGER && seek.integer > s->seek.most && !s->seek.null)) {
+        (seek.type == TYPE_INTEGER && seek.integer > s->range.bounds.most &&
+         !s->range.bounds.null)) {
       c->in_parent = false;
       c->parent++;
-    } else if ((int64_t)c->id >= s->rowid.least && bounds_admit(&s->seek, seek)) {
+    } else if ((int64_t)c->id >= s->rowid.least && condition_holds(&s->range, seek)) {
       return;
     }
     checkpoint();
@@ -63,11 +62,11 @@ void stream_step_locked(void *context) {
 void stream_start_locked(void *context) {
   cursor *c = context;
   const stream *s = c->table->streamed;
-  const bounds *parents = &c->selected.key_bounds, *rowids = &c->selected.rowid;
+  const bounds *parents = &c->selected.parent, *rowids = &c->selected.rowid;
   c->at_end = parents->most < 0 || rowids->most < 0 || rowids->least > rowids->most;
   if (c->at_end) return;
   cursor_memory *memory = cursor_own_memory(c);
-  if (!memory->stream_state) memory->stream_state = s->open(c->trace);
+  if (!memory->state) memory->state = s->open(c->trace);
   c->set = rowset_acquire(c->trace, s->parent, NULL);
   c->parent = max_u64(parents->least > 0 ? (uint64_t)parents->least : 0,
                       rowids->least > 0 ? (uint64_t)rowids->least >> POSITION_BITS : 0);

@@ -62,12 +62,13 @@ typedef enum {
 
 enum {
   COLUMN_ADDRESS = 1,  // Best shown in hex.
-  // Its value is made on request, in the row's scratch, so it has no index. Any other column's text
+  // Its value is made on request, in the row's scratch, so it has no order. Any other column's text
   // must live as long as the rows.
   COLUMN_BULKY = 2,
   COLUMN_ARGUMENT = 4,     // A hidden column of a computed table. They come last.
   COLUMN_SEEK = 8,         // Of a streamed table: see `stream`.
   COLUMN_FEW_VALUES = 16,  // Such as an event: a poor key for a join.
+  COLUMN_FOUND = 32,       // Its table's `finder` answers an equality.
 };
 
 typedef struct {
@@ -127,6 +128,19 @@ typedef struct {
   const void *(*next_at_hand)(void *state, uint64_t *position);
 } stream;
 
+// For a stored table with too many rows to index: finds those with some COLUMN_FOUND values through
+// a small table that has columns of the same names. The table is complete when these run.
+typedef struct {
+  const struct table *through;
+  // A cursor's state, released with mem_free(). Interruptible.
+  void *(*open)(trace *t);
+  // A search is a restart, then each row of the small table that has the values, then the results.
+  void (*restart)(void *state);
+  void (*add)(void *state, uint32_t id);
+  // Ids rise. False after the last.
+  bool (*next)(trace *t, void *state, uint64_t *id);
+} finder;
+
 // A table has one of three shapes: stored, computed or streamed.
 typedef struct table {
   const char *name, *doc;
@@ -139,6 +153,8 @@ typedef struct table {
   // Stored: the rows so far, and a step towards more that returns false when there can be none.
   rows (*stored)(trace *t);
   bool (*advance)(trace *t);
+
+  const finder *finder;  // Optional.
 
   // Computed from the arguments (NULL where not given; at most two), and then cached. `prepare`
   // checks them and pulls all that is needed from the trace. `compute` runs in a region of the
@@ -181,6 +197,12 @@ const table *table_referenced(const column *c);
 
 // Reads a column of a row whose table has settled it.
 value column_read(const column *c, const row *r);
+
+// A column's bit in a mask. As in SQLite's, the last stands for all further columns too.
+enum { LAST_COLUMN_BIT = 63 };
+static inline uint64_t column_bit(int index) {
+  return UINT64_C(1) << (index < LAST_COLUMN_BIT ? index : LAST_COLUMN_BIT);
+}
 
 const char *column_type_name(const column *c);
 

@@ -1,6 +1,7 @@
 #include "vtab.h"
 
 #include "cursor.h"
+#include "planner.h"
 #include "table_family.h"
 
 typedef struct {
@@ -16,7 +17,19 @@ typedef struct {
   vtab_role role;
   handle *handle;  // NULL for a catalog.
   char *schema, *arguments;
+  connection *connection;
+  uint64_t callsite_columns;  // A bit for each that holds the ids of callsites.
+  or_watch or_watch;
+  struct vtab_cursor *just_opened;  // And not yet filtered.
 } vtab;
+
+typedef struct vtab_cursor {
+  sqlite3_vtab_cursor base;
+  snapshot *snapshot;  // NULL for a catalog, and until the first filter.
+  cursor rows;
+  or_rowids or_rowids;
+  uint64_t rowid_mark;
+} vtab_cursor;
 
 static int declare(sqlite3 *db, const table *described) {
   sqlite3_str *ddl = sqlite3_str_new(db);
@@ -36,6 +49,7 @@ static int declare(sqlite3 *db, const table *described) {
 static int disconnect(sqlite3_vtab *base) {
   vtab *v = (vtab *)base;
   handle_close(v->handle);
+  connection_release(v->connection);
   sqlite3_free(v->schema);
   sqlite3_free(v->arguments);
   sqlite3_free(v);
@@ -53,20 +67,32 @@ static char *join_arguments(int argc, const char *const *argv) {
 // Only CREATE checks the file: a table whose xConnect fails can never be dropped.
 static int check_and_create(vtab *v, char **error) {
   failure why;
-  snapshot *checked = snapshot_take(v->handle, &why);
-  if (!checked) return handle_report(v->handle, &why, error);
-  int result = v->role == VTAB_UMBRELLA ? table_family_create(v->db, v->schema, v->arguments, error)
-                                        : SQLITE_OK;
-  snapshot_drop(checked);
-  return result;
+  if (!handle_refresh(v->handle, &why)) return handle_report(v->handle, &why, error);
+  if (v->role != VTAB_UMBRELLA) return SQLITE_OK;
+  return table_family_create(v->db, v->schema, v->arguments, error);
 }
 
-// The tables are not marked innocuous: they read files, so a stranger's schema must not reach them.
+static uint64_t callsite_columns(const table *described) {
+  static const char CALLSITES[] = "stack_profile_callsite";
+  uint64_t found = 0;
+  for (int i = 0; i < (int)described->column_count; i++) {
+    const column *c = &described->columns[i];
+    const char *of = c->stored == STORED_ID ? described->name : c->references;
+    if (of && strcmp(of, CALLSITES) == 0) found |= column_bit(i);
+  }
+  return found;
+}
+
+// The tables read files, so they are not marked innocuous: with trusted_schema off, no stored view
+// or trigger reaches them. With it on, SQLite's default, one does. And whatever the setting, a
+// database's own tables name any file they like.
 static int open_table(sqlite3 *db, const module_data *module, int argc, const char *const *argv,
                       sqlite3_vtab **out, char **error, bool creating) {
   vtab *v = sqlite3_malloc(sizeof *v);
   if (!v) return SQLITE_NOMEM;
   *v = (vtab){.db = db, .table = module->table, .role = module->role};
+  v->connection = connection_retain(module->connection);
+  v->callsite_columns = callsite_columns(v->table);
   int result = declare(db, v->table);
   if (result == SQLITE_OK && v->role != VTAB_CATALOG) {
     v->handle = handle_open(module->connection, argc, argv, creating);
@@ -105,61 +131,127 @@ static int rename_table(sqlite3_vtab *base, const char *name) {
   return handle_rename(v->handle, v->schema, name) ? SQLITE_OK : SQLITE_NOMEM;
 }
 
+static int complain(vtab *v, const char *complaint) {
+  sqlite3_free(v->base.zErrMsg);
+  v->base.zErrMsg = sqlite3_mprintf("%s: %s", v->table->name, complaint);
+  return v->base.zErrMsg ? SQLITE_ERROR : SQLITE_NOMEM;
+}
+
+static bool orders_by_text(const table *described, const sqlite3_index_info *info) {
+  for (int term = 0; term < info->nOrderBy; term++) {
+    int index = info->aOrderBy[term].iColumn;
+    if (index >= 0 && described->columns[index].type == TYPE_TEXT) return true;
+  }
+  return false;
+}
+
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
-  const vtab *v = (vtab *)base;
-  return plan_choose(v->table, v->handle ? handle_file_size(v->handle) : 0, info);
+  vtab *v = (vtab *)base;
+  plan_request request = {.table = v->table};
+  if (v->handle) {
+    request.file_size = handle_file_size(v->handle);
+    request.statement = connection_statement(v->connection);
+    request.orders_text = orders_by_text(v->table, info) && connection_is_utf8(v->connection);
+  }
+  if (v->table->compute) {
+    request.branch = or_watch_request(&v->or_watch, v->table, request.statement, info);
+  }
+  if (!request.branch.is_hopeless) return plan_choose(&request, info);
+  return complain(v,
+                  "SQLite cannot join arguments inside an OR with those outside it: give all of "
+                  "them in each branch, or use IN or UNION ALL");
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
   vtab *v = (vtab *)base;
-  cursor *c = sqlite3_malloc(sizeof *c);
+  vtab_cursor *c = sqlite3_malloc(sizeof *c);
   if (!c) return SQLITE_NOMEM;
-  *c = (cursor){.table = v->table, .at_end = true};
-  if (v->handle) {
-    failure why;
-    c->snapshot = snapshot_take(v->handle, &why);
-    if (!c->snapshot) {
-      sqlite3_free(c);
-      return handle_report(v->handle, &why, &base->zErrMsg);
-    }
-    c->trace = shared_get(c->snapshot->parse);
-  }
+  *c = (vtab_cursor){.rows = {.table = v->table, .at_end = true}};
+  connection_note_running(v->connection);
+  v->just_opened = c;
   *out = &c->base;
   return SQLITE_OK;
 }
 
-static int close_cursor(sqlite3_vtab_cursor *base) {
-  cursor *c = (cursor *)base;
-  if (c->memory) shared_clean_up(c->snapshot->parse, &c->memory->freeing);
+static void leave_snapshot(vtab_cursor *c) {
+  if (c->rows.memory) shared_clean_up(c->snapshot->parse, &c->rows.memory->freeing);
   snapshot_drop(c->snapshot);
+  *c = (vtab_cursor){.base = c->base, .rows = {.table = c->rows.table, .at_end = true}};
+}
+
+// For each run of a subquery or of a branch of OR, SQLite 3.40 opens a new cursor and then closes
+// the last. The new one takes its place, and so keeps the statement's snapshot.
+static int close_cursor(sqlite3_vtab_cursor *base) {
+  vtab *v = (vtab *)base->pVtab;
+  vtab_cursor *c = (vtab_cursor *)base, *heir = v->just_opened;
+  v->just_opened = NULL;
+  if (heir && heir != c) {
+    *heir = *c;
+  } else if (c->snapshot) {
+    leave_snapshot(c);
+  }
   sqlite3_free(c);
   return SQLITE_OK;
 }
 
-static int run_locked(cursor *c, work_fn *work) {
-  failure why;
-  if (snapshot_run(c->snapshot, work, c, &why)) return SQLITE_OK;
-  c->at_end = true;
-  return handle_report(c->snapshot->owner, &why, &c->base.pVtab->zErrMsg);
+static int report(vtab_cursor *c, const failure *why) {
+  vtab *v = (vtab *)c->base.pVtab;
+  c->rows.at_end = true;
+  return handle_report(v->handle, why, &v->base.zErrMsg);
 }
 
-static int filter(sqlite3_vtab_cursor *base, int number, const char *steps, int count,
+static int run_locked(vtab_cursor *c, work_fn *work, void *context) {
+  failure why;
+  return snapshot_run(c->snapshot, work, context, &why) ? SQLITE_OK : report(c, &why);
+}
+
+static int enter_snapshot(vtab_cursor *c, handle *h, uint64_t statement) {
+  if (!h || (c->snapshot && c->snapshot->statement == statement)) return SQLITE_OK;
+  leave_snapshot(c);
+  failure why;
+  c->snapshot = snapshot_take(h, statement, &why);
+  if (!c->snapshot) return report(c, &why);
+  c->rows.trace = shared_get(c->snapshot->parse);
+  return SQLITE_OK;
+}
+
+static void start_locked(void *context) {
+  vtab_cursor *c = context;
+  const vtab *v = (vtab *)c->base.pVtab;
+  cursor_start_locked(&c->rows);
+  for (int i = 0; i < MAX_ARGUMENTS; i++) {
+    set_origins_check(connection_set_origins(v->connection), c->rows.trace,
+                      c->rows.selected.arguments[i]);
+  }
+}
+
+static int filter(sqlite3_vtab_cursor *base, int number, const char *chosen, int count,
                   sqlite3_value **values) {
-  (void)count;
-  cursor *c = (cursor *)base;
-  int result = plan_select(c->table, number, steps, values, &c->selected);
-  if (result != SQLITE_OK) return result;
-  if (c->table->streamed) return run_locked(c, stream_start_locked);
-  return cursor_start(c) ? SQLITE_OK : run_locked(c, cursor_start_locked);
+  (void)number, (void)count;
+  vtab *v = (vtab *)base->pVtab;
+  vtab_cursor *c = (vtab_cursor *)base;
+  cursor *walked = &c->rows;
+  const plan *p = (const plan *)(const void *)chosen;
+  v->just_opened = NULL;
+  const char *complaint = NULL;
+  int result = enter_snapshot(c, v->handle, p->statement);
+  if (result == SQLITE_OK) result = plan_select(p, v->table, values, &walked->selected, &complaint);
+  if (result != SQLITE_OK) return complaint ? complain(v, complaint) : result;
+  if (v->table->compute)
+    c->rowid_mark = or_rowid_mark(&c->or_rowids, p, walked->selected.arguments);
+  if (v->table->streamed) return run_locked(c, stream_start_locked, walked);
+  return cursor_start(walked) ? SQLITE_OK : run_locked(c, start_locked, c);
 }
 
 static int next(sqlite3_vtab_cursor *base) {
-  cursor *c = (cursor *)base;
-  if (c->table->streamed) return stream_step(c) ? SQLITE_OK : run_locked(c, stream_step_locked);
-  return cursor_step(c) ? SQLITE_OK : run_locked(c, cursor_step_locked);
+  vtab_cursor *c = (vtab_cursor *)base;
+  if (c->rows.table->streamed) {
+    return stream_step(&c->rows) ? SQLITE_OK : run_locked(c, stream_step_locked, &c->rows);
+  }
+  return cursor_step(&c->rows) ? SQLITE_OK : run_locked(c, cursor_step_locked, &c->rows);
 }
 
-static int at_end(sqlite3_vtab_cursor *base) { return ((cursor *)base)->at_end; }
+static int at_end(sqlite3_vtab_cursor *base) { return ((vtab_cursor *)base)->rows.at_end; }
 
 // Text is copied, since SQLite can keep a value longer than the cursor keeps the trace.
 static void give(sqlite3_context *context, const value *v) {
@@ -183,17 +275,24 @@ static void give(sqlite3_context *context, const value *v) {
 }
 
 static int read_cell(sqlite3_vtab_cursor *base, sqlite3_context *context, int index) {
-  cursor *c = (cursor *)base;
-  c->wanted_column = index;
-  int result = SQLITE_OK;
-  if (!(c->table->streamed ? stream_read(c) : cursor_read(c)))
-    result = run_locked(c, c->table->streamed ? stream_read_locked : cursor_read_locked);
-  if (result == SQLITE_OK) give(context, &c->cell);
-  return result;
+  vtab_cursor *c = (vtab_cursor *)base;
+  bool streamed = c->rows.table->streamed;
+  c->rows.wanted_column = index;
+  if (!(streamed ? stream_read(&c->rows) : cursor_read(&c->rows))) {
+    int result = run_locked(c, streamed ? stream_read_locked : cursor_read_locked, &c->rows);
+    if (result != SQLITE_OK) return result;
+  }
+  give(context, &c->rows.cell);
+  // So that sample_set() can tell which trace they are from.
+  if (((vtab *)base->pVtab)->callsite_columns & column_bit(index) && c->snapshot->tag) {
+    sqlite3_result_subtype(context, c->snapshot->tag);
+  }
+  return SQLITE_OK;
 }
 
 static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-  *rowid = (sqlite3_int64)((cursor *)base)->id;
+  const vtab_cursor *c = (vtab_cursor *)base;
+  *rowid = (sqlite3_int64)(c->rows.id | c->rowid_mark);
   return SQLITE_OK;
 }
 

@@ -1,4 +1,5 @@
 // The four stack_profile tables, and callsite_frame.
+#include "analysis/frame_search.h"
 #include "table.h"
 
 static rows mappings(trace *t) { return ROWS_OF(&t->profile.stacks.mappings); }
@@ -119,9 +120,10 @@ typedef struct stack_rows {
   struct unrolled_stack {
     uint64_t first_row;
     uint32_t callsite;
-    id_vec frames;
+    id_vec path;  // The callsite at each depth.
   } recent[4];
   size_t oldest;
+  callsite_links links;
 } stack_rows;
 
 static stack_rows *stack_rows_of(trace *t) {
@@ -149,7 +151,7 @@ static const struct unrolled_stack *stack_of_row(const row *r) {
   stack_rows *numbered = stack_rows_of(r->trace);
   for (size_t i = 0; i < COUNT_OF(numbered->recent); i++) {
     const struct unrolled_stack *known = &numbered->recent[i];
-    if (r->id - known->first_row < known->frames.count) return known;
+    if (r->id - known->first_row < known->path.count) return known;
   }
   size_t low = 0;
   for (size_t high = numbered->ends.count; low < high;) {
@@ -162,19 +164,23 @@ static const struct unrolled_stack *stack_of_row(const row *r) {
   }
   const callsite *all = r->trace->profile.stacks.callsites.items;
   struct unrolled_stack *stack = &numbered->recent[numbered->oldest++ % COUNT_OF(numbered->recent)];
-  vec_reserve(&stack->frames, (size_t)all[low].depth + 1);
-  stack->frames.count = all[low].depth + 1;
-  stack->first_row = numbered->ends.items[low] - stack->frames.count;
+  size_t depth = all[low].depth, known = stack->path.count;
+  vec_reserve(&stack->path, depth + 1);
+  stack->path.count = depth + 1;
+  stack->first_row = numbered->ends.items[low] - stack->path.count;
   stack->callsite = (uint32_t)low;
-  for (uint32_t at = stack->callsite; at != NO_ID; at = all[at].parent) {
-    stack->frames.items[all[at].depth] = all[at].frame;
+  // Neighbouring stacks mostly begin alike.
+  for (uint32_t at = stack->callsite; at != NO_ID; at = all[at].parent, depth--) {
+    if (depth < known && stack->path.items[depth] == at) break;
+    stack->path.items[depth] = at;
   }
   return stack;
 }
 
 static uint32_t frame_of_row(const row *r) {
   const struct unrolled_stack *stack = stack_of_row(r);
-  return stack->frames.items[r->id - stack->first_row];
+  return r->trace->profile.stacks.callsites.items[stack->path.items[r->id - stack->first_row]]
+      .frame;
 }
 
 static value row_callsite(const row *r) { return id_value(stack_of_row(r)->callsite); }
@@ -189,21 +195,57 @@ static value row_name(const row *r) {
   return text_value(frame_name(&r->trace->profile, frame_of_row(r)));
 }
 
-static value row_mapping_name(const row *r) {
-  const stacks *s = &r->trace->profile.stacks;
-  uint32_t id = s->frames.items[frame_of_row(r)].mapping;
+static value mapping_name(const stacks *s, uint64_t frame_id) {
+  uint32_t id = s->frames.items[frame_id].mapping;
   return text_value(id == NO_ID ? NULL : s->mappings.items[id].name);
 }
+
+static value row_mapping_name(const row *r) {
+  return mapping_name(&r->trace->profile.stacks, frame_of_row(r));
+}
+
+static value mapping_name_of_frame(const row *r) {
+  return mapping_name(&r->trace->profile.stacks, r->id);
+}
+
+// Rows are found from their frames, down the tree.
+static const column SOUGHT_FRAME_COLUMNS[] = {
+    {"frame_id", NULL, ROW_ID},
+    {"name", NULL, READ_BY(TYPE_TEXT, name_of_frame), .settle = trace_settle_symbols},
+    {"mapping_name", NULL, READ_BY(TYPE_TEXT, mapping_name_of_frame)},
+};
+
+static const table SOUGHT_FRAMES = {"callsite_frame", NULL, COLUMNS(SOUGHT_FRAME_COLUMNS),
+                                    .stored = frames, .advance = trace_step_stacks};
+
+static void *open_search(trace *t) {
+  return frame_search_open(&t->profile.stacks, &stack_rows_of(t)->links);
+}
+
+static void restart_search(void *search) { frame_search_restart(search); }
+
+static void add_sought_frame(void *search, uint32_t id) { frame_search_add(search, id); }
+
+static bool next_found_row(trace *t, void *search, uint64_t *id) {
+  uint32_t callsite_id, depth;
+  if (!frame_search_next(search, &callsite_id, &depth)) return false;
+  *id = first_row_of_callsite(t, callsite_id) + depth;
+  return true;
+}
+
+static const finder BY_FRAME = {&SOUGHT_FRAMES, open_search, restart_search, add_sought_frame,
+                                next_found_row};
 
 static const column CALLSITE_FRAME_COLUMNS[] = {
     {"callsite_id", "The stack.", READ_BY(TYPE_INTEGER, row_callsite),
      .references = "stack_profile_callsite", .first_row = first_row_of_callsite},
     {"depth", "0 at the root.", READ_BY(TYPE_INTEGER, row_depth)},
     {"frame_id", "The frame at that depth.", READ_BY(TYPE_INTEGER, row_frame),
-     .references = "stack_profile_frame"},
-    {"name", "The frame's name.", READ_BY(TYPE_TEXT, row_name), .settle = trace_settle_symbols},
+     .references = "stack_profile_frame", .flags = COLUMN_FOUND},
+    {"name", "The frame's name.", READ_BY(TYPE_TEXT, row_name), .settle = trace_settle_symbols,
+     .flags = COLUMN_FOUND},
     {"mapping_name", "The name of the frame's mapping.", READ_BY(TYPE_TEXT, row_mapping_name),
-     .flags = COLUMN_FEW_VALUES},
+     .flags = COLUMN_FEW_VALUES | COLUMN_FOUND},
 };
 
 static const table CALLSITE_FRAME = {"callsite_frame",
@@ -211,6 +253,7 @@ static const table CALLSITE_FRAME = {"callsite_frame",
                                      COLUMNS(CALLSITE_FRAME_COLUMNS),
                                      .file_bytes_per_row = 16,
                                      .stored = callsite_frames,
-                                     .advance = trace_step_stacks};
+                                     .advance = trace_step_stacks,
+                                     .finder = &BY_FRAME};
 
 const table *const STACK_TABLES[] = {&MAPPING, &FRAME, &CALLSITE, &SYMBOL, &CALLSITE_FRAME, NULL};

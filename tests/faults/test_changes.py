@@ -211,6 +211,43 @@ def test_every_table_of_a_statement_has_the_same_snapshot(open_trace, tmp_path):
     assert db.value("SELECT count(*) FROM stack_sample") == 5
 
 
+BOTH_TABLES = "SELECT period FROM perf_sample UNION ALL SELECT weight FROM stack_sample"
+
+
+@pytest.mark.parametrize("other", ["SELECT * FROM (VALUES (1), (2), (3))", PERIODS])
+def test_a_statement_keeps_its_snapshot_when_another_starts(open_trace, tmp_path, other):
+    path = save(tmp_path / "input", content("perf", OLD, 100))
+    db = open_trace(path)
+    running = db.execute(BOTH_TABLES)
+    replace(path, content("perf", NEW, 7))
+    beside = db.execute(other)
+    assert running.fetchall() == 2 * numbers(OLD, 100)
+    assert beside.fetchall() in ([(1,), (2,), (3,)], numbers(NEW, 7))
+
+
+@pytest.mark.parametrize("query", [BOTH_TABLES, f"{BOTH_TABLES} WHERE 1"])
+def test_a_new_statement_reads_the_new_file_when_another_has_ended(open_trace, tmp_path, query):
+    path = save(tmp_path / "input", content("perf", OLD, 100))
+    db = open_trace(path)
+    earlier = db.execute("SELECT * FROM (VALUES (1), (2), (3))")
+    running = db.execute(BOTH_TABLES)
+    earlier.fetchall()
+    replace(path, content("perf", NEW, 7))
+    assert db.rows(query) == 2 * numbers(NEW, 7)
+    assert running.fetchall() == 2 * numbers(OLD, 100)
+    assert db.rows(BOTH_TABLES) == 2 * numbers(NEW, 7)
+
+
+def test_each_run_of_a_subquery_has_the_same_snapshot(open_trace, tmp_path):
+    path = save(tmp_path / "input", content("perf", OLD, 100))
+    running = open_trace(path).execute(
+        """SELECT (SELECT period FROM perf_sample WHERE id = column1)
+           FROM (VALUES (0), (1), (2), (3))"""
+    )
+    replace(path, content("perf", NEW, 7))
+    assert running.fetchall() == numbers(OLD, 4)
+
+
 SIDE_CHANGES = {
     "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
     "deleted": lambda path: path.unlink(),

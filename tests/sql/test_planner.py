@@ -1,131 +1,12 @@
 """Look-ups, ranges, order and joins give what SQLite gives on an ordinary table."""
 
-import random
-import re
-from collections import Counter
+import sqlite3
 
 import pytest
 
 from support import scenes
-from support.db import quote
-
-ODD_VALUES = [
-    *["NULL", "''", "'abc'", "'1abc'", "' 2 '", "'1e1'", "'0x1'", "'3.0'", "'2.5'", "x'31'", "x''"],
-    *["0", "-1", "1.5", "-0.5", "2.0", "-0.0", "10", "4294967295", "4294967296", "65535"],
-    *["9223372036854775807", "-9223372036854775808", "9223372036854775808", "1e19", "-1e19"],
-    *["9007199254740992.0", "9e999", "-9e999", "'parse' || char(0)", "'PARSE'", "'read  '"],
-    *["CAST(2 AS TEXT)", "CAST('10' AS INTEGER)", "CAST(9 AS REAL)", "CAST('1e2' AS NUMERIC)"],
-]
-OPERATORS = ["=", "=", "<", "<=", ">", ">=", "!=", "IS", "IS NOT"]
-
-
-class Twins:
-    """A trace's tables in `temp`, and ordinary copies of them in `main`."""
-
-    def __init__(self, open_trace, data):
-        original, self.db, self.columns = open_trace(data), open_trace(data), {}
-        for table, rows in scenes.contents(original).items():
-            if 0 < len(rows) < 2000:
-                info = original.rows(f"PRAGMA table_info({table})")
-                self.columns[table] = [f'"{name}"' for _, name, *_ in info]
-                declared = ", ".join(f'"{name}" {kind}' for _, name, kind, *_ in info)
-                self.db.execute(f"CREATE TABLE main.{table}({declared})")
-                marks = ", ".join("?" * len(info))
-                self.db.executemany(f"INSERT INTO main.{table} VALUES ({marks})", rows)
-
-    def check(self, sql, ordered=False):
-        """`@` in `sql` stands for the schema."""
-        ours, theirs = (self.db.rows(re.sub(r"@(?=\.)", s, sql)) for s in ("temp", "main"))
-        assert ours == theirs if ordered else Counter(ours) == Counter(theirs), sql
-        return ours
-
-
-class Questions:
-    def __init__(self, twins, seed):
-        self.twins, self.rng = twins, random.Random(seed)
-
-    def table(self):
-        return self.rng.choice(list(self.twins.columns))
-
-    def column(self, table):
-        return self.rng.choice(self.twins.columns[table])
-
-    def operand(self, table, column):
-        if self.rng.random() < 0.3:
-            return self.rng.choice(ODD_VALUES)
-        value = self.rng.choice(self.twins.db.column(f"SELECT quote({column}) FROM main.{table}"))
-        if value[0] in "'NX":
-            return value if len(value) < 200 else "'<'"
-        return self.rng.choice([value, value, quote(value), f"{value} + 0.5", f"{value} * 1.0"])
-
-    def condition(self, table, alias="a"):
-        column, dice = self.column(table), self.rng.random()
-        first, second, third = (self.operand(table, column) for _ in range(3))
-        column = f"{alias}.{column}" + self.collation()
-        if dice < 0.15:
-            return f"{column} {self.rng.choice(['', '', 'NOT'])} IN ({first}, {second}, {third})"
-        if dice < 0.25:
-            return f"{column} BETWEEN {first} AND {second}"
-        if dice < 0.32:
-            return f"{column} {self.rng.choice(['IS NULL', 'NOT NULL'])}"
-        if dice < 0.4:
-            return f"({column} = {first} OR {self.condition(table, alias)})"
-        return f"{column} {self.rng.choice(OPERATORS)} {first}"
-
-    def collation(self):
-        return self.rng.choice([""] * 10 + [" COLLATE NOCASE", " COLLATE RTRIM"])
-
-    def where(self, table):
-        return " AND ".join(self.condition(table) for _ in range(self.rng.randrange(3))) or "1"
-
-    def direction(self):
-        return self.rng.choice(["", "", " DESC", " DESC", " NULLS LAST", " DESC NULLS FIRST"])
-
-    def filtering(self):
-        table = self.table()
-        return f"SELECT * FROM @.{table} a WHERE {self.where(table)}", False
-
-    def ordering(self):
-        table = self.table()
-        keys = [self.column(table) for _ in range(self.rng.choice([1, 1, 2]))]
-        order = ", ".join(key + self.direction() for key in keys)
-        limit = self.rng.choice(["", "LIMIT 3", "LIMIT 5 OFFSET 2", "LIMIT -1 OFFSET 7"])
-        source = f"@.{table} a WHERE {self.where(table)}"
-        return f"SELECT {', '.join(keys)} FROM {source} ORDER BY {order} {limit}", True
-
-    def limiting(self):
-        table = self.table()
-        source = f"@.{table} a WHERE {self.where(table)}"
-        return f"SELECT count(*) FROM (SELECT * FROM {source} LIMIT 9 OFFSET 3)", True
-
-    def grouping(self):
-        table = self.table()
-        key, other = self.column(table), self.column(table)
-        source = f"@.{table} a WHERE {self.where(table)}"
-        forms = [
-            f"SELECT {key}, count(*), max({other}) FROM {source} GROUP BY 1",
-            f"SELECT {key}, count(*) FROM {source} GROUP BY 1 ORDER BY 2 DESC",
-            f"SELECT {key}, {other}, count(*) FROM {source} GROUP BY 1, 2",
-            f"SELECT count(*) FROM {source} GROUP BY {key} COLLATE NOCASE",
-            f"SELECT DISTINCT {key} FROM {source}",
-            f"SELECT min({key}) FROM {source}",
-            f"SELECT max({key}) FROM {source}",
-        ]
-        return self.rng.choice(forms), False
-
-    def joining(self):
-        left, right = self.table(), self.table()
-        near, far = self.column(left), self.column(right)
-        join = self.rng.choice(["JOIN", "LEFT JOIN", "CROSS JOIN"])
-        operator = self.rng.choice(["=", "=", "=", "IS", "<"])
-        forms = [
-            f"""SELECT a.{near}, count(*), min(b.{self.column(right)}) FROM @.{left} a
-                {join} @.{right} b ON b.{far} {operator} a.{near}
-                WHERE {self.where(left)} GROUP BY 1""",
-            f"""SELECT * FROM @.{left} a WHERE {self.where(left)}
-                AND {near} IN (SELECT {far} FROM @.{right} b WHERE {self.condition(right, "b")})""",
-        ]
-        return self.rng.choice(forms), False
+from support.program import Program
+from support.twins import ODD_VALUES, OPERATORS, Questions, Twins
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -134,8 +15,20 @@ def test_random_queries_in_any_order(open_trace, tmp_path, seed):
     assert len(twins.columns) > 18
     ask = Questions(twins, seed)
     kinds = [ask.filtering, ask.ordering, ask.limiting, ask.grouping, ask.joining]
-    answers = [twins.check(*ask.rng.choice(kinds)()) for _ in range(600)]
-    assert sum(map(bool, answers)) > 300
+    kinds += [ask.alternatives, ask.several_keys, ask.searching]
+    answers = [twins.check(*ask.rng.choice(kinds)()) for _ in range(800)]
+    assert sum(map(bool, answers)) > 400
+
+
+def test_paging_through_ties_gives_each_row_once(open_trace, tmp_path):
+    twins = Twins(open_trace, scenes.busy(tmp_path, count=120))
+    for table, columns in twins.columns.items():
+        for column in columns:
+            for direction in "", "DESC":
+                order = f"{column} {direction}, rowid"
+                expected = twins.db.column(f"SELECT rowid FROM main.{table} ORDER BY {order}")
+                size = len(expected) // 3 + 1
+                assert twins.page(table, column, direction, size) == expected, (table, order)
 
 
 @pytest.mark.parametrize(
@@ -209,3 +102,159 @@ def test_joins_are_not_quadratic(open_trace, join):
     db.set_progress_handler(lambda: thousands.append(1), 1000)
     assert db.value(f"SELECT count(*) FROM {join}") > 900
     assert len(thousands) < 300
+
+
+# Arguments and OR
+
+
+@pytest.fixture
+def program(open_trace, tmp_path):
+    stacks = ["main run a", "main run b", "main run b", "main idle", "main a run"]
+    built = Program(tmp_path)
+    for stack in stacks:
+        built.run(stack)
+    return open_trace(built)
+
+
+FIRST = "(SELECT sample_set(callsite_id) FROM perf_sample WHERE id = 0)"
+AROUND_RUN = "(caller = 'run' OR callee = 'run')"
+
+
+@pytest.mark.parametrize(
+    "source, count",
+    [
+        (f"profile_call(NULL, 1) WHERE {AROUND_RUN}", 4),
+        (f"profile_call({FIRST}) WHERE {AROUND_RUN}", 2),
+        (f"profile_call WHERE {AROUND_RUN} AND sample_set = {FIRST}", 2),
+        (f"profile_call WHERE inlined IN (0, 1) AND {AROUND_RUN}", 8),
+        (f"(SELECT {FIRST} AS s LIMIT 1), profile_call(s) WHERE {AROUND_RUN}", 2),
+        (f"thread LEFT JOIN profile_call(NULL, 1) ON {AROUND_RUN} WHERE tid AND caller > ''", 4),
+        ("profile_function f, profile_call(NULL, 0) WHERE caller = name OR callee = name", 12),
+        ("profile_tree WHERE (inlined = 0 AND id = 2) OR (inlined = 1 AND id = 2)", 2),
+        ("profile_tree WHERE (inlined = 1 AND name = 'main') OR (inlined = 1 AND depth = 0)", 1),
+        (f"profile_tree WHERE (sample_set = {FIRST} AND id = 1) OR (inlined = 1 AND id = 1)", 2),
+    ],
+)
+def test_or_with_arguments(program, source, count):
+    assert program.value(f"SELECT count(*) FROM {source}") == count
+
+
+def test_an_argument_that_is_only_selected_is_null(program):
+    query = f"SELECT inlined FROM profile_call({FIRST}) WHERE {AROUND_RUN}"
+    assert program.column(query) == [None, None]
+    each = [
+        f"SELECT inlined FROM profile_call({FIRST}){more}" for more in ["", " WHERE inlined = 1"]
+    ]
+    assert program.column(" UNION ALL ".join(each)) == [None, None, 1, 1]
+
+
+def test_the_rowid_of_an_analysis_is_its_rank(program):
+    assert program.column(f"SELECT rowid FROM profile_function({FIRST})") == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "query, message",
+    [
+        (
+            f"profile_tree({FIRST}) WHERE (inlined = 0 AND id = 1) OR (inlined = 1 AND id = 1)",
+            "inside an OR",
+        ),
+        ("profile_tree(NULL, 1) WHERE " + " AND ".join(f"id > -{n}" for n in range(17)), "16 cond"),
+    ],
+)
+def test_arguments_that_sqlite_would_lose_are_an_error(program, query, message):
+    with pytest.raises(sqlite3.OperationalError, match=f"profile_tree: .*{message}"):
+        program.rows(f"SELECT * FROM {query}")
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16le", "UTF-16be"])
+def test_text_comes_in_the_order_of_the_databases_encoding(connect, tmp_path, encoding):
+    names = ["b", "\u0101", "\uff21", "\U0001f600", "a"]
+    path = tmp_path / "perf-1.map"
+    path.write_text("".join(f"{n + 1}000 10 {name}\n" for n, name in enumerate(names)), "utf-8")
+    db = connect()
+    db.execute(f"PRAGMA encoding = '{encoding}'")
+    db.attach(path)
+    found = db.column("SELECT function_name FROM jit_code ORDER BY 1")
+    assert found == sorted(names, key=lambda name: name.encode(encoding))
+    for number, name in enumerate(names):
+        assert db.value("SELECT id FROM jit_code WHERE function_name = ?", name) == number
+
+
+# Plans
+
+INTERVALS = """CREATE TEMP TABLE request AS
+               SELECT ts AS t0, ts + 10 AS t1, utid FROM stack_sample WHERE id % 3 = 0"""
+PARTS = """WITH part AS MATERIALIZED (
+             SELECT id % 10 AS k, sample_set(callsite_id) AS s FROM stack_sample GROUP BY 1)"""
+
+
+@pytest.mark.parametrize(
+    "sql, steps",
+    [
+        (
+            "SELECT 1 FROM request r JOIN stack_sample s ON s.utid = r.utid AND ts BETWEEN t0 AND t1",
+            ["SCAN r", "utid= ts>= ts<="],
+        ),
+        *(
+            (
+                f"SELECT count(*) FROM request JOIN stack_sample s ON ts >= t0 AND ts < t1 {rest}",
+                ["SCAN request", "ts>= ts<"],
+            )
+            for rest in ["GROUP BY s.utid", "GROUP BY callsite_id", "GROUP BY s.id"]
+        ),
+        (
+            "SELECT ts FROM request JOIN stack_sample ON ts >= t0 AND ts < t1 ORDER BY ts",
+            ["SCAN request", "ts>= ts<"],
+        ),
+        ("SELECT max(ts) FROM stack_sample WHERE utid = 1 AND ts < 5", ["utid= ts< by ts DESC"]),
+        (
+            f"""{PARTS} SELECT f.name, max(p.self_percent)
+                FROM part, profile_function(s) p JOIN profile_function f USING (name) GROUP BY 1""",
+            ["SCAN part", "SCAN p ", "name="],
+        ),
+        (
+            f"""SELECT 1 FROM profile_call c JOIN profile_function({FIRST}) a ON a.name = caller
+                JOIN profile_function({FIRST}) b ON b.name = callee""",
+            ["SCAN", "SCAN c ", "name="],
+        ),
+        (
+            "SELECT 1 FROM stack_profile_frame a JOIN stack_profile_frame b USING (mapping, rel_pc)",
+            ["SCAN", "mapping= rel_pc="],
+        ),
+        ("SELECT 1 FROM profile_folded a JOIN profile_folded b USING (stack)", ["SCAN", "stack="]),
+        (
+            "SELECT 1 FROM profile_function a, profile_function b ON a.name = b.name COLLATE NOCASE",
+            ["SCAN", "name="],
+        ),
+    ],
+)
+@pytest.mark.parametrize("analyzed", [False, True])
+def test_the_order_and_keys_of_joins(open_trace, sql, steps, analyzed):
+    db = open_trace(scenes.plain(3000))
+    db.execute(INTERVALS)
+    if analyzed:
+        db.execute("ANALYZE temp.request")
+    outermost = [row[3] for row in db.rows(f"EXPLAIN QUERY PLAN {sql}") if row[1] == 0]
+    loops = [step for step in outermost if step.startswith(("SCAN", "SEARCH"))]
+    assert len(loops) == len(steps) and all(map(str.__contains__, loops, steps)), loops
+
+
+def test_the_stacks_through_a_frame(open_trace, tmp_path):
+    """More rows than a first scan takes, so that the search starts in the middle."""
+    built, names = Program(tmp_path), ["a", "b", "c"]
+    for number in range(2000):
+        digits = [names[number // 3**place % 3] for place in range(8)]
+        built.run(" ".join(["main", *digits, *["b"] * 6, "rare" if number % 500 == 0 else "c"]))
+    every = open_trace(built).rows("SELECT rowid, * FROM callsite_frame")
+    assert len(every) > 1 << 16
+    db, query = open_trace(built), "SELECT rowid, * FROM callsite_frame WHERE"
+    for name in "a", "rare", "main", "missing":
+        expected = [row for row in every if row[4] == name]
+        assert db.rows(f"{query} name = ?", name) == expected
+        assert db.rows(f"{query} name = ? COLLATE NOCASE", name.upper()) == expected
+        assert db.rows(f"{query} name = ? AND callsite_id BETWEEN 900 AND 9000", name) == [
+            row for row in expected if 900 <= row[1] <= 9000
+        ]
+    assert db.rows(f"{query} frame_id = 2") == [row for row in every if row[3] == 2]
+    assert db.rows(f"{query} mapping_name = ?", every[0][5]) == every

@@ -76,6 +76,7 @@ def test_create_and_the_umbrellas_row_parse_nothing(open_trace, large):
         "SELECT tid FROM thread LIMIT 1",
         "SELECT name FROM stack_profile_frame LIMIT 10",
         "SELECT name FROM callsite_frame WHERE callsite_id = 20",
+        "SELECT * FROM callsite_frame WHERE frame_id = 3 LIMIT 1",
         """SELECT f.name FROM (SELECT callsite_id FROM perf_sample LIMIT 10)
            JOIN stack_profile_callsite c ON c.id = callsite_id
            JOIN stack_profile_frame f ON f.id = c.frame_id""",
@@ -290,6 +291,18 @@ def test_interrupted_work_resumes(open_trace, large, large_content, query):
     assert db.rows(query) == expected
 
 
+@pytest.mark.parametrize("period", [10_000, 30_000])
+def test_a_progress_handler_with_a_long_period_stops_a_parse(open_trace, large, period):
+    """Each row takes a short call of its own, and SQLite runs few instructions between them."""
+    db = open_trace(large)
+    db.create_function("pause", 1, lambda _: time.sleep(0.02))
+    db.set_progress_handler(lambda: 1, period)
+    ids = ", ".join(str(number) for number in range(0, SAMPLES, SAMPLES // 20))
+    with pytest.raises(sqlite3.OperationalError, match="interrupted"):
+        db.rows(f"SELECT pause(callsite_id) FROM perf_sample WHERE id IN ({ids})")
+    assert share_read(db) < 0.5
+
+
 def test_sqlite3_interrupt_stops_a_parse(open_trace, large):
     db = open_trace(large)
     db.create_function("interrupt", 0, db.interrupt)
@@ -347,3 +360,5 @@ def test_an_untrusted_schema_cannot_reach_the_tables(connect, tmp_path):
     assert db.value(COUNT) == 1
     with pytest.raises(sqlite3.OperationalError, match="unsafe use"):
         db.rows("SELECT * FROM v")
+    db.execute("PRAGMA trusted_schema = ON")
+    assert db.value("SELECT count(*) FROM v") == 1

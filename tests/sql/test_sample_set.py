@@ -2,6 +2,7 @@
 
 import sqlite3
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -100,6 +101,53 @@ def test_a_stored_set_works_in_another_process(db, program, tmp_path):
     (tmp_path / "copy").write_bytes(bytes(program))
     query = f"SELECT stack, weight FROM profile_folded(x'{stored}') LIMIT 1"
     assert shell(create_statement(tmp_path / "copy"), query).stdout == "main;a|2\n"
+
+
+OTHERS = "(SELECT sample_set(callsite_id) FROM old.stack_sample)"
+
+
+def attach_old(db, program, path, **options):
+    path.write_bytes(bytes(program))
+    db.execute("ATTACH ':memory:' AS old")
+    db.attach(path, "old.trace", **options)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        *(f"temp.profile_{analysis}({OTHERS})" for analysis in ANALYSES),
+        "temp.profile_function((SELECT sample_set(id) FROM old.stack_profile_callsite))",
+        """(SELECT sample_set(callsite_id, weight) AS s FROM old.stack_sample GROUP BY utid),
+           temp.profile_function(s)""",
+        "kept, temp.profile_function(s)",
+    ],
+)
+def test_a_set_of_another_trace_is_an_error(db, tmp_path, source):
+    (tmp_path / "other").mkdir()
+    attach_old(db, Program(tmp_path / "other").run("start x"), tmp_path / "other/perf.data")
+    db.execute(f"CREATE TABLE kept AS SELECT {OTHERS} AS s")
+    with pytest.raises(sqlite3.Error, match="made from the callsites of another trace"):
+        db.rows(f"SELECT * FROM {source}")
+    assert db.column("SELECT stack FROM kept, old.profile_folded(s)") == ["start;x"]
+
+
+def test_a_set_suits_a_copy_or_a_longer_recording(db, program, tmp_path):
+    made = db.value(f"SELECT {ALL}")
+    attach_old(db, program.run("main c"), tmp_path / "longer", demangle=0)
+    assert db.value("SELECT sum(self_samples) FROM old.profile_function(?)", made) == 4
+
+
+def test_a_set_does_not_outlive_its_recording(db, tmp_path):
+    made, path = db.value(f"SELECT {ALL}"), db.value("SELECT path FROM trace")
+    Path(path).write_bytes(bytes(Program(tmp_path).run("a b c d e f g h", pid=9)))
+    with pytest.raises(sqlite3.Error, match="before it was replaced"):
+        db.rows("SELECT * FROM profile_function(?)", made)
+
+
+def test_ids_of_unknown_origin_suit_any_trace(db, tmp_path):
+    attach_old(db, Program(tmp_path).run("main a", pid=9), tmp_path / "other")
+    assert db.value(f"SELECT {OTHERS} = (SELECT sample_set(1))")
+    assert db.column("SELECT stack FROM temp.profile_folded((SELECT sample_set(1)))") == ["main;a"]
 
 
 @pytest.mark.parametrize("analysis", ANALYSES)
