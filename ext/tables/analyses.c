@@ -15,19 +15,19 @@ static span set_argument(value v) {
 }
 
 // A web form's parameters arrive as text.
-static bool inlined_argument(value v) {
-  if (v.type == TYPE_NULL) return false;
+static bool inlined_argument(const trace *t, value v) {
+  if (v.type == TYPE_NULL) return t->profile.shows_inlined;
   if (v.type == TYPE_INTEGER && (v.integer == 0 || v.integer == 1)) return v.integer == 1;
   if (v.type == TYPE_TEXT && (!strcmp(v.text, "0") || !strcmp(v.text, "1"))) return *v.text == '1';
   fail(FAIL_USAGE, "inlined must be 0 or 1");
 }
 
-static question asked(const value *arguments) {
-  return (question){set_argument(arguments[0]), inlined_argument(arguments[1])};
+static question asked(const trace *t, const value *arguments) {
+  return (question){set_argument(arguments[0]), inlined_argument(t, arguments[1])};
 }
 
-static question always(const value *arguments, bool inlined) {
-  return (question){asked(arguments).set, inlined};
+static question with_lines(const trace *t, const value *arguments) {
+  return (question){asked(t, arguments).set, true};
 }
 
 // Defines the `prepare` and `compute` of a table from its analysis and the question put to that.
@@ -42,13 +42,13 @@ static question always(const value *arguments, bool inlined) {
     return ROWS_OF(&result);                                         \
   }
 
-ANALYSIS(function_totals, total_rows, always(arguments, false))
-ANALYSIS(line_totals, total_rows, always(arguments, true))
-ANALYSIS(call_totals, total_rows, asked(arguments))
-ANALYSIS(call_tree_rows, tree_rows, asked(arguments))
-ANALYSIS(folded_stacks, folded_rows, asked(arguments))
-ANALYSIS(flame_graphs, documents, asked(arguments))
-ANALYSIS(pprof_profiles, documents, asked(arguments))
+ANALYSIS(function_totals, total_rows, asked(t, arguments))
+ANALYSIS(line_totals, total_rows, with_lines(t, arguments))
+ANALYSIS(call_totals, total_rows, asked(t, arguments))
+ANALYSIS(call_tree_rows, tree_rows, asked(t, arguments))
+ANALYSIS(folded_stacks, folded_rows, asked(t, arguments))
+ANALYSIS(flame_graphs, documents, asked(t, arguments))
+ANALYSIS(pprof_profiles, documents, asked(t, arguments))
 
 #define COMPUTED_BY(analysis) .prepare = prepare_##analysis, .compute = compute_##analysis
 
@@ -73,7 +73,9 @@ ANALYSIS(pprof_profiles, documents, asked(arguments))
    TYPE_BLOB, .flags = COLUMN_ARGUMENT},                                                         \
   {"inlined", "Second argument: " inlined_doc, TYPE_INTEGER, .flags = COLUMN_ARGUMENT}
 // clang-format on
-#define SHOWS_INLINED "1 gives inlined functions frames of their own."
+#define SHOWS_INLINED                                                                            \
+  "1 gives inlined functions frames of their own, and 0 does not. The default is 1 for a pprof " \
+  "file, else 0."
 
 static value percent(const total_row *totals, int64_t weight) {
   if (totals->event_weight == 0) return null_value();
@@ -99,12 +101,14 @@ static const column FUNCTION_COLUMNS[] = {
      READ_BY(TYPE_REAL, self_percent)},
     TOTAL(total_row),
     {"total_percent", "total_weight as such a share.", READ_BY(TYPE_REAL, total_percent)},
-    ARGUMENTS("no effect, as inlined code always counts for its enclosing function."),
+    ARGUMENTS(SHOWS_INLINED),
 };
 
-static const table FUNCTIONS = {
-    "profile_function", "The cost of each function, by event and then heaviest first.",
-    COLUMNS(FUNCTION_COLUMNS), .file_bytes_per_row = 1 << 13, COMPUTED_BY(function_totals)};
+static const table FUNCTIONS = {"profile_function",
+                                "The cost of each function, by event and then heaviest first. A "
+                                "pprof file's default event comes first.",
+                                COLUMNS(FUNCTION_COLUMNS), .file_bytes_per_row = 1 << 13,
+                                COMPUTED_BY(function_totals)};
 
 static const column LINE_COLUMNS[] = {
     EVENT(total_row),
@@ -196,7 +200,8 @@ static const column PPROF_COLUMNS[] = {
     EVENT(document),
     {"data", "Gzipped profile.proto, with two sample types: samples, and by default the event.",
      READ_BY(TYPE_BLOB, document_bytes), .flags = COLUMN_BULKY},
-    ARGUMENTS("1 adds source files, lines and inlined functions."),
+    ARGUMENTS(
+        "1 adds source files, lines and inlined functions, as is the default for a pprof file."),
 };
 
 static const table PPROF = {"profile_pprof", "A profile for Go's pprof for each event.",

@@ -85,7 +85,8 @@ struct event_list {
 static uint32_t add_event(event_list *list, const char *name, const char *unit) {
   vec_push(&list->events, (event_rows){.name = name, .unit = unit});
   uint32_t id = vec_last_id(&list->events);
-  vec_push(&list->order, (pair){(uintptr_t)(name ? name : ""), id});
+  vec_push(&list->order,
+           (pair){(uintptr_t)(name && name != list->profile->default_event ? name : ""), id});
   return id;
 }
 

@@ -41,7 +41,8 @@ typedef struct {
   VEC(tally) selves;  // The cost of each.
 } event_costs;
 
-// The events of a question, in the order of their names. A set is one event, unless it is empty.
+// The events of a question, in the order of their names after the profile's default. A set is one
+// event, unless it is empty.
 typedef struct event_list event_list;
 
 // Interruptible.

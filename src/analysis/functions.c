@@ -65,7 +65,7 @@ static void add_chain(catalog *c, uint32_t frame_id) {
   const char *enclosing = frame_function(c->profile, frame_id);
   uint32_t set = frame_symbol_set(c->profile, frame_id);
   if (set == NO_ID)
-    extend_chain(c, (code_line){NULL, NO_VALUE, c->frame_functions.items[frame_id]});
+    extend_chain(c, (code_line){NULL, NO_VALUE, 0, c->frame_functions.items[frame_id]});
   const symbol_row *rows = c->profile->symbol_sets.rows.items;
   size_t count = c->profile->symbol_sets.rows.count;
   for (size_t i = set; i < count && rows[i].set == set; i++) {
@@ -73,7 +73,8 @@ static void add_chain(catalog *c, uint32_t frame_id) {
     bool outermost = i + 1 == count || rows[i + 1].set != set;
     const source_line *at = &rows[i].source;
     const char *name = outermost && enclosing ? enclosing : at->function;
-    extend_chain(c, (code_line){at->file, at->line, function_id(c, frame_id, name)});
+    extend_chain(c,
+                 (code_line){at->file, at->line, at->start_line, function_id(c, frame_id, name)});
   }
   vec_push(&c->chain_starts, (uint32_t)c->chain_places.count);
 }

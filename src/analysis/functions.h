@@ -15,8 +15,9 @@ typedef struct {
 
 // One for each function, file and line.
 typedef struct {
-  const char *file;  // Or NULL.
-  int64_t line;      // Or NO_VALUE.
+  const char *file;    // Or NULL.
+  int64_t line;        // Or NO_VALUE.
+  int64_t start_line;  // The function's first, or 0.
   uint32_t function;
 } code_line;
 

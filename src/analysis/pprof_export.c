@@ -13,12 +13,17 @@ enum {
 };
 
 typedef struct {
+  uint32_t id, locations;
+} used_mapping;
+
+typedef struct {
   const catalog *catalog;
   const question *question;
   z_stream *stream;
   byte_vec packed, compressed;
   // From what the trace calls a thing to its number in the profile.
   map string_ids, mapping_ids, function_ids, location_ids;
+  VEC(used_mapping) mappings;  // By number, less one.
   uint64_t *stack;  // Location numbers. It is filled from its end, so that it reads leaf first.
   VEC(Pprof__Line) lines;
   VEC(Pprof__Line *) line_pointers;
@@ -79,9 +84,21 @@ static int64_t string_index(writer *w, const char *string) {
 }
 
 static uint64_t mapping_number(writer *w, uint32_t mapping_id) {
+  uint64_t id;
+  if (number(&w->mapping_ids, mapping_id, 0, &id))
+    vec_push(&w->mappings, (used_mapping){mapping_id, 0});
+  w->mappings.items[id - 1].locations++;
+  return id;
+}
+
+static const mapping *used(const writer *w, size_t index) {
+  return &w->catalog->profile->stacks.mappings.items[w->mappings.items[index].id];
+}
+
+static void put_mapping(writer *w, size_t index) {
   Pprof__Mapping out = PPROF__MAPPING__INIT;
-  if (!number(&w->mapping_ids, mapping_id, 0, &out.id)) return out.id;
-  const mapping *m = &w->catalog->profile->stacks.mappings.items[mapping_id];
+  const mapping *m = used(w, index);
+  out.id = index + 1;
   out.memory_start = m->start;
   out.memory_limit = m->end;
   out.file_offset = m->exact_offset;
@@ -92,14 +109,32 @@ static uint64_t mapping_number(writer *w, uint32_t mapping_id) {
   out.has_functions = true;
   out.has_filenames = out.has_line_numbers = out.has_inline_frames = w->question->inlined;
   PUT_ENTRY(w, mapping, &out);
-  return out.id;
+}
+
+static bool is_program(const profile *p, const mapping *m) {
+  if (m->binary == NO_ID || p->binaries.all.items[m->binary]->kind != BINARY_USER) return false;
+  return !ends_with(m->name, ".so") && !strstr(base_name(m->name), ".so.");
+}
+
+// pprof takes the first for the main binary: here the program that has the most locations.
+static void put_mappings(writer *w) {
+  size_t first = 0;
+  for (size_t i = 0, most = 0; i < w->mappings.count; i++) {
+    if (w->mappings.items[i].locations <= most || !is_program(w->catalog->profile, used(w, i)))
+      continue;
+    most = w->mappings.items[first = i].locations;
+  }
+  for (size_t i = 0; i < w->mappings.count; i++) put_mapping(w, (first + i) % w->mappings.count);
+  vec_free(&w->mappings);
 }
 
 static void add_line(writer *w, const code_line *p) {
   Pprof__Function out = PPROF__FUNCTION__INIT;
-  if (number(&w->function_ids, p->function, (uintptr_t)p->file, &out.id)) {
+  if (number(&w->function_ids, p->function, (uint64_t)p->start_line << 32 | string_id(p->file),
+             &out.id)) {
     out.name = string_index(w, w->catalog->functions.items[p->function].name);
     out.filename = string_index(w, p->file);
+    out.start_line = p->start_line;
     PUT_ENTRY(w, function, &out);
   }
   Pprof__Line line = PPROF__LINE__INIT;
@@ -130,7 +165,7 @@ static uint64_t location_number(writer *w, uint32_t frame_id) {
       add_line(w, &c->places.items[c->chain_places.items[i]]);
     }
   } else {
-    add_line(w, &(code_line){NULL, NO_VALUE, c->frame_functions.items[frame_id]});
+    add_line(w, &(code_line){NULL, NO_VALUE, 0, c->frame_functions.items[frame_id]});
   }
   for (size_t i = 0; i < w->lines.count; i++) vec_push(&w->line_pointers, &w->lines.items[i]);
   out.n_line = w->lines.count;
@@ -180,6 +215,7 @@ static span write_profile(writer *w, const event_costs *event) {
   w->compressed = (byte_vec){0};  // The last profile keeps its own.
   put_header(w, event);
   put_samples(w, event);
+  put_mappings(w);
   compress_packed(w, Z_FINISH);
   map_free(&w->string_ids);
   map_free(&w->mapping_ids);

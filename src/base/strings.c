@@ -60,3 +60,15 @@ const char *intern_hex(strings *pool, const void *bytes, size_t size) {
   text_append_hex(&pool->scratch, bytes, size);
   return intern_raw(pool, pool->scratch.items, pool->scratch.count);
 }
+
+const char *intern_whole(strings *pool, span whole) {
+  while (whole.size && !whole.at[whole.size - 1]) whole.size--;
+  if (!whole.size || !memchr(whole.at, '\0', whole.size)) return intern_span(pool, whole);
+  text shown = {0};
+  for (size_t i = 0; i < whole.size; i++) {
+    text_puts(&shown, whole.at[i] ? (char[]){whole.at[i], '\0'} : "\u2400");
+  }
+  const char *pooled = intern(pool, shown.items, shown.count);
+  vec_free(&shown);
+  return pooled;
+}

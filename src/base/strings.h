@@ -17,6 +17,8 @@ typedef struct {
 
 // Pools the bytes before the first NUL, made valid UTF-8. All text that SQL sees passes here.
 const char *intern(strings *pool, const void *bytes, size_t size);
+// The same for text with a length of its own. A NUL inside it becomes U+2400, its symbol.
+const char *intern_whole(strings *pool, span whole);
 const char *intern_printf(strings *pool, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *intern_hex(strings *pool, const void *bytes, size_t size);
 

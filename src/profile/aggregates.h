@@ -7,7 +7,8 @@
 // A row of aggregate_profile: one kind of value that every sample has. Strings are pooled.
 typedef struct {
   const char *scope, *name, *type, *unit;
-  const char *event;  // What analyses call it.
+  const char *event;    // What analyses call it.
+  uint32_t counted_by;  // The type that says how many samples a value is the sum of, or NO_ID.
 } aggregate_type;
 
 typedef struct {

@@ -14,9 +14,12 @@ static size_t count_aggregates(const profile *p) { return p->aggregates.values.c
 
 static bool read_aggregate(const profile *p, size_t index, cost *out) {
   const aggregates *all = &p->aggregates;
+  size_t sample_index = index / all->types.count;
   const aggregate_type *type = &all->types.items[index % all->types.count];
-  *out = (cost){type->event, all->samples.items[index / all->types.count].callsite, 1,
-                all->values.items[index], type->unit};
+  const int64_t *values = all->values.items + sample_index * all->types.count;
+  *out = (cost){type->event, all->samples.items[sample_index].callsite,
+                type->counted_by == NO_ID ? 1 : values[type->counted_by], all->values.items[index],
+                type->unit};
   return out->callsite != NO_ID && out->weight != 0;
 }
 

@@ -48,6 +48,8 @@ struct profile {
   // A later record can bring build ids or symbols. Known after the first step.
   bool late_symbols;
   name_style recorder_names;  // How the recorder's own tools write names.
+  bool shows_inlined;  // Those tools give inlined functions a cost of their own. Known at once.
+  const char *default_event;  // The one that they show first, or NULL.
 
   strings strings;
   stats stats;

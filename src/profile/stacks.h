@@ -35,6 +35,7 @@ typedef VEC(mmap_row) mmap_rows;
 typedef struct {
   const char *function, *file;  // Either may be NULL.
   int64_t line;                 // Or NO_VALUE.
+  int64_t start_line;           // The function's first, or 0.
 } source_line;
 
 typedef VEC(source_line) source_lines;

@@ -164,7 +164,8 @@ def test_inlined_frames_appear_only_when_asked_for(inlining):
     for arguments in ["(NULL, 1)", " WHERE inlined = 1", " WHERE inlined = '1'"]:
         assert inlining.rows(folded + arguments) == [("outer;inner", 3), ("outer", 1)]
     assert inlining.rows("SELECT name, self_weight FROM profile_function(NULL, 1)") == [
-        ("outer", 4)
+        ("inner", 3),
+        ("outer", 1),
     ]
     assert (
         'class="inlined'

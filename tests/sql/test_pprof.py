@@ -87,7 +87,7 @@ def test_inlined_lines(open_trace):
         ("outer", "b.go", 9, 0),
         ("outer", "b.go", 10, 0),
     ]
-    assert db.rows("SELECT name, self_weight FROM profile_function") == [("outer", 7)]
+    assert db.rows("SELECT name, self_weight FROM profile_function(NULL, 0)") == [("outer", 7)]
 
 
 def test_linker_names(open_trace):
@@ -126,8 +126,8 @@ def test_two_types_of_one_name_are_not_added_together(open_trace):
     profile = Profile(("time", "seconds"), ("time", "cycles"))
     profile.sample(named(profile, "f"), [1, 1000])
     assert open_trace(profile).rows("SELECT event, self_weight FROM profile_function") == [
-        ("time", 1),
         ("time#1", 1000),
+        ("time", 1),
     ]
 
 
@@ -194,3 +194,77 @@ def test_functions_without_ids_go_by_their_place(open_trace):
     profile.sample([profile.location((2, 0)), profile.location((1, 0))], [1])
     db = open_trace(profile)
     assert (db.stacks(table="aggregate_sample"), db.problems()) == ([["second", "first"]], {})
+
+
+HEAP_TYPES = [
+    (f"{a}_{b}", unit)
+    for a in ["alloc", "inuse"]
+    for b, unit in [("objects", "count"), ("space", "bytes")]
+]
+
+
+@pytest.mark.parametrize(
+    ("named_type", "first"), [(None, "inuse_space"), ("alloc_space",) * 2, ("gone", "inuse_space")]
+)
+def test_the_default_type_comes_first(open_trace, named_type, first):
+    profile = Profile(*HEAP_TYPES)
+    profile.sample(named(profile, "leak"), [7, 700, 3, 300])
+    if named_type:
+        profile.add(14, profile.string(named_type))
+    db = open_trace(bytes(profile))
+    others = sorted(name for name, _ in HEAP_TYPES if name != first)
+    for table in ["profile_function", "profile_folded", "profile_flamegraph"]:
+        assert db.column(f"SELECT event FROM {table}") == [first, *others]
+
+
+@pytest.mark.parametrize(
+    ("types", "values", "counts"),
+    [
+        (HEAP_TYPES, [7, 700, 3, 300], [7, 7, 3, 3]),
+        ([("samples", "count"), ("cycles", "count")], [5, 900], [5, 5]),
+        ([("cpu", "nanoseconds"), ("samples", "count")], [900, 5], [5, 5]),
+        ([("goroutine", "count")], [12], [12]),
+        ([("wall", "nanoseconds")], [900], [1]),
+    ],
+)
+def test_samples_are_the_profiles_own_counts(open_trace, types, values, counts):
+    profile = Profile(*types)
+    profile.sample(named(profile, "work"), values)
+    got = open_trace(bytes(profile)).rows("SELECT event, self_samples FROM profile_function")
+    assert dict(got) == {name: count for (name, _), count in zip(types, counts)}
+
+
+def test_inlined_functions_have_their_own_cost_unless_that_is_turned_off(open_trace):
+    profile = Profile()
+    inner, outer = profile.function("inner"), profile.function("outer")
+    profile.sample([profile.location((inner, 3), (outer, 9))], [4])
+    db = open_trace(bytes(profile))
+    costs = "SELECT name, self_weight, total_weight FROM profile_function"
+    assert db.rows(costs) == db.rows(f"{costs}(NULL, 1)") == [("inner", 4, 4), ("outer", 0, 4)]
+    assert db.rows(f"{costs}(NULL, 0)") == [("outer", 4, 4)]
+    assert db.column("SELECT stack FROM profile_folded") == ["outer;inner"]
+
+
+def test_names_that_differ_after_a_nul_stay_apart(open_trace):
+    profile = Profile()
+    for weight, location in enumerate(named(profile, "class\0a", "class\0b", "padded\0\0"), 1):
+        profile.sample([location], [weight])
+    assert open_trace(bytes(profile)).rows("SELECT name, self_weight FROM profile_function") == [
+        ("padded", 3),
+        ("class␀b", 2),
+        ("class␀a", 1),
+    ]
+
+
+def test_an_empty_label_is_text_and_a_zero_with_a_unit_a_number(open_trace):
+    profile = Profile()
+    profile.sample(named(profile, "work"), [1], [("user", ""), ("size", 0, "bytes")])
+    labels = json.loads(open_trace(bytes(profile)).value("SELECT labels FROM aggregate_sample"))
+    assert labels == {"user": "", "size": 0, "size:unit": "bytes"}
+
+
+def test_a_pattern_of_frames_to_drop_is_reported(open_trace):
+    profile = simple()
+    profile.add(7, profile.string("work"))
+    db = open_trace(bytes(profile))
+    assert db.value("SELECT value FROM stats WHERE name = 'pprof_frames_not_dropped'") == 1

@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+import shutil
 import subprocess
 from collections import Counter
 
@@ -21,22 +22,37 @@ TRACES = [
 
 
 @pytest.fixture(scope="session")
-def go_pprof(tmp_path_factory):
-    """go_pprof(profile, *options): what it prints."""
-    found = subprocess.run(
-        [ROOT / ".ci/packages", "--conda", "go", "go-nocgo"], stdout=-1, text=True
-    )
-    if found.returncode:
-        pytest.skip("Go could not be installed from conda-forge")
-    go = found.stdout.strip()
+def go():
+    """go(*arguments, cwd=None): what it prints."""
+    home = subprocess.check_output(
+        [ROOT / ".ci/packages", "--conda", "go", "go-nocgo"], text=True
+    ).strip()
     # Go builds its pprof at the first use. The cache beside it keeps that for later runs.
-    environment = {**os.environ, "GOCACHE": f"{go}/cache", "GOTOOLCHAIN": "local", "GOPROXY": "off"}
+    environment = {
+        **os.environ,
+        "GOCACHE": f"{home}/cache",
+        "GOTOOLCHAIN": "local",
+        "GOPROXY": "off",
+        "CGO_ENABLED": "0",
+    }
+
+    def go(*arguments, cwd=None):
+        words = [f"{home}/bin/go", *arguments]
+        return subprocess.check_output(
+            words, env=environment, cwd=cwd, stdin=subprocess.DEVNULL, text=True
+        )
+
+    return go
+
+
+@pytest.fixture(scope="session")
+def go_pprof(go, tmp_path_factory):
+    """go_pprof(profile, *options): what it prints."""
     path = tmp_path_factory.mktemp("pprof") / "profile.pb.gz"
 
     def go_pprof(profile, *options):
         path.write_bytes(profile)
-        words = [f"{go}/bin/go", "tool", "pprof", "-symbolize=none", *options, path]
-        return subprocess.check_output(words, env=environment, stdin=subprocess.DEVNULL, text=True)
+        return go("tool", "pprof", "-symbolize=none", *options, path)
 
     return go_pprof
 
@@ -107,7 +123,7 @@ def test_corpus_reads_back(corpus, open_trace, path):
 def test_go_counts_the_same_samples_in_the_corpus(corpus, open_trace, go_pprof, path, inlined):
     db = open_trace(corpus / path, symbols="none")
     event, profile = db.row("SELECT event, data FROM profile_pprof(NULL, ?) LIMIT 1", inlined)
-    table = "profile_line" if inlined else "profile_function"
+    table = f"profile_function(NULL, {inlined})"
     ours = db.rows(
         f"SELECT name, sum(self_samples) FROM {table} WHERE event = ? AND self_samples GROUP BY 1",
         event,
@@ -116,3 +132,45 @@ def test_go_counts_the_same_samples_in_the_corpus(corpus, open_trace, go_pprof, 
     for name, (flat, _) in top(go_pprof, profile, "-sample_index=0").items():
         theirs[re.sub(r" \((partial-)?inline\)$", "", name)] += flat
     assert +theirs == dict(ours)
+
+
+def test_the_program_is_the_main_binary(tmp_path, open_trace, go_pprof):
+    program = Program(tmp_path).run([("_start", "ld-linux-x86-64.so.2"), ("relocate", "libc.so.6")])
+    program.run([("start", "libc.so.6"), ("main", "app")])
+    profile = open_trace(program).value("SELECT data FROM profile_pprof")
+    assert go_pprof(profile, "-top").startswith("File: app\n")
+
+
+@pytest.fixture(scope="module")
+def go_recordings(go, tmp_path_factory):
+    """A folder with a Go program, and the cpu.pb.gz and heap.pb.gz that it wrote."""
+    folder = tmp_path_factory.mktemp("go")
+    shutil.copy(ROOT / "testdata/pprof/busy.go", folder)
+    go("run", "busy.go", cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize(("name", "unit"), [("cpu.pb.gz", "ns"), ("heap.pb.gz", "B")])
+def test_the_top_of_a_go_profile_is_pprofs(go_recordings, go_pprof, open_trace, name, unit):
+    path = go_recordings / name
+    theirs = top(go_pprof, path.read_bytes(), f"-unit={unit}")
+    ours = open_trace(path).rows(
+        """SELECT name, self_weight, total_weight FROM profile_function
+           WHERE event = (SELECT event FROM profile_function LIMIT 1)"""
+    )
+    assert any(name.endswith("inline)") for name in theirs)
+    plain = {re.sub(r" \((partial-)?inline\)$", "", name): costs for name, costs in theirs.items()}
+    assert {name: (own, total) for name, own, total in ours} == plain
+    assert [own for _, own, _ in ours] == [own for own, _ in theirs.values()]
+
+
+def test_go_optimises_by_an_export(go_recordings, go, open_trace):
+    db = open_trace(go_recordings / "cpu.pb.gz")
+    (go_recordings / "ours.pgo").write_bytes(db.value("SELECT data FROM profile_pprof LIMIT 1"))
+    # This is the step of `go build -pgo` that reads the profile. The rest compiles for a minute.
+    edges = [
+        sorted(go("tool", "preprofile", "-i", go_recordings / name).splitlines())
+        for name in ["ours.pgo", "cpu.pb.gz"]
+    ]
+    assert edges[0] == edges[1]
+    assert "main.mix" in edges[0]

@@ -8,8 +8,11 @@ WHOLE_TRACE = """
       FROM heap_profile_allocation WHERE count >= 0 AND size >= 0
     UNION ALL SELECT heap_name || ' unreleased', callsite_id, count, size
       FROM heap_profile_allocation WHERE heap_name != 'com.android.art'
-    UNION ALL SELECT sample_type_type, callsite_id, 1, value
-      FROM aggregate_sample JOIN aggregate_profile p ON p.id = aggregate_profile_id WHERE value
+    UNION ALL SELECT sample_type_type, s.callsite_id, coalesce(n.value, 1), s.value
+      FROM aggregate_sample s JOIN aggregate_profile p ON p.id = s.aggregate_profile_id
+      LEFT JOIN aggregate_sample n ON n.id = s.id - p.id + (
+        SELECT max(id) FROM aggregate_profile WHERE id <= p.id AND sample_type_unit = 'count')
+      WHERE s.value
     UNION ALL SELECT 'arm_spe', callsite_id, 1, 1 FROM spe_record
     UNION ALL SELECT 'arm_spe_latency', callsite_id, 1, total_latency FROM spe_record
       WHERE total_latency IS NOT NULL"""
@@ -113,11 +116,16 @@ def assert_same_as_plain_sql(db, chosen=None, inlined=False):
 
     def assert_ordered(table, heaviest):
         order = db.rows(f"SELECT coalesce(event, ''), -{heaviest} FROM {table}{arguments}")
-        assert order == sorted(order), table
+        default = (
+            order[0][0] if order and db.value("SELECT count(*) FROM aggregate_profile") else None
+        )
+        assert order == sorted(order, key=lambda row: (row[0] != default, row)), table
 
-    keys = "name, mapping_name" + (", source_file, line_number" if inlined else "")
-    table = "profile_line" if inlined else "profile_function"
-    compare(table, f"{keys}, {COSTS}", flat(keys), "self_weight")
+    keys = "name, mapping_name"
+    compare("profile_function", f"{keys}, {COSTS}", flat(keys), "self_weight")
+    if inlined:
+        keys += ", source_file, line_number"
+        compare("profile_line", f"{keys}, {COSTS}", flat(keys), "self_weight")
     call = "caller, caller_mapping_name, callee, callee_mapping_name, samples, weight"
     compare("profile_call", call, CALLS, "weight")
     compare("profile_folded", "stack, samples, weight", FOLDED, "weight")

@@ -103,7 +103,7 @@ static const char *pooled_string(const resolver *r, stored_message *entry) {
   strings *pool = r->packet->builder->strings;
   if (entry && entry->resolved == UNRESOLVED) {
     span bytes = string_bytes(r, entry);
-    entry->resolved = bytes.size ? string_id(intern_span(pool, bytes)) : NO_ID;
+    entry->resolved = bytes.size ? string_id(intern_whole(pool, bytes)) : NO_ID;
   }
   return entry && entry->resolved != NO_ID ? pool->all.items[entry->resolved] : NULL;
 }
@@ -192,7 +192,7 @@ static uint32_t named_frame(const resolver *r, uint32_t mapping_id, uint64_t rel
   }
   builder *b = r->packet->builder;
   const char *shown =
-      name.size ? shown_function(r->packet->state, intern_span(b->strings, name)) : NULL;
+      name.size ? shown_function(r->packet->state, intern_whole(b->strings, name)) : NULL;
   uint32_t frame_id = stacks_frame(&r->state->draft, mapping_id, rel_pc, shown);
   recent[1] = recent[0];
   recent[0] = (recent_frame){rel_pc, name_hash, mapping_id, frame_id + 1};

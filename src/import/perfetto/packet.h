@@ -107,7 +107,7 @@ static inline bool packet_next_field(const packet *p, reader *unread, wire_field
 
 // Pooled. NULL if empty.
 static inline const char *packet_text(const packet *p, ProtobufCBinaryData bytes) {
-  return bytes.len ? intern_span(p->builder->strings, span_of(bytes)) : NULL;
+  return bytes.len ? intern_whole(p->builder->strings, span_of(bytes)) : NULL;
 }
 
 static inline clock_time packet_moment(const packet *p, uint32_t clock_id, int64_t nanoseconds) {

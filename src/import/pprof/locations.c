@@ -80,7 +80,8 @@ static uint32_t make_mapping(pprof_tables *tables, const void *message) {
 static uint32_t make_function(pprof_tables *tables, const void *message) {
   const Pprof__Function *given = message;
   source_line function = {.function = pprof_string(tables, given->name),
-                          .line = given->start_line > 0 ? given->start_line : NO_VALUE};
+                          .line = given->start_line > 0 ? given->start_line : NO_VALUE,
+                          .start_line = given->start_line > 0 ? given->start_line : 0};
   function.file = pprof_string(tables, given->filename);
   const char *linker_name = pprof_string(tables, given->system_name);
   if (linker_name && (!function.function || !tables->builder->profile->options->demangle)) {

@@ -21,7 +21,8 @@ typedef struct {
   pprof_tables tables;
   window file;
   uint64_t next, function_count;
-  bool defined;  // The first pass is over.
+  int64_t default_type;  // The index of its name.
+  bool defined;          // The first pass is over.
   VEC(Pprof__ValueType) type_messages;
   pair_vec label_order;
   listed_stack stack;
@@ -54,11 +55,17 @@ static bool next_field(pprof_reader *r, wire_field *f) {
 static void take_definition(builder *b, pprof_reader *r, const wire_field *f) {
   if (f->type == WIRE_VARINT) {
     if (f->number == PROFILE_TIME) builder_set_number(b, "pprof_time_nanos", (int64_t)f->value);
+    if (f->number == PROFILE_TIME && f->value)
+      builder_set_time_of_day(b, NO_VALUE, (int64_t)f->value);
+    if (f->number == PROFILE_DEFAULT_SAMPLE_TYPE) r->default_type = (int64_t)f->value;
+    if (f->number == PROFILE_DROP_FRAMES && f->value)
+      stats_count(b->stats, STAT_pprof_frames_not_dropped, r->tables.offset);
     if (f->number == PROFILE_DURATION)
       builder_set_number(b, "pprof_duration_nanos", (int64_t)f->value);
     if (f->number == PROFILE_PERIOD) builder_set_number(b, "pprof_period", (int64_t)f->value);
   } else if (f->number == PROFILE_STRING) {
-    const char *string = f->value ? intern(b->strings, f->body, f->value) : NULL;
+    const char *string =
+        f->value ? intern_whole(b->strings, (span){(const char *)f->body, f->value}) : NULL;
     vec_push(&r->tables.strings, string);
   } else if (f->number == PROFILE_FUNCTION) {
     // Some versions of Pyroscope's .NET profiler refer to functions by place, and give them no id.
@@ -95,6 +102,34 @@ static void add_type(builder *b, pprof_reader *r, const Pprof__ValueType *given)
   vec_push(&r->rows->types, type);
 }
 
+static bool is_count(const aggregate_type *type) { return strcmp(type->unit, "count") == 0; }
+
+// A count comes before its amount: samples and cpu, alloc_objects and alloc_space, contentions and
+// delay. An amount may be in counts too, as cycles are after their samples.
+static uint32_t counting_type(const aggregates *all, uint32_t id) {
+  const aggregate_type *types = all->types.items;
+  if (is_count(&types[id])) {
+    bool follows_samples =
+        id && is_count(&types[id - 1]) && starts_with(types[id - 1].type, "sample");
+    return id - follows_samples;
+  }
+  for (uint32_t i = id; i-- > 0;) {
+    if (is_count(&types[i])) return i;
+  }
+  return id + 1 < all->types.count && is_count(&types[id + 1]) ? id + 1 : NO_ID;
+}
+
+// The default type is the one that the profile names, or else its last.
+static void relate_types(builder *b, pprof_reader *r) {
+  const char *named = pprof_string(&r->tables, r->default_type);
+  b->profile->default_event = vec_last(&r->rows->types).event;
+  for (uint32_t i = 0; i < r->rows->types.count; i++) {
+    aggregate_type *type = &r->rows->types.items[i];
+    type->counted_by = counting_type(r->rows, i);
+    if (type->event == named) b->profile->default_event = named;
+  }
+}
+
 static void end_first_pass(builder *b, pprof_reader *r) {
   bool leftover = window_at(&r->file, r->next, 1).left > 0;
   r->tables.cut = leftover || source_damage(b->input);
@@ -103,6 +138,7 @@ static void end_first_pass(builder *b, pprof_reader *r) {
     fail(FAIL_INPUT, "not a whole pprof profile: it has no sample types");
   }
   for (size_t i = 0; i < r->type_messages.count; i++) add_type(b, r, &r->type_messages.items[i]);
+  relate_types(b, r);
   r->defined = true;
   r->next = 0;
 }
@@ -123,6 +159,7 @@ static void add_labels(builder *b, pprof_reader *r, const Pprof__Sample *given) 
                              .text = pprof_string(&r->tables, label->str),
                              .number = label->num};
     added.unit = pprof_string(&r->tables, label->num_unit);
+    if (!added.text && !label->number_case && !added.unit) added.text = "";
     vec_push(&r->rows->labels, added);
   }
 }
@@ -159,6 +196,7 @@ static void close_profile(void *state) {
 
 static void *open_profile(builder *b) {
   pprof_check(b->input);
+  b->profile->shows_inlined = true;
   pprof_reader *r = mem_alloc(1, sizeof *r);
   *r = (pprof_reader){&b->profile->aggregates, .tables.builder = b, .file.input = b->input};
   return r;

@@ -237,7 +237,7 @@ static unit *unit_with_entries(const lookup *l, unit *u) {
 
 static void add_link(const lookup *l, line_table *table, const char *name, line_row place) {
   const char *path = line_table_path(table, place.file, &l->profile->strings);
-  vec_push(l->chain, (source_line){name, path, place.line ? (int64_t)place.line : NO_VALUE});
+  vec_push(l->chain, (source_line){name, path, place.line ? (int64_t)place.line : NO_VALUE, 0});
 }
 
 static void find_chain(void *context) {
