@@ -1,7 +1,7 @@
 // process and thread. Any later record can change their rows.
 #include "table.h"
 
-#define FINAL .settle = trace_finish_records
+#define FINAL .settle = trace_finish_tasks
 
 static rows processes(trace *t) { return ROWS_OF(&t->profile.tasks.processes); }
 
@@ -23,7 +23,7 @@ static const table PROCESS = {"process",
                               COLUMNS(PROCESS_COLUMNS),
                               .file_bytes_per_row = 1 << 18,
                               .stored = processes,
-                              .advance = trace_step_records};
+                              .advance = trace_step_tasks};
 
 static rows threads(trace *t) { return ROWS_OF(&t->profile.tasks.threads); }
 
@@ -49,6 +49,6 @@ static const table THREAD = {"thread",
                              COLUMNS(THREAD_COLUMNS),
                              .file_bytes_per_row = 1 << 17,
                              .stored = threads,
-                             .advance = trace_step_records};
+                             .advance = trace_step_tasks};
 
 const table *const TASK_TABLES[] = {&PROCESS, &THREAD, NULL};

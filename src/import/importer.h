@@ -30,7 +30,7 @@ typedef struct {
 
   // The rest are optional.
 
-  // Frees what only the passes needed, once they are over.
+  // Frees what only the record and stack passes needed, once they are over.
   void (*close)(void *state);
   unsigned rare_rows;
   // One step of the stack pass, if the record pass makes no stacks. It sets the profile's
@@ -41,6 +41,17 @@ typedef struct {
   void (*hurry_stacks)(void *state, job meanwhile);
   // Writes a perf_sample's tracepoint fields as JSON, or returns false.
   bool (*sample_fields)(void *state, uint32_t perf_sample, text *json);
+
+  // One step of the timeline pass, which gives builder/timeline/timeline.h its events and appends
+  // the event_record rows. It runs only for queries that need those, after the record pass and
+  // before or after `close`. So it may count stats, but it makes no thread, process, frame,
+  // callsite or metadata, and leaves trace_bounds alone: the record pass does all that.
+  bool (*step_timeline)(void *state);
+  // One step of the task pass, for a format in which finding the threads and the first and last
+  // times of a timeline would slow the record pass. It runs between those two passes.
+  bool (*step_tasks)(void *state);
+  // Writes an event_record's fields as a JSON object.
+  void (*record_fields)(void *state, uint64_t place, text *json);
 } importer;
 
 #endif

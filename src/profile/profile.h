@@ -16,6 +16,7 @@
 #include "profile/stacks.h"
 #include "profile/stats.h"
 #include "profile/tasks.h"
+#include "profile/timeline.h"
 #include "profile/v8.h"
 #include "symbols/binary.h"
 #include "symbols/options.h"
@@ -70,6 +71,7 @@ struct profile {
   summed_costs;  // By callsite and event, for allocations, hardware records and folded stacks.
   jit_rows jit;
   v8_rows v8;
+  timeline_rows timeline;
   VEC(symbol_file_row) side_files;  // Jitdumps and perf maps.
 
   symbol_sets symbol_sets;

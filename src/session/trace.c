@@ -1,6 +1,7 @@
 #include "session/trace.h"
 
 #include "analysis/sample_set.h"
+#include "builder/timeline/timeline.h"
 #include "import/perf/auxtrace/recording.h"
 #include "import/perf/perf.h"
 #include "profile/preload.h"
@@ -22,8 +23,22 @@ void trace_open(trace *t) {
 
 // ---- The two passes ----
 
+// A file without samples has its slices for stacks.
+static bool stacks_are_slices(const trace *t) {
+  const profile *p = &t->profile;
+  return t->importer->step_timeline && !t->importer->step_stacks && p->samples.all.count == 0 &&
+         p->aggregates.values.count == 0 && p->summed_costs.count == 0;
+}
+
+static bool step_slice_stacks(trace *t) {
+  if (t->stacks_done) return false;
+  if (trace_step_timeline(t)) return true;
+  timeline_stack_slices(&t->builder);
+  return t->stacks_done = true;
+}
+
 static void end_stacks(trace *t) {
-  t->stacks_done = true;
+  t->stacks_done = !stacks_are_slices(t);
   if (t->importer->close) t->importer->close(t->importer_state);
 }
 
@@ -38,7 +53,7 @@ bool trace_step_records(trace *t) {
 }
 
 bool trace_step_stacks(trace *t) {
-  if (!t->importer->step_stacks) return trace_step_records(t);
+  if (!t->importer->step_stacks) return trace_step_records(t) || step_slice_stacks(t);
   if (t->stacks_done) return false;
   checkpoint();
   if (t->importer->step_stacks(t->importer_state)) return true;
@@ -61,10 +76,43 @@ void trace_finish_stacks(trace *t) {
 bool trace_records_are_final(const trace *t) { return t->records_done; }
 
 bool trace_samples_are_final(const trace *t) {
-  return t->stacks_done || (t->records_done && t->profile.stacked == t->profile.samples.all.count);
+  return t->stacks_done || (t->records_done && t->importer->step_stacks &&
+                            t->profile.stacked == t->profile.samples.all.count);
 }
 
 bool trace_stacks_are_final(const trace *t) { return t->stacks_done; }
+
+// ---- The timeline ----
+
+bool trace_step_tasks(trace *t) {
+  if (trace_step_records(t)) return true;
+  if (t->tasks_done || !t->importer->step_tasks) return false;
+  checkpoint();
+  t->tasks_done = !t->importer->step_tasks(t->importer_state);
+  return true;
+}
+
+void trace_finish_tasks(trace *t) {
+  while (trace_step_tasks(t)) continue;
+}
+
+bool trace_step_timeline(trace *t) {
+  if (t->timeline_done || !t->importer->step_timeline) return false;
+  if (trace_step_tasks(t)) return true;
+  checkpoint();
+  if (!t->events_given) {
+    t->events_given = !t->importer->step_timeline(t->importer_state);
+    return true;
+  }
+  timeline_finish(&t->builder);
+  return t->timeline_done = true;
+}
+
+bool trace_tasks_are_final(const trace *t) {
+  return t->records_done && (t->tasks_done || !t->importer->step_tasks);
+}
+
+bool trace_timeline_is_final(const trace *t) { return t->timeline_done; }
 
 // ---- As much as certain rows need ----
 
@@ -95,6 +143,12 @@ bool trace_step_symbol_report(trace *t) {
   trace_finish_stacks(t);
   symbol_report_finish(&t->profile);
   return true;
+}
+
+bool trace_step_stats(trace *t) { return trace_step_symbol_report(t) || trace_step_timeline(t); }
+
+bool trace_stats_are_final(const trace *t) {
+  return t->profile.symbol_report.complete && (t->timeline_done || !t->importer->step_timeline);
 }
 
 bool trace_step_elf_files(trace *t) {
@@ -155,4 +209,8 @@ aux_recording *trace_hardware(trace *t) {
 bool trace_sample_fields(trace *t, uint32_t sample_id, text *json) {
   return t->importer->sample_fields &&
          t->importer->sample_fields(t->importer_state, sample_id, json);
+}
+
+void trace_record_fields(trace *t, uint64_t place, text *json) {
+  t->importer->record_fields(t->importer_state, place, json);
 }

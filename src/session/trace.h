@@ -19,7 +19,7 @@ typedef struct {
   const importer *importer;
   void *importer_state;
   atomic_bool records_done;  // Read without the lock.
-  bool stacks_done;
+  bool stacks_done, tasks_done, events_given, timeline_done;
 
   builder builder;
   profile profile;
@@ -49,6 +49,17 @@ bool trace_records_are_final(const trace *t);
 bool trace_samples_are_final(const trace *t);  // With their callsites.
 bool trace_stacks_are_final(const trace *t);
 
+// ---- The timeline (import/importer.h) ----
+
+// One step of the pass or of one before it, or false if it was already over. Interruptible.
+bool trace_step_tasks(trace *t);
+bool trace_step_timeline(trace *t);
+
+void trace_finish_tasks(trace *t);  // Interruptible.
+bool trace_timeline_is_final(const trace *t);
+bool trace_tasks_are_final(const trace *t);
+bool trace_stats_are_final(const trace *t);
+
 // ---- As much as certain rows need ----
 
 // Steps towards more of those rows, or false if there can be none. Interruptible.
@@ -59,6 +70,7 @@ bool trace_step_v8_code(trace *t);
 bool trace_step_clock_snapshots(trace *t);
 bool trace_step_symbol_sets(trace *t);
 bool trace_step_symbol_report(trace *t);
+bool trace_step_stats(trace *t);
 bool trace_step_elf_files(trace *t);
 
 // Reads on until no record can change a build id or a name. Interruptible.
@@ -83,5 +95,8 @@ struct aux_recording *trace_hardware(trace *t);
 
 // Writes a perf_sample's tracepoint fields as JSON, or returns false. Interruptible.
 bool trace_sample_fields(trace *t, uint32_t sample_id, text *json);
+
+// Writes an event_record's fields as JSON. Interruptible.
+void trace_record_fields(trace *t, uint64_t place, text *json);
 
 #endif

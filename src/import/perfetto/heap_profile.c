@@ -77,7 +77,7 @@ static void add_change(const packet *p, const heap_dump *dump, uint32_t callsite
   vec_push(&changes->all,
            (allocation){NO_VALUE, (int64_t)(to.count - from.count), (int64_t)(to.size - from.size),
                         dump->heap_name, dump->task, callsite_id});
-  timeline_add(p->timeline, dump->when, EVENT_ALLOCATION, vec_last_id(&changes->all));
+  replay_add(p->replay, dump->when, EVENT_ALLOCATION, vec_last_id(&changes->all));
 }
 
 // By the callstack's id as well as its callsite: heapprofd forgets a stack once all of it is freed,
@@ -278,7 +278,7 @@ static void add_costs(builder *b, heap_state *s, const allocation *row) {
   add_to(&b->profile->summed_costs.items[*first + 1], row);
 }
 
-void replay_allocation(perfetto_state *state, const timeline_event *event) {
+void replay_allocation(perfetto_state *state, const replay_event *event) {
   builder *b = state->builder;
   heap_state *s = state_of(state);
   allocation *due = &b->profile->allocations.all.items[event->index];

@@ -16,6 +16,6 @@ void heap_profile_finish(const packet *p);
 
 // Until then an allocation has no time, its `upid` is a task_mention(), and its callsite is the
 // draft's.
-void replay_allocation(perfetto_state *state, const timeline_event *event);
+void replay_allocation(perfetto_state *state, const replay_event *event);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "builder/builder.h"
 #include "import/perfetto/packets.h"
-#include "import/perfetto/timeline.h"
+#include "import/perfetto/replay.h"
 #include "io/message_store.h"
 #include "io/wire.h"
 
@@ -57,7 +57,7 @@ typedef struct {
 // What the importer keeps from packet to packet. Each file has a part, made when first needed.
 typedef struct {
   builder *builder;
-  timeline timeline;
+  replay_queue replay;
   struct callstacks *callstacks;
   struct counter_state *counters;
   struct deobfuscation *deobfuscation;
@@ -72,7 +72,7 @@ typedef struct {
 typedef struct {
   perfetto_state *state;
   builder *builder;  // These two are the state's.
-  timeline *timeline;
+  replay_queue *replay;
   packet_stream *stream;
   arena *scratch;  // Reset after each packet.
   payload_progress *progress;
@@ -111,7 +111,7 @@ static inline const char *packet_text(const packet *p, ProtobufCBinaryData bytes
 }
 
 static inline clock_time packet_moment(const packet *p, uint32_t clock_id, int64_t nanoseconds) {
-  return clocks_time(&p->timeline->clocks, p->sequence->scope, clock_id, nanoseconds);
+  return clocks_time(&p->replay->clocks, p->sequence->scope, clock_id, nanoseconds);
 }
 
 // Numbers distinct pairs from 1, for keys that are wider than a map's.

@@ -1,7 +1,7 @@
 // The importer of Perfetto traces.
 //
-// Its record pass goes through the file once, following each sequence's state and noting events on
-// a timeline, and then replays those in time order into the builder. Each kind of
+// Its record pass goes through the file once, following each sequence's state and noting events in
+// a queue, and then replays those in time order into the builder. Each kind of
 // payload has a file with a read_ and a replay_ function.
 #include "import/importer.h"
 #include "import/perfetto/callstacks.h"
@@ -70,7 +70,7 @@ static void (*const READERS[PACKET_LAST_KNOWN + 1])(const packet *p, reader mess
     [PACKET_STACK_SAMPLE] = read_stack_sample,
 };
 
-static void (*const REPLAYERS[])(perfetto_state *state, const timeline_event *event) = {
+static void (*const REPLAYERS[])(perfetto_state *state, const replay_event *event) = {
     [EVENT_TASK] = replay_task,
     [EVENT_SAMPLE] = replay_sample,
     [EVENT_ALLOCATION] = replay_allocation,
@@ -126,8 +126,8 @@ static void add_clock_rows(profile *into, const clocks *linked) {
 
 static bool close_file(perfetto_reader *r) {
   sequences_finish(&r->sequences, &r->packet);
-  clocks_link(&r->state.timeline.clocks);
-  add_clock_rows(r->state.builder->profile, &r->state.timeline.clocks);
+  clocks_link(&r->state.replay.clocks);
+  add_clock_rows(r->state.builder->profile, &r->state.replay.clocks);
   find_frame_owners(&r->state, draft_stacks(&r->state));
   packets_finish(&r->stream);
   arena_free(&r->scratch);
@@ -154,13 +154,13 @@ static bool name_mapping(perfetto_reader *r) {
 }
 
 static bool sort_events(perfetto_reader *r) {
-  timeline_sort(&r->state.timeline, r->state.builder->stats);
+  replay_sort(&r->state.replay, r->state.builder->stats);
   return false;
 }
 
-static bool replay_event(perfetto_reader *r) {
-  timeline_event event;
-  if (timeline_next(&r->state.timeline, &event)) {
+static bool replay_one(perfetto_reader *r) {
+  replay_event event;
+  if (replay_next(&r->state.replay, &event)) {
     REPLAYERS[event.kind](&r->state, &event);
     return true;
   }
@@ -176,7 +176,7 @@ static void *open_trace(builder *b) {
   perfetto_reader *r = mem_alloc(1, sizeof *r);
   r->state.builder = b;
   r->stream = (packet_stream){.file.input = b->input, .stats = b->stats};
-  r->packet = (packet){&r->state,    b,    &r->state.timeline, &r->stream, &r->scratch,
+  r->packet = (packet){&r->state,    b,    &r->state.replay, &r->stream, &r->scratch,
                        &r->progress, NULL, NO_CLOCK_TIME};
   builder_set_text(b, "recorder", (span){"perfetto", strlen("perfetto")});
   return r;
@@ -185,7 +185,7 @@ static void *open_trace(builder *b) {
 static bool step(void *state) {
   static bool (*const PHASES[])(perfetto_reader * r) = {
       [READING] = read_packets,         [CLOSING] = close_file,  [NAMING_FRAMES] = name_frame,
-      [NAMING_MAPPINGS] = name_mapping, [SORTING] = sort_events, [REPLAYING] = replay_event};
+      [NAMING_MAPPINGS] = name_mapping, [SORTING] = sort_events, [REPLAYING] = replay_one};
   perfetto_reader *r = state;
   for (int i = 0; i < ITEMS_PER_STEP; i++) {
     checkpoint();
@@ -201,7 +201,7 @@ static void close_trace(void *state) {
   samples_finish_replay(&r->state);
   v8_finish_replay(&r->state);
   tasks_finish_replay(&r->state);
-  vec_free(&r->state.timeline.clocks.readings);
+  vec_free(&r->state.replay.clocks.readings);
 }
 
 const importer PERFETTO_IMPORTER = {

@@ -37,7 +37,7 @@ static sample_state *state_of(perfetto_state *state) { return mem_on_demand(stat
 static void add(const packet *p, clock_time when, const sample *added) {
   samples *store = &p->builder->profile->samples;
   vec_push(&store->all, *added);
-  timeline_add(p->timeline, when, EVENT_SAMPLE, vec_last_id(&store->all));
+  replay_add(p->replay, when, EVENT_SAMPLE, vec_last_id(&store->all));
 }
 
 static uint16_t cpu_number(bool given, uint32_t cpu) {
@@ -325,7 +325,7 @@ static int64_t add_counts(perfetto_state *state, uint32_t index, uint32_t event)
   return timebase->sample_freq == NO_VALUE ? 1 : rise;
 }
 
-void replay_sample(perfetto_state *state, const timeline_event *event) {
+void replay_sample(perfetto_state *state, const replay_event *event) {
   builder *b = state->builder;
   samples *store = &b->profile->samples;
   sample *due = &store->all.items[event->index];

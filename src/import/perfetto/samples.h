@@ -11,7 +11,7 @@ void read_streaming_profile(const packet *p, reader message);  // Interruptible.
 // An old track event moves the time that its sequence's streaming profile counts from.
 void read_track_event(const packet *p, reader message);
 
-void replay_sample(perfetto_state *state, const timeline_event *event);
+void replay_sample(perfetto_state *state, const replay_event *event);
 
 // Frees what the replay needed.
 void samples_finish_replay(perfetto_state *state);

@@ -72,14 +72,14 @@ void sequences_intern(const packet *p, reader *unread) {
 static void read_snapshot(const packet *p, reader message) {
   const Perfetto__ClockSnapshot *given =
       packet_unpack(p, &perfetto__clock_snapshot__descriptor, message);
-  if (given) clocks_add_snapshot(&p->timeline->clocks, p->sequence->scope, given);
+  if (given) clocks_add_snapshot(&p->replay->clocks, p->sequence->scope, given);
 }
 
 // A packet's own timestamp does not move an incremental clock that its snapshot has just set.
 static clock_time time_of(const packet *p, const packet_parts *parts) {
   if (!parts->has_timestamp || (parts->snapshot.at && !parts->payload_field)) return NO_CLOCK_TIME;
   uint32_t clock_id = parts->clock ? parts->clock : p->sequence->defaults.clock_id;
-  return clocks_stamp(&p->timeline->clocks, p->sequence->scope, clock_id, parts->timestamp);
+  return clocks_stamp(&p->replay->clocks, p->sequence->scope, clock_id, parts->timestamp);
 }
 
 bool sequences_enter(sequences *s, packet *p, const packet_parts *parts) {

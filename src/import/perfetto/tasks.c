@@ -71,7 +71,7 @@ static description describe(const packet *p, int64_t pid, int64_t tid, const cha
 static void add(const packet *p, description added) {
   task_state *s = state_of(p->state);
   vec_push(&s->descriptions, added);
-  timeline_add(p->timeline, p->time, EVENT_TASK, vec_last_id(&s->descriptions));
+  replay_add(p->replay, p->time, EVENT_TASK, vec_last_id(&s->descriptions));
 }
 
 static const char *join_words(const packet *p, const ProtobufCBinaryData *words, size_t count) {
@@ -241,7 +241,7 @@ static void rename_task(const char **name, const description *d) {
   if (d->name && !(*name && d->name_is_generic)) *name = d->name;
 }
 
-void replay_task(perfetto_state *state, const timeline_event *event) {
+void replay_task(perfetto_state *state, const replay_event *event) {
   builder *b = state->builder;
   task_state *s = state_of(state);
   const description *d = &s->descriptions.items[event->index];
@@ -264,7 +264,7 @@ void replay_task(perfetto_state *state, const timeline_event *event) {
   if (d->start.clock == NO_ID) return;
   if (d->from_tree) map_put(&s->starts_from_trees, upid, 0, event->index);
   if (described->start_ts == NO_VALUE) {
-    clocks_convert(&state->timeline.clocks, d->start, &described->start_ts);
+    clocks_convert(&state->replay.clocks, d->start, &described->start_ts);
   }
 }
 

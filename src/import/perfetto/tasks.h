@@ -9,7 +9,7 @@ void read_process_descriptor(const packet *p, reader message);
 void read_thread_descriptor(const packet *p, reader message);
 void read_track_descriptor(const packet *p, reader message);
 
-void replay_task(perfetto_state *state, const timeline_event *event);
+void replay_task(perfetto_state *state, const replay_event *event);
 
 // Frees what the replay needed.
 void tasks_finish_replay(perfetto_state *state);

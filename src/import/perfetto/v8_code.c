@@ -66,7 +66,7 @@ static void keep_machine_code(const packet *p, v8_event *e, reader message, uint
 static void add_event(const packet *p, const v8_event *e) {
   v8_state *s = state_of(p->state);
   vec_push(&s->events, *e);
-  timeline_add(p->timeline, p->time, EVENT_V8, vec_last_id(&s->events));
+  replay_add(p->replay, p->time, EVENT_V8, vec_last_id(&s->events));
 }
 
 void read_v8_js_code(const packet *p, reader message) {
@@ -166,7 +166,7 @@ static uint32_t load_code(builder *b, const v8_event *e, int64_t ts, task_holder
   return jit_load(b, holder.upid, &code, &origin);
 }
 
-void replay_v8_event(perfetto_state *state, const timeline_event *event) {
+void replay_v8_event(perfetto_state *state, const replay_event *event) {
   builder *b = state->builder;
   v8_state *s = state_of(state);
   v8_event *e = &s->events.items[event->index];

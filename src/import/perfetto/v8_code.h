@@ -11,7 +11,7 @@ void read_v8_regexp_code(const packet *p, reader message);
 void read_v8_code_move(const packet *p, reader message);
 
 bool v8_has_events(perfetto_state *state);
-void replay_v8_event(perfetto_state *state, const timeline_event *event);
+void replay_v8_event(perfetto_state *state, const replay_event *event);
 
 // Frees what the replay needed.
 void v8_finish_replay(perfetto_state *state);

@@ -1,8 +1,8 @@
 // Puts what the packets say in time order. Sequences are written in chunks, so no part of a file
 // promises anything about the times in the rest, and the first event is known only at its end.
-// A zeroed timeline is empty.
-#ifndef IMPORT_PERFETTO_TIMELINE_H
-#define IMPORT_PERFETTO_TIMELINE_H
+// A zeroed queue is empty.
+#ifndef IMPORT_PERFETTO_REPLAY_H
+#define IMPORT_PERFETTO_REPLAY_H
 
 #include "import/perfetto/clocks.h"
 #include "profile/stats.h"
@@ -14,24 +14,24 @@ typedef struct {
   int64_t ts;
   event_kind kind;
   uint32_t index;
-} timeline_event;
+} replay_event;
 
 typedef struct {
   clocks clocks;
   pair_vec events;
   size_t converted, taken;
   sorter sorter;
-} timeline;
+} replay_queue;
 
 #define NO_CLOCK_TIME ((clock_time){NO_VALUE, NO_ID})
 
 // An event at NO_CLOCK_TIME stays behind the one added before it, and has no time.
-void timeline_add(timeline *line, clock_time when, event_kind kind, uint32_t index);
+void replay_add(replay_queue *queue, clock_time when, event_kind kind, uint32_t index);
 
 // Converts the times and sorts, once the clocks are linked. Interruptible.
-void timeline_sort(timeline *line, stats *counts);
+void replay_sort(replay_queue *queue, stats *counts);
 
 // Returns false, and frees the events, after the last.
-bool timeline_next(timeline *line, timeline_event *event);
+bool replay_next(replay_queue *queue, replay_event *event);
 
 #endif

@@ -1,0 +1,146 @@
+// Follows CPUs and threads through switches and wakings.
+#include <stdlib.h>
+
+#include "builder/timeline/queue.h"
+
+static const char RUNNING[] = "Running";
+
+// A waking has the woken thread as the next, and its waker as the previous.
+typedef struct {
+  thread_switch change;
+  bool is_waking;
+} sched_event;
+
+// A thread's open rows, or NO_ID.
+typedef struct {
+  uint32_t sched, state;
+} open_rows;
+
+typedef struct sched_queue {
+  VEC(sched_event) events;
+  time_order by_time;
+  VEC(open_rows) threads;  // By utid. The idle task runs on many CPUs at once, and has none.
+  map cpus;                // To the latest sched row.
+} sched_queue;
+
+static void add(builder *b, sched_event event) {
+  if (event.change.ts == NO_VALUE) {
+    stats_count(b->stats, STAT_timeline_invalid_time, NO_OFFSET);
+    return;
+  }
+  timeline_queue *all = queue_of(b);
+  sched_queue *q = mem_on_demand(all->sched);
+  vec_push(&q->events, event);
+  time_order_add(&q->by_time, event.change.ts);
+}
+
+void timeline_switch(builder *b, const thread_switch *change) {
+  add(b, (sched_event){*change, false});
+}
+
+void timeline_waking(builder *b, int64_t ts, uint32_t utid, uint32_t waker_utid) {
+  add(b, (sched_event){{.ts = ts, .prev_utid = waker_utid, .next_utid = utid}, true});
+}
+
+const char *timeline_state_name(builder *b, int64_t prev_state, const char *release) {
+  // A letter for each bit of a task's state. The bit after the last marks a preemption.
+  const char *letters = "SDTtXZPI";
+  if (release) {
+    char *rest;
+    unsigned long major = strtoul(release, &rest, 10);
+    unsigned long minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+    if (major == 3 || (major == 4 && minor < 14)) {
+      letters = major == 3 || minor < 2 ? "SDTtXZxKWP" : minor < 8 ? "SDTtXZxKWPN" : "SDTtXZxKWPNn";
+    }
+  }
+  char name[16];
+  size_t size = 0, bits = strlen(letters);
+  for (size_t bit = 0; bit < bits; bit++) {
+    if ((uint64_t)prev_state >> bit & 1) name[size++] = letters[bit];
+  }
+  if (size == 0) name[size++] = 'R';
+  if ((uint64_t)prev_state >> bits & 1) name[size++] = '+';
+  return intern(b->strings, name, size);
+}
+
+// NULL for the idle task and for NO_ID.
+static open_rows *open_rows_of(const builder *b, sched_queue *q, uint32_t utid) {
+  return utid == NO_ID || thread_at(b, utid)->tid == 0 ? NULL : &q->threads.items[utid];
+}
+
+// A row without a state only ends the one before.
+static void enter_state(timeline_rows *rows, open_rows *open, thread_state_row entered) {
+  if (open->state != NO_ID) {
+    thread_state_row *left = &rows->thread_states.items[open->state];
+    left->dur = time_between(left->ts, entered.ts);
+  }
+  if (entered.state) vec_push(&rows->thread_states, entered);
+  open->state = entered.state ? vec_last_id(&rows->thread_states) : NO_ID;
+}
+
+// `row` is the thread's open sched row, or NO_ID.
+static void leave(builder *b, sched_queue *q, uint32_t utid, uint32_t row, int64_t ts,
+                  const char *state) {
+  timeline_rows *rows = &b->profile->timeline;
+  if (row != NO_ID) {
+    sched_row *ran = &rows->sched.items[row];
+    ran->dur = time_between(ran->ts, ts);
+    ran->end_state = state;
+  }
+  open_rows *open = open_rows_of(b, q, utid);
+  if (!open) return;
+  open->sched = NO_ID;
+  enter_state(rows, open, (thread_state_row){ts, UNFINISHED, state, utid, NO_ID, NO_ID});
+}
+
+static void follow_switch(builder *b, sched_queue *q, const thread_switch *s) {
+  timeline_rows *rows = &b->profile->timeline;
+  uint32_t latest = s->cpu == NO_ID ? NO_ID : map_get(&q->cpus, s->cpu, 0);
+  bool missed = false, left = false;
+  if (latest != NO_ID && rows->sched.items[latest].dur == UNFINISHED) {
+    uint32_t running = rows->sched.items[latest].utid;
+    left = s->prev_utid == NO_ID || s->prev_utid == running;
+    missed = !left;
+    leave(b, q, running, latest, s->ts, left ? s->prev_state : NULL);
+  }
+  const open_rows *prev = left ? NULL : open_rows_of(b, q, s->prev_utid);
+  if (prev) leave(b, q, s->prev_utid, prev->sched, s->ts, s->prev_state);
+
+  open_rows *next = open_rows_of(b, q, s->next_utid);
+  if (next && next->sched != NO_ID) {
+    missed = true;
+    leave(b, q, s->next_utid, next->sched, s->ts, NULL);
+  }
+  if (missed) stats_count(b->stats, STAT_sched_switch_missing, NO_OFFSET);
+  if (s->next_utid == NO_ID) return;
+  vec_push(&rows->sched,
+           (sched_row){s->ts, UNFINISHED, s->next_priority, NULL, s->next_utid, s->cpu});
+  if (s->cpu != NO_ID) map_put(&q->cpus, s->cpu, 0, vec_last_id(&rows->sched));
+  if (!next) return;
+  next->sched = vec_last_id(&rows->sched);
+  enter_state(rows, next,
+              (thread_state_row){s->ts, UNFINISHED, RUNNING, s->next_utid, s->cpu, NO_ID});
+}
+
+// The kernel also wakes threads that have not yet gone to sleep.
+static void follow_waking(builder *b, sched_queue *q, const thread_switch *s) {
+  timeline_rows *rows = &b->profile->timeline;
+  open_rows *open = open_rows_of(b, q, s->next_utid);
+  if (!open) return;
+  if (open->state != NO_ID && *rows->thread_states.items[open->state].state == 'R') return;
+  enter_state(rows, open,
+              (thread_state_row){s->ts, UNFINISHED, "R", s->next_utid, NO_ID, s->prev_utid});
+}
+
+void sched_finish(builder *b) {
+  sched_queue *q = queue_of(b)->sched;
+  vec_fill_to(&q->threads, b->profile->tasks.threads.count, 0xff);
+  while (time_order_has_next(&q->by_time)) {
+    const sched_event *event = &q->events.items[time_order_take(&q->by_time)];
+    (event->is_waking ? follow_waking : follow_switch)(b, q, &event->change);
+  }
+  vec_free(&q->events);
+  vec_free(&q->by_time.order);
+  vec_free(&q->threads);
+  map_free(&q->cpus);
+}

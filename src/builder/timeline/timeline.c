@@ -1,0 +1,69 @@
+// Tracks and counters.
+#include "builder/timeline/queue.h"
+
+uint32_t timeline_new_track(builder *b, const track_row *added) {
+  timeline_rows *rows = &b->profile->timeline;
+  vec_push(&rows->tracks, *added);
+  return vec_last_id(&rows->tracks);
+}
+
+uint32_t timeline_thread_track(builder *b, uint32_t utid) {
+  id_vec *known = &queue_of(b)->thread_tracks;
+  vec_fill_to(known, (size_t)utid + 1, 0xff);
+  if (known->items[utid] == NO_ID) {
+    track_row own = TRACK_EMPTY;
+    own.utid = utid;
+    own.is_threads_own = true;
+    known->items[utid] = timeline_new_track(b, &own);
+  }
+  return known->items[utid];
+}
+
+uint32_t timeline_track(builder *b, const track_row *like, const char *scope, uint64_t key) {
+  timeline_queue *q = queue_of(b);
+  uint32_t *family = map_slot(&q->scopes, (uint64_t)like->utid << 32 | like->upid,
+                              (uint64_t)like->is_counter << 32 | string_id(scope));
+  if (*family == NO_ID) *family = (uint32_t)q->scopes.count;
+  uint32_t *slot = map_slot(&q->tracks_by_key, *family, key);
+  if (*slot == NO_ID) *slot = timeline_new_track(b, like);
+  return *slot;
+}
+
+void timeline_counter(builder *b, uint32_t track, int64_t ts, double value) {
+  if (ts == NO_VALUE) {
+    stats_count(b->stats, STAT_timeline_invalid_time, NO_OFFSET);
+    return;
+  }
+  timeline_queue *q = queue_of(b);
+  vec_push(&q->counters, (counter_row){ts, value, track});
+  time_order_add(&q->counter_order, ts);
+}
+
+static void list_tracks(timeline_rows *rows, timeline_queue *q) {
+  for (; q->listed_tracks < rows->tracks.count; q->listed_tracks++) {
+    checkpoint();
+    const track_row *t = &rows->tracks.items[q->listed_tracks];
+    id_vec *list = t->is_counter      ? &rows->counter_tracks
+                   : t->utid != NO_ID ? &rows->thread_tracks
+                   : t->upid != NO_ID ? &rows->process_tracks
+                                      : NULL;
+    if (list) vec_push(list, (uint32_t)q->listed_tracks);
+  }
+}
+
+void timeline_finish(builder *b) {
+  timeline_rows *rows = &b->profile->timeline;
+  timeline_queue *q = queue_of(b);
+  vec_free(&q->thread_tracks);
+  map_free(&q->scopes);
+  map_free(&q->tracks_by_key);
+  list_tracks(rows, q);
+  while (time_order_has_next(&q->counter_order)) {
+    uint32_t index = time_order_take(&q->counter_order);
+    vec_push(&rows->counters, q->counters.items[index]);
+  }
+  vec_free(&q->counters);
+  vec_free(&q->counter_order.order);
+  if (q->slices) slices_finish(b);
+  if (q->sched) sched_finish(b);
+}
