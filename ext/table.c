@@ -2,7 +2,7 @@
 
 static const table *const *const GROUPS[] = {
     TASK_TABLES, STACK_TABLES, FILE_TABLES, SAMPLE_TABLES, PERFETTO_TABLES, PPROF_TABLES,
-    JIT_TABLES,  V8_TABLES,    ETM_TABLES,  SPE_TABLES,    ANALYSIS_TABLES};
+    JIT_TABLES,  V8_TABLES,    ETM_TABLES,  SPE_TABLES,    TIMELINE_TABLES, ANALYSIS_TABLES};
 
 const table *table_at(size_t index) {
   for (size_t group = 0; group < COUNT_OF(GROUPS); group++) {

@@ -183,6 +183,7 @@ extern const table *const PPROF_TABLES[];
 extern const table *const V8_TABLES[];
 extern const table *const ETM_TABLES[];
 extern const table *const SPE_TABLES[];
+extern const table *const TIMELINE_TABLES[];
 extern const table *const ANALYSIS_TABLES[];
 
 // The `profimport` table, and the tables that describe the others and need no trace.

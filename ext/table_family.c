@@ -25,39 +25,71 @@ static int first_value(sqlite3 *db, char *query, char **found) {
   return result == SQLITE_ROW || result == SQLITE_DONE ? SQLITE_OK : result;
 }
 
-static int check_name(sqlite3 *db, const char *schema, const char *name, char **error) {
+// Programs count on these, so their names must be free. Any other sibling gives way to what the
+// schema has, since a database that was made without it may well have a `slice` or a `counter`.
+static bool is_required(const char *name) {
+  static const char NAMES[] =
+      " process thread stack_profile_mapping stack_profile_frame stack_profile_callsite"
+      " stack_profile_symbol callsite_frame symbol_file trace_bounds stats metadata mmap_record"
+      " elf_file perf_session perf_sample perf_event perf_counter perf_branch context_switch"
+      " cpu_profile_stack_sample stack_sample heap_profile_allocation clock_snapshot"
+      " aggregate_profile aggregate_sample jit_code jit_frame v8_isolate v8_js_script"
+      " v8_js_function v8_js_code v8_internal_code v8_wasm_script v8_wasm_code v8_regexp_code"
+      " etm_v4_configuration etm_v4_session etm_v4_trace etm_v4_element etm_v4_instruction"
+      " etm_v4_block spe_record profile_function profile_line profile_call profile_tree"
+      " profile_folded profile_flamegraph profile_pprof ";
+  char word[64];
+  return strstr(NAMES, sqlite3_snprintf(sizeof word, word, " %s ", name));
+}
+
+// What has the name, such as "view", or NULL.
+static int find_holder(sqlite3 *db, const char *schema, const char *name, char **type) {
+  return first_value(db,
+                     sqlite3_mprintf("SELECT type FROM \"%w\".sqlite_master "
+                                     "WHERE name = %Q COLLATE NOCASE AND type != 'trigger'",
+                                     schema, name),
+                     type);
+}
+
+static int check_name(sqlite3 *db, const char *schema, const char *name, bool *taken,
+                      char **error) {
   char *type;
-  int result = first_value(db,
-                           sqlite3_mprintf("SELECT type FROM \"%w\".sqlite_master "
-                                           "WHERE name = %Q COLLATE NOCASE AND type != 'trigger'",
-                                           schema, name),
-                           &type);
-  if (!type) return result;
-  *error = sqlite3_mprintf(
-      "profimport: %z %s already exists in %s; give each trace a schema of its own, as in "
-      "ATTACH ':memory:' AS other",
-      type, name, schema);
-  return SQLITE_ERROR;
+  int result = find_holder(db, schema, name, &type);
+  *taken = type;
+  if (type && is_required(name)) {
+    *error = sqlite3_mprintf(
+        "profimport: %s %s already exists in %s; give each trace a schema of its own, as in "
+        "ATTACH ':memory:' AS other",
+        type, name, schema);
+    result = SQLITE_ERROR;
+  }
+  sqlite3_free(type);
+  return result;
 }
 
 int table_family_create(sqlite3 *db, const char *schema, const char *arguments, char **error) {
-  int result = SQLITE_OK;
-  for (size_t i = 0; result == SQLITE_OK && table_at(i); i++) {
-    result = check_name(db, schema, table_at(i)->name, error);
+  size_t count = 0, next = 0;
+  while (table_at(count)) count++;
+  bool *taken = sqlite3_malloc64(count * sizeof *taken);
+  int result = taken ? SQLITE_OK : SQLITE_NOMEM;
+  for (size_t i = 0; result == SQLITE_OK && i < count; i++) {
+    result = check_name(db, schema, table_at(i)->name, &taken[i], error);
   }
-  size_t created = 0;
-  while (result == SQLITE_OK && table_at(created)) {
-    const char *name = table_at(created)->name;
-    result = execute(db, sqlite3_mprintf("CREATE VIRTUAL TABLE \"%w\".%s USING %s " MARK " %s",
-                                         schema, name, name, arguments));
-    created += result == SQLITE_OK;
+  while (result == SQLITE_OK && next < count) {
+    const char *name = table_at(next)->name;
+    if (!taken[next]) {
+      result = execute(db, sqlite3_mprintf("CREATE VIRTUAL TABLE \"%w\".%s USING %s " MARK " %s",
+                                           schema, name, name, arguments));
+    }
+    next += result == SQLITE_OK;
   }
-  if (result == SQLITE_OK) return result;
-  if (!*error) *error = sqlite3_mprintf("%s", sqlite3_errmsg(db));
+  if (result != SQLITE_OK && !*error) *error = sqlite3_mprintf("%s", sqlite3_errmsg(db));
   // Inside a transaction SQLite undoes the rows of a failed statement, but not its parsed schema.
-  while (created-- > 0) {
-    execute(db, sqlite3_mprintf("DROP TABLE \"%w\".%s", schema, table_at(created)->name));
+  while (result != SQLITE_OK && next-- > 0) {
+    if (taken[next]) continue;
+    execute(db, sqlite3_mprintf("DROP TABLE \"%w\".%s", schema, table_at(next)->name));
   }
+  sqlite3_free(taken);
   return result;
 }
 

@@ -32,11 +32,13 @@ static const column BOUNDS_COLUMNS[] = {
     {"end_ts", "The latest time.", FIELD(profile, end_ts)},
 };
 
-static rows bounds(trace *t) { return (rows){&t->profile, t->records_done, sizeof(profile)}; }
+static rows bounds(trace *t) {
+  return (rows){&t->profile, trace_tasks_are_final(t), sizeof(profile)};
+}
 
 static const table BOUNDS = {"trace_bounds", "One row: the time that the trace covers.",
                              COLUMNS(BOUNDS_COLUMNS), .stored = bounds,
-                             .advance = trace_step_records};
+                             .advance = trace_step_tasks};
 
 static rows metadata(trace *t) {
   return t->records_done ? ROWS_OF(&t->profile.metadata) : (rows){0};
@@ -54,7 +56,7 @@ static const table METADATA = {"metadata", "What the trace says of the machine a
                                .advance = trace_step_records};
 
 static rows stat_rows(trace *t) {
-  return (rows){STAT_KINDS, t->profile.symbol_report.complete ? STAT_COUNT : 0, sizeof *STAT_KINDS};
+  return (rows){STAT_KINDS, trace_stats_are_final(t) ? STAT_COUNT : 0, sizeof *STAT_KINDS};
 }
 
 static value nothing(const row *r) { return (void)r, null_value(); }
@@ -89,7 +91,7 @@ static const column STATS_COLUMNS[] = {
 
 static const table STATS = {"stats", "Counts of all that was lost, skipped or damaged.",
                             COLUMNS(STATS_COLUMNS), .stored = stat_rows,
-                            .advance = trace_step_symbol_report};
+                            .advance = trace_step_stats};
 
 static rows symbol_files(trace *t) { return ROWS_OF(&t->profile.symbol_report.rows); }
 
