@@ -2,7 +2,7 @@
 # make demo       the hottest functions of a small recording, or of TRACE=path
 # make test       all tests; PYTEST_ARGS='-k jit' picks some
 # make bench      side by side with perf and samply; CASES='node-*' picks some
-# make lint       clang-format, clang-tidy, ruff and mypy; LINT_C='src/a.c' narrows the C files
+# make lint       clang-format, clang-tidy, layers, ruff, mypy, eslint; LINT_C='src/a.c' narrows it
 # make format     rewrite the sources in the project's style
 #
 # demo, test, bench, lint and format first install what they lack (see .ci/packages).
@@ -29,7 +29,8 @@ EXTENSION := $(BUILD)/profimport.so
 
 PROTOS := $(wildcard proto/*.proto)
 GEN_SOURCES := $(PROTOS:proto/%.proto=$(BUILD)/gen/%.pb-c.c)
-GEN_HEADERS := $(GEN_SOURCES:.c=.h) $(BUILD)/gen/all_stats.def
+GEN_HEADERS := $(GEN_SOURCES:.c=.h) $(BUILD)/gen/all_stats.def \
+               $(patsubst src/analysis/page/%,$(BUILD)/gen/%.inc,$(wildcard src/analysis/page/*))
 STATS_FILES := src/profile/stats.def $(sort $(shell find src/builder src/import -name stats.def))
 LIB_SOURCES := $(sort $(shell find src -name "*.c"))
 EXT_SOURCES := $(wildcard ext/*.c ext/tables/*.c)
@@ -83,6 +84,12 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: proto/%.proto
 $(BUILD)/gen/all_stats.def: $(STATS_FILES)
 	@mkdir -p $(@D)
 	@cat $^ >$@
+
+# A file as the lines of a C string. A question mark could start a trigraph.
+as_c_string = mkdir -p $(@D) && sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/' $< >$@
+
+$(BUILD)/gen/%.inc: src/analysis/page/%
+	@$(as_c_string)
 
 $(BUILD)/exports.map: FORCE
 	@$(call remember,{ global: sqlite3_profimport_init; local: *; };)
@@ -149,17 +156,18 @@ $(UNIT_TESTS): %: %.o $(LIBRARY)
 
 LINT_C ?= $(sort $(shell find src ext -name "*.[ch]" -not -path "*/build/*") $(wildcard tests/*/*.[ch]))
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(LINT_C)))
-PYTHON_SOURCES = $(shell find ext -name '*.py' -not -path '*/build/*')
+PYTHON_SOURCES = $(shell find ext .ci -name '*.py' -not -path '*/build/*')
 PYTHON_LINTERS = $(CACHE_DIR)/lint/bin
 
-.PHONY: lint lint-c lint-python format $(TIDY_TARGETS)
+.PHONY: lint lint-c lint-python lint-web format $(TIDY_TARGETS)
 
 lint:
 	@$(PACKAGES) build lint
-	@$(MAKE) --no-print-directory lint-c lint-python
+	@$(MAKE) --no-print-directory lint-c lint-python lint-web
 
 lint-c: $(TIDY_TARGETS)
 	clang-format --dry-run --Werror $(LINT_C) </dev/null
+	$(PYTHON) .ci/check_layers.py
 
 $(TIDY_TARGETS): tidy/%: | $(GEN_HEADERS)
 	clang-tidy --quiet $* -- -std=c11 -fno-caret-diagnostics $(ALL_CPPFLAGS)
@@ -169,6 +177,10 @@ lint-python:
 	$(PYTHON_LINTERS)/ruff format --check .
 	$(if $(PYTHON_SOURCES),$(PYTHON_LINTERS)/mypy --strict --ignore-missing-imports \
 	  --allow-untyped-decorators $(PYTHON_SOURCES))
+
+lint-web:
+	@set -e; modules=$$($(PACKAGES) --npm eslint eslint@9 @eslint/js@9 @eslint/css@0 globals); \
+	  NODE_PATH=$$modules $$modules/.bin/eslint --max-warnings 0 .
 
 format:
 	@$(PACKAGES) lint

@@ -5,7 +5,6 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/export.h"
-#include "analysis/flamegraph_page.h"
 #include "analysis/heaviest.h"
 
 enum {
@@ -19,6 +18,17 @@ enum {
 };
 
 // As shares of the whole. The script has the second too.
+// The files of page/, which the build writes as string literals.
+static const char STYLE[] =
+#include "flamegraph.css.inc"
+    ;
+static const char CONTROLS[] =
+#include "flamegraph_controls.svg.inc"
+    ;
+static const char SCRIPT[] =
+#include "flamegraph.js.inc"
+    ;
+
 static const double NARROWEST_BOX = 0.1 / PAGE_WIDTH, NARROWEST_LABELLED = 0.015;
 
 // A node of the tree that is wide enough to see, and where it goes, in units of weight.
@@ -216,12 +226,12 @@ static void put_graph(graph *g, size_t shown) {
   }
   put_cost(g, g->event->total);
   text_puts(&g->svg, "</text>\n");
-  text_puts(&g->svg, FLAME_GRAPH_TOP);
+  text_printf(&g->svg, "<style>\n%s</style>\n%s<g class=\"boxes\">\n", STYLE, CONTROLS);
   for (size_t i = 0; i < g->boxes.count; i++) {
     checkpoint();
     if (g->boxes.items[i].at.shown) put_node(g, &g->boxes.items[i]);
   }
-  text_puts(&g->svg, FLAME_GRAPH_BOTTOM);
+  text_printf(&g->svg, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", SCRIPT);
 }
 
 static span draw(const catalog *c, const event_costs *event, const call_tree *o) {
