@@ -14,6 +14,10 @@ module.exports = [
     files: ["**/*.css"],
     language: "css/css",
     plugins: { css },
-    rules: { ...css.configs.recommended.rules, "css/use-baseline": "off" },
+    rules: {
+      ...css.configs.recommended.rules,
+      "css/no-invalid-properties": ["error", { allowUnknownVariables: true }],
+      "css/use-baseline": "off",
+    },
   },
 ];

@@ -8,8 +8,8 @@
 #define BUILDER_BUILDER_H
 
 #include "builder/cycle_clock.h"
-#include "builder/jit/jit.h"
-#include "builder/jit/side_files.h"
+#include "builder/jit.h"
+#include "builder/side_files.h"
 #include "builder/spaces.h"
 #include "builder/stacks.h"
 #include "builder/tasks.h"

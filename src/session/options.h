@@ -3,7 +3,7 @@
 #define SESSION_OPTIONS_H
 
 #include "base/text.h"
-#include "builder/jit/side_files.h"
+#include "builder/side_files.h"
 #include "symbols/options.h"
 
 // Paths are absolute.

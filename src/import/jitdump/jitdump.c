@@ -1,5 +1,5 @@
 // A jitdump by itself: its code, without samples.
-#include "builder/jit/jitdump.h"
+#include "builder/jitdump.h"
 
 #include "import/importer.h"
 

@@ -1,6 +1,6 @@
 #include "import/perf/callchain.h"
 
-#include "import/perf/auxtrace/auxtrace.h"
+#include "import/perf/auxtrace.h"
 #include "import/perf/stack_queue.h"
 #include "import/perf/state.h"
 #include "import/perf/user_stack.h"

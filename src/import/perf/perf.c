@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "import/perf/auxtrace/auxtrace.h"
+#include "import/perf/auxtrace.h"
 #include "import/perf/callchain.h"
 #include "import/perf/state.h"
 #include "import/perf/tracepoint.h"

@@ -1,6 +1,6 @@
 // The kernel's records, once they are in time order: samples, switches and losses.
 #include "builder/samples.h"
-#include "import/perf/auxtrace/auxtrace.h"
+#include "import/perf/auxtrace.h"
 #include "import/perf/state.h"
 
 static uint16_t cpu_of(const perf_origin *origin) {

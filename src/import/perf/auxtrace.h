@@ -1,6 +1,6 @@
 // Hardware trace in perf.data: what the perf reader hands over.
-#ifndef IMPORT_PERF_AUXTRACE_AUXTRACE_H
-#define IMPORT_PERF_AUXTRACE_AUXTRACE_H
+#ifndef IMPORT_PERF_AUXTRACE_H
+#define IMPORT_PERF_AUXTRACE_H
 
 #include "import/perf/auxtrace/recording.h"
 #include "import/perf/sample.h"

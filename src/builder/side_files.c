@@ -1,10 +1,10 @@
-#include "builder/jit/side_files.h"
+#include "builder/side_files.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 
-#include "builder/jit/jitdump.h"
+#include "builder/jitdump.h"
 
 enum { MAX_OPEN_DUMPS = 32 };
 

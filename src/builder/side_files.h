@@ -6,8 +6,8 @@
 #ifndef BUILDER_JIT_SIDE_FILES_H
 #define BUILDER_JIT_SIDE_FILES_H
 
-#include "builder/jit/jit.h"
-#include "builder/jit/perf_map.h"
+#include "builder/jit.h"
+#include "builder/perf_map.h"
 
 typedef struct {
   int64_t pid;  // NO_VALUE if the option names none.

@@ -1,5 +1,5 @@
 // Collects the records of a hardware trace, and hands the result to the decoder of its type.
-#include "import/perf/auxtrace/auxtrace.h"
+#include "import/perf/auxtrace.h"
 
 #include "import/perf/auxtrace/recording.h"
 #include "import/perf/etm/etm.h"

@@ -2,7 +2,7 @@
 #ifndef BUILDER_JIT_PERF_MAP_H
 #define BUILDER_JIT_PERF_MAP_H
 
-#include "builder/jit/jit.h"
+#include "builder/jit.h"
 
 // Zero it and set `rest` to the file, which is read when first needed; or add entries. It lives in
 // the trace's region.

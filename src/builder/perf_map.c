@@ -1,4 +1,4 @@
-#include "builder/jit/perf_map.h"
+#include "builder/perf_map.h"
 
 #include <stdlib.h>
 

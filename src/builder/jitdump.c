@@ -1,6 +1,6 @@
 // Header: u32 magic, version, header size, ELF machine, padding, pid; u64 time, flags.
 // Record: u32 type, size; u64 time; then its fields.
-#include "builder/jit/jitdump.h"
+#include "builder/jitdump.h"
 
 enum { MAGIC = 0x4A695444, HEADER_SIZE = 40, PREFIX_SIZE = 16, FLAG_COUNTS_CYCLES = 1 };
 enum { CODE_LOAD, CODE_MOVE, CODE_DEBUG_INFO, CODE_CLOSE, CODE_UNWINDING_INFO };

@@ -1,4 +1,4 @@
-#include "builder/jit/jit.h"
+#include "builder/jit.h"
 
 #include "builder/builder.h"
 
