@@ -1,5 +1,7 @@
 #include "io/lines.h"
 
+#include <inttypes.h>
+
 static void skip(span *s, size_t size) {
   s->at += size;
   s->size -= size;
@@ -22,7 +24,8 @@ bool take_line(extent *rest, span *line, bool *ended) {
     if (!bytes.left) return false;
     newline = memchr(bytes.at, '\n', bytes.left);
     const uint8_t *cr = memchr(bytes.at, '\r', newline ? (size_t)(newline - bytes.at) : bytes.left);
-    if (cr && cr + 1 != newline) newline = cr;
+    bool may_precede_newline = bytes.left == size && cr == bytes.at + size - 1;
+    if (cr && cr + 1 != newline && !may_precede_newline) newline = cr;
     if (newline || bytes.left < size || size >= MAX_LINE_SIZE) break;
   }
   *ended = newline;
@@ -36,7 +39,45 @@ bool take_line(extent *rest, span *line, bool *ended) {
   return true;
 }
 
-static bool is_blank(char c) { return c == ' ' || c == '\t'; }
+bool starts_as_text(source *input) {
+  enum { LOOKED_AT = 512, ESCAPE = 27 };
+  reader first = source_peek_some(input, 0, LOOKED_AT, false);
+  for (size_t i = 0; i < first.left; i++) {
+    uint8_t c = first.at[i];
+    if (c < ' ' && (c < '\t' || c > '\r') && c != ESCAPE) return false;
+  }
+  return true;
+}
+
+bool next_line(line_reader *r, span *line) {
+  r->offset = r->rest.offset;
+  if (!take_line(&r->rest, line, &r->ended)) return false;
+  if (r->ended || r->rest.offset - r->offset < MAX_LINE_SIZE) return true;
+  r->joined.count = 0;
+  text_append(&r->joined, line->at, line->size);
+  while (!r->ended && take_line(&r->rest, line, &r->ended)) {
+    if (r->joined.count + line->size > MAX_JOINED_SIZE) {
+      fail(FAIL_INPUT, "the line at byte %" PRIu64 " is over the limit of %d MiB", r->offset,
+           MAX_JOINED_SIZE >> 20);
+    }
+    text_append(&r->joined, line->at, line->size);
+  }
+  *line = (span){r->joined.items, r->joined.count};
+  return true;
+}
+
+span trim(span s) {
+  take_blanks(&s);
+  while (s.size && is_blank(s.at[s.size - 1])) s.size--;
+  return s;
+}
+
+span take_last_word(span *line) {
+  while (line->size && is_blank(line->at[line->size - 1])) line->size--;
+  size_t end = line->size;
+  while (line->size && !is_blank(line->at[line->size - 1])) line->size--;
+  return (span){line->at + line->size, end - line->size};
+}
 
 void take_blanks(span *line) {
   while (line->size && is_blank(*line->at)) skip(line, 1);

@@ -2,6 +2,9 @@
 
 #include <strings.h>
 
+#include "io/lines.h"
+#include "session/other_formats.h"
+
 #define IMPORTER(name) extern const importer name;
 #include "session/importers.def"
 #undef IMPORTER
@@ -27,7 +30,16 @@ const importer *importer_detect(source *input) {
     probe_score score = IMPORTERS[i]->probe(input);
     if (score > best) best = score, surest = IMPORTERS[i];
   }
-  return surest;
+  return best >= SCORE_MARKED || !other_format_of(input) ? surest : NULL;
+}
+
+// The end of the message for a file that nothing is known of.
+static const char *unknown_kind(source *input) {
+  if (!starts_as_text(input)) return "";
+  reader first = source_peek_some(input, text_start(input), 1, false);
+  uint8_t opening = read_u8(&first);
+  return opening == '{' || opening == '[' ? ": it looks like JSON, but like no profile"
+                                          : ": it is text, but no profile";
 }
 
 static const importer *named(source *input, const char *format) {
@@ -51,5 +63,9 @@ const importer *importer_choose(source *input, const char *format) {
   if (chosen && !is_empty) return chosen;
   if (source_damage(input)) fail(FAIL_INPUT, "cannot decompress: %s", source_damage(input));
   if (is_empty) fail(FAIL_INPUT, "the file is empty once decompressed");
-  fail(FAIL_INPUT, "not a trace in a supported format (%s)", format_names());
+  const other_format *other = other_format_of(input);
+  if (other) {
+    fail(FAIL_INPUT, "not a trace in a supported format: it is %s; %s", other->what, other->advice);
+  }
+  fail(FAIL_INPUT, "not a trace in a supported format (%s)%s", format_names(), unknown_kind(input));
 }

@@ -21,8 +21,7 @@ static probe_score probe(source *input) {
     if (memchr(line.at, '\0', line.size)) return SCORE_NONE;
     span copy = line, address = take_word(&copy), size = take_word(&copy);
     bool has_digit = false;
-    for (size_t i = 0; i < address.size; i++)
-      has_digit |= address.at[i] >= '0' && address.at[i] <= '9';
+    for (size_t i = 0; i < address.size; i++) has_digit |= is_digit(address.at[i]);
     bool is_kallsyms = address.size == 16 && size.size == 1 && *size.at > '9' && *address.at == 'f';
     uint64_t number;
     if (has_digit && !is_kallsyms && perf_map_parse_line(&line, &number, &number)) {
