@@ -85,6 +85,29 @@ const char *elf_notes_build_id(reader notes, strings *pool) {
   return NULL;
 }
 
+// A Breakpad id is the first 16 bytes as a GUID, whose first three fields are little-endian, and
+// then one digit.
+static bool matches_breakpad_id(const char *breakpad, const char *id) {
+  static const uint8_t PLACES[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+  size_t size = strlen(id) / 2;
+  for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
+    if (memcmp(breakpad + 2 * PLACES[i], i < size ? id + 2 * i : "00", 2) != 0) return false;
+  }
+  return true;
+}
+
+bool build_ids_match(const char *a, const char *b) {
+  enum { PADDED_DIGITS = 40, BREAKPAD_DIGITS = 33 };
+  if (!a || !b) return false;
+  if (strlen(a) == BREAKPAD_DIGITS) return matches_breakpad_id(a, b);
+  if (strlen(b) == BREAKPAD_DIGITS) return matches_breakpad_id(b, a);
+  size_t common = min_u64(strlen(a), strlen(b));
+  if (memcmp(a, b, common) != 0) return false;
+  const char *rest = (a[common] ? a : b) + common;
+  // Older recorders also cut a longer id to 20 bytes.
+  return common == PADDED_DIGITS || rest[strspn(rest, "0")] == '\0';
+}
+
 // A range of the file as it is stored.
 static reader raw_bytes(const elf_handle *h, uint64_t offset, uint64_t size) {
   errno = 0;

@@ -64,6 +64,10 @@ bool elf_identify(const char *path, strings *pool, const char **build_id);
 // The hex build id among ELF notes, or NULL.
 const char *elf_notes_build_id(reader notes, strings *pool);
 
+// Whether two hex build ids are the same but for zeros that pad one to 20 bytes. One may be a
+// Breakpad module id, as Chrome writes.
+bool build_ids_match(const char *a, const char *b);
+
 // Address minus file offset of the first executable segment.
 uint64_t elf_load_bias(const elf_layout *layout);
 

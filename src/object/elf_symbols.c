@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/map.h"
 #include "io/inflate.h"
 
 // A symbol table section and its names.

@@ -2,7 +2,10 @@
 #ifndef OBJECT_ELF_SYMBOLS_H
 #define OBJECT_ELF_SYMBOLS_H
 
-#include "symbols/binary.h"
+#include "object/found_file.h"
+#include "object/symtab.h"
+
+struct symbol_reading;
 
 // Adds those of .symtab, .dynsym and MiniDebugInfo.
 // Interruptible: `*progress` starts as NULL, and ends so.

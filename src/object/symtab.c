@@ -8,8 +8,7 @@ enum {
 
 void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
                 const char *name) {
-  vec_push(&table->symbols,
-           (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding, false, false});
+  vec_push(&table->symbols, (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding});
   vec_push(&table->starts, (pair){address, vec_last_id(&table->symbols)});
   table->enclosing.count = 0;
   sort_abandon(&table->sorting);
@@ -44,6 +43,7 @@ static uint32_t size_of_aliases(const symtab *table, size_t last) {
 
 void symtab_finish(symtab *table) {
   size_t first = table->enclosing.count;
+  if (first == table->starts.count) return;
   if (!first) sort_pairs(&table->starts, &table->sorting);
   uint32_t outer = first ? (uint32_t)first - 1 : NO_ID;
   for (size_t i = first; i < table->starts.count; i++) {
@@ -69,9 +69,7 @@ static bool is_better(const symbol *a, const symbol *b) {
   return starts_with(b->name, "SyS") || starts_with(b->name, "compat_SyS");
 }
 
-static symbol *choose(symtab *table, size_t last, strings *pool, name_style style) {
-  symbol *shown = symbol_at(table, last);
-  if (shown->chosen) return shown;
+static const char *choose(const symtab *table, size_t last, strings *pool, name_style style) {
   symbol best = {0};
   for (size_t i = first_alias(table, last); i <= last; i++) {
     symbol alias = *symbol_at(table, i);
@@ -79,15 +77,12 @@ static symbol *choose(symtab *table, size_t last, strings *pool, name_style styl
     alias.name = demangle(pool, alias.name, style);
     if (!best.name || is_better(&alias, &best)) best = alias;
   }
-  shown->chosen = true;
-  shown->name = best.name;
-  return shown;
+  return best.name;
 }
 
 // The place in `starts`, or NO_ID.
-static uint32_t find(symtab *table, uint64_t address, uint64_t least) {
+static uint32_t find(const symtab *table, uint64_t address, uint64_t least) {
   enum { MAX_NESTING = 64 };
-  if (table->enclosing.count < table->starts.count) symtab_finish(table);
   uint32_t place =
       (uint32_t)pairs_upper_bound(table->starts.items, table->starts.count, address) - 1;
   for (int depth = 0; place != NO_ID && depth < MAX_NESTING; depth++) {
@@ -98,21 +93,11 @@ static uint32_t find(symtab *table, uint64_t address, uint64_t least) {
   return NO_ID;
 }
 
-symbol *symtab_prepare(symtab *table, uint64_t address, strings *own, name_style style) {
-  uint32_t place = find(table, address, 0);
-  return place == NO_ID ? NULL : choose(table, place, own, style);
-}
-
-const char *symbol_name(symbol *prepared, strings *pool) {
-  if (!prepared->pooled && prepared->name) {
-    prepared->name = intern_raw(pool, prepared->name, string_size(prepared->name));
-  }
-  prepared->pooled = true;
-  return prepared->name;
-}
-
-const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
-                        name_style style) {
+const char *symtab_name(const symtab *table, uint64_t address, uint64_t least,
+                        symbol_names *names) {
   uint32_t place = find(table, address, least);
-  return place == NO_ID ? NULL : symbol_name(choose(table, place, pool, style), pool);
+  if (place == NO_ID) return NULL;
+  uint32_t *id = map_slot(&names->by_symbol, (uintptr_t)table, table->starts.items[place].value);
+  if (*id == NO_ID) *id = string_id(choose(table, place, names->pool, names->style));
+  return *id == NO_ID ? NULL : names->pool->all.items[*id];
 }

@@ -3,6 +3,7 @@
 #ifndef OBJECT_SYMTAB_H
 #define OBJECT_SYMTAB_H
 
+#include "base/map.h"
 #include "base/sort.h"
 #include "base/strings.h"
 
@@ -17,11 +18,9 @@ typedef enum {
 typedef enum { BIND_WEAK, BIND_LOCAL, BIND_GLOBAL } symbol_binding;
 
 typedef struct {
-  const char *name;  // Owned by whoever filled the table, until it is chosen.
+  const char *name;  // Owned by whoever filled the table.
   uint32_t size;     // 0 reaches to the next symbol.
   uint8_t binding;
-  bool chosen;  // `name` is that of the best alias, as it is shown.
-  bool pooled;  // And is in the pool that look-ups name.
 } symbol;
 
 typedef struct {
@@ -35,17 +34,19 @@ typedef struct {
 void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
                 const char *name);
 
-// Sorts the table, which the first look-up would do. Interruptible.
+// Must come between adding and looking up. Look-ups change nothing. Interruptible.
 void symtab_finish(symtab *table);
 
-// The pooled name of the innermost symbol at `address`, or NULL if there is none that starts at
-// `least` or later. The style must be the same in every call. Interruptible.
-const char *symtab_name(symtab *table, uint64_t address, uint64_t least, strings *pool,
-                        name_style style);
+// The names that look-ups have made, of any tables that outlive it. Set `pool` and `style`.
+typedef struct {
+  strings *pool;
+  name_style style;
+  map by_symbol;  // To string ids.
+} symbol_names;
 
-// The same in two steps, of which the first may run on another thread, with a pool of its own.
-symbol *symtab_prepare(symtab *table, uint64_t address, strings *own, name_style style);
-const char *symbol_name(symbol *prepared, strings *pool);
+// The pooled name of the innermost symbol at `address`, or NULL if there is none that starts at
+// `least` or later.
+const char *symtab_name(const symtab *table, uint64_t address, uint64_t least, symbol_names *names);
 
 // Pools a linker name, demangled if it is C++ or Rust.
 const char *demangle(strings *pool, const char *name, name_style style);

@@ -1,12 +1,16 @@
 #include "profile/names.h"
 
-#include "object/dwarf/lines.h"
-#include "object/elf_symbols.h"
 #include "profile/profile.h"
-#include "symbols/kallsyms.h"
 
-static const char *look_up(profile *p, symtab *table, uint64_t address, uint64_t least) {
-  return symtab_name(table, address, least, &p->strings, profile_name_style(p));
+static symbol_names *names_of(profile *p) {
+  symbol_names *names = &p->binaries.names;
+  names->pool = &p->strings;
+  names->style = profile_name_style(p);
+  return names;
+}
+
+static const char *look_up(profile *p, const symtab *table, uint64_t address, uint64_t least) {
+  return symtab_name(table, address, least, names_of(p));
 }
 
 static const char *embedded_name(profile *p, binary *b, const mapping *m, uint64_t rel_pc) {
@@ -17,37 +21,26 @@ static const char *embedded_name(profile *p, binary *b, const mapping *m, uint64
   uint64_t address = absolute                        ? mapping_address(m, rel_pc)
                      : e->base == EMBEDDED_BY_OFFSET ? rel_pc + e->shift
                                                      : rel_pc - m->exact_offset + e->shift;
+  symtab_finish(&e->table);
   return look_up(p, &e->table, address, 0);
 }
 
 static const char *kallsyms_name(profile *p, const binary *b, const mapping *m, uint64_t rel_pc) {
-  kallsyms *k = kallsyms_of(p);
+  const kallsyms *k = profile_kallsyms(p);
   uint64_t address = mapping_address(m, rel_pc);
-  if (b->kind == BINARY_KERNEL) return look_up(p, &k->table, address - k->slide, 0);
+  if (b->kind == BINARY_KERNEL) return look_up(p, k->table, address - k->slide, 0);
   // Modules are placed anew at each boot, and not by the kernel's slide.
-  return k->slide ? NULL : look_up(p, &k->table, address, m->start);
-}
-
-symtab *binary_file_symbols(binary *b) {
-  if (!b->has_read_symbols) {
-    if (!b->has_read_debug_symbols) elf_read_symbols(&b->debug, &b->symbols, &b->reading);
-    b->has_read_debug_symbols = true;
-    if (b->image.path != b->debug.path) elf_read_symbols(&b->image, &b->symbols, &b->reading);
-    b->has_read_symbols = true;
-  }
-  return &b->symbols;
+  return k->slide ? NULL : look_up(p, k->table, address, m->start);
 }
 
 static const char *file_name(profile *p, binary *b, const mapping *m, uint64_t rel_pc) {
   uint64_t address;
   if (!mapping_elf_address(p, m, rel_pc, &address)) return NULL;
   if (binary_has_stub_at(b, address)) {
-    if (!b->has_read_stubs) elf_read_stubs(&b->image, &b->stubs);
-    b->has_read_stubs = true;
-    const char *callee = look_up(p, &b->stubs, address, 0);
+    const char *callee = look_up(p, binary_stubs(b), address, 0);
     if (callee) return intern_printf(&p->strings, "%s@plt", callee);
   }
-  return look_up(p, binary_file_symbols(b), address, 0);
+  return look_up(p, binary_symbols(b), address, 0);
 }
 
 const char *mapping_function(profile *p, uint32_t mapping_id, uint64_t rel_pc) {
@@ -103,7 +96,14 @@ static void find_lines(profile *p, uint32_t frame_id, source_lines *chain) {
     const mapping *m = &p->stacks.mappings.items[f->mapping];
     if (!mapping_elf_address(p, m, f->rel_pc, &address)) return;
     binary *b = p->binaries.all.items[m->binary];
-    if (b->debug.layout.has_dwarf) dwarf_lines_at(p, b, address, chain);
+    found_lines *found = &p->symbol_sets.found;
+    found->count = 0;
+    binary_lines_at(b, p->options, address, names_of(p), found);
+    for (size_t i = 0; i < found->count; i++) {
+      const found_line *l = &found->items[i];
+      vec_push(chain, (source_line){l->function, l->file, l->line ? (int64_t)l->line : NO_VALUE,
+                                    l->start_line});
+    }
   }
   if (chain->count && !vec_last(chain).function) vec_last(chain).function = frame_name(p, frame_id);
 }

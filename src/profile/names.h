@@ -3,10 +3,7 @@
 #ifndef PROFILE_NAMES_H
 #define PROFILE_NAMES_H
 
-#include "symbols/binary.h"
-
-// The symbols of a located binary's files.
-symtab *binary_file_symbols(binary *b);
+#include "profile/mapped.h"
 
 // The function at a mapping's rel_pc, or NULL. Makes no frame.
 const char *mapping_function(profile *p, uint32_t mapping_id, uint64_t rel_pc);
@@ -30,6 +27,7 @@ typedef struct {
   VEC(symbol_row) rows;
   id_vec first_row;  // By frame: its set, or NO_ID.
   source_lines scratch;
+  found_lines found;
 } symbol_sets;
 
 // The frame's symbol set, or NO_ID: the rows from that id on that have it as their `set`, innermost

@@ -1,7 +1,6 @@
 #include "profile/report.h"
 
 #include "profile/profile.h"
-#include "symbols/kallsyms.h"
 
 enum { UNUSED, NAMED_BY_TRACE, NEEDS_NAMES };
 
@@ -33,7 +32,7 @@ static void describe_file(profile *p, binary *b, symbol_file_row *row) {
         b->debug.layout.has_dwarf ? "symbols and DWARF" : "symbols, but no DWARF for lines";
   } else {
     row->detail = "stripped: only exported functions and any MiniDebugInfo have names";
-    const symtab *table = binary_file_symbols(b);
+    const symtab *table = binary_symbols(b);
     size_t i = 0;
     while (i < table->symbols.count && !table->symbols.items[i].name) i++;
     if (i < table->symbols.count) return;
@@ -45,9 +44,9 @@ static void describe_file(profile *p, binary *b, symbol_file_row *row) {
 // Returns whether kallsyms names the binary. If not, it may say why in the row.
 static bool describe_kallsyms(profile *p, const binary *b, symbol_file_row *row) {
   if (b->kind != BINARY_KERNEL && b->kind != BINARY_MODULE) return false;
-  const kallsyms *k = kallsyms_of(p);
+  const kallsyms *k = profile_kallsyms(p);
   row->detail = k->refusal;
-  if (!k->table.symbols.count) return false;
+  if (!k->table->symbols.count) return false;
   if (b->kind == BINARY_MODULE && k->slide) {
     row->detail = "kallsyms is from another boot, in which modules lay elsewhere";
     return false;
@@ -115,7 +114,8 @@ uint32_t elf_file_of(profile *p, uint32_t binary_id) {
     const found_file *found = b->image.path ? &b->image : &b->debug;
     vec_push(&files->by_binary, found->path ? (uint32_t)files->rows.count : NO_ID);
     if (!found->path) continue;
-    vec_push(&files->rows, (elf_file_row){elf_load_bias(&found->layout), found->layout.build_id,
+    vec_push(&files->rows, (elf_file_row){elf_load_bias(&found->layout),
+                                          intern_string(&p->strings, found->layout.build_id),
                                           intern_string(&p->strings, found->path)});
   }
   return files->by_binary.items[binary_id];

@@ -1,126 +1,209 @@
 #include "symbols/binary.h"
 
+#include "object/dwarf/lines.h"
 #include "object/elf_symbols.h"
-#include "profile/profile.h"
-#include "symbols/host.h"
+#include "symbols/locate.h"
 
-file *binary_open(const found_file *found) {
-  if (!found->path) return NULL;
-  if (found->path == HOST_VDSO_PATH) return host_vdso();
-  file *f = file_open(found->path, NULL);
-  if (!f || f->stamp.size != found->stamp.size ||
-      f->stamp.modified_ns != found->stamp.modified_ns) {
-    fail(FAIL_IO, "%s changed while it was in use; run the query again", found->path);
+static void key_add_file(text *key, const found_file *found) {
+  key_add(key, found->path);
+  key_add(key, found->layout.build_id);
+  if (found->path != HOST_VDSO_PATH) text_append(key, &found->stamp, sizeof found->stamp);
+}
+
+// `options` and `detail` are what else the part depends on. Either may be NULL.
+static cache_ref *hold(binary *b, binary_part part, size_t state_size,
+                       const symbol_options *options, const char *detail) {
+  if (b->parts[part]) return b->parts[part];
+  text key = {0};
+  text_printf(&key, "part %d", part);
+  key_add_file(&key, &b->image);
+  key_add_file(&key, &b->debug);
+  key_add(&key, detail);
+  if (options) key_add_folders(&key, options);
+  return b->parts[part] = cache_hold(&key, state_size);
+}
+
+// ---- Symbols -----------------------------------------------------------------------------------
+
+typedef struct {
+  symtab table;
+  struct symbol_reading *reading;
+  size_t files_read;
+} file_symbols;
+
+static void read_symbols(void *state, void *context) {
+  file_symbols *s = state;
+  const binary *b = context;
+  const found_file *files[] = {&b->debug, &b->image};
+  for (; s->files_read < (b->image.path == b->debug.path ? 1 : 2); s->files_read++) {
+    elf_read_symbols(files[s->files_read], &s->table, &s->reading);
   }
-  return f;
+  symtab_finish(&s->table);
 }
 
-// A Breakpad id is the first 16 bytes as a GUID, whose first three fields are little-endian, and
-// then one digit.
-static bool matches_breakpad_id(const char *breakpad, const char *id) {
-  static const uint8_t PLACES[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
-  size_t size = strlen(id) / 2;
-  for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
-    if (memcmp(breakpad + 2 * PLACES[i], i < size ? id + 2 * i : "00", 2) != 0) return false;
-  }
-  return true;
+const symtab *binary_symbols(binary *b) {
+  return cache_result(hold(b, PART_SYMBOLS, sizeof(file_symbols), NULL, NULL), read_symbols, b);
 }
 
-bool build_ids_match(const char *a, const char *b) {
-  enum { PADDED_DIGITS = 40, BREAKPAD_DIGITS = 33 };
-  if (!a || !b) return false;
-  if (strlen(a) == BREAKPAD_DIGITS) return matches_breakpad_id(a, b);
-  if (strlen(b) == BREAKPAD_DIGITS) return matches_breakpad_id(b, a);
-  size_t common = min_u64(strlen(a), strlen(b));
-  if (memcmp(a, b, common) != 0) return false;
-  const char *rest = (a[common] ? a : b) + common;
-  // Older recorders also cut a longer id to 20 bytes.
-  return common == PADDED_DIGITS || rest[strspn(rest, "0")] == '\0';
+static void read_stubs(void *state, void *context) {
+  file_symbols *s = state;
+  if (!s->files_read) elf_read_stubs(&((binary *)context)->image, &s->table);
+  s->files_read = 1;
+  symtab_finish(&s->table);
 }
 
-static bool address_at_offset(const elf_layout *layout, uint64_t offset, uint64_t *address) {
-  bool found = false;
-  for (size_t i = 0; i < layout->segments.count; i++) {
-    const elf_segment *segment = &layout->segments.items[i];
-    if (offset - segment->offset >= segment->file_size) continue;
-    *address = offset - segment->offset + segment->address;
-    if (segment->executable) return true;
-    found = true;
-  }
-  return found;
+const symtab *binary_stubs(binary *b) {
+  return cache_result(hold(b, PART_STUBS, sizeof(file_symbols), NULL, NULL), read_stubs, b);
 }
 
-// A debug-only file has true addresses and sizes but no true offsets. A mapping that is as large as
-// its code segment, in whole pages of some size, is that segment.
-static bool address_by_size(const elf_layout *layout, const mapping *m, uint64_t rel_pc,
-                            uint64_t *address) {
-  for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4) {
-    for (size_t i = 0; i < layout->segments.count; i++) {
-      const elf_segment *segment = &layout->segments.items[i];
-      uint64_t first = segment->address / page * page;
-      uint64_t end = (segment->address + segment->memory_size + page - 1) / page * page;
-      if (!segment->executable || end - first != m->end - m->start) continue;
-      *address = first + rel_pc - m->exact_offset;
-      return true;
-    }
-  }
-  return false;
-}
-
-static uint64_t module_address(const binary *b, const elf_layout *layout, uint64_t distance) {
-  // simpleperf records where .text lay, which is better than working that out.
-  bool recorded = b->embedded.base == EMBEDDED_BY_MAPPING;
-  return recorded ? layout->text_address + distance + b->embedded.shift : distance;
-}
-
-// KASLR moves the kernel at each boot.
-static uint64_t kernel_slide(binary *b) {
+static void find_anchor(void *state, void *context) {
+  const binary *b = context;
   const found_file *found = b->debug.path ? &b->debug : &b->image;
+  uint64_t address = elf_symbol_address(found, b->anchor);
+  *(uint64_t *)state = address ? address : found->layout.text_address;
+}
+
+uint64_t binary_kernel_slide(binary *b) {
   if (!b->anchor || !b->anchor_address) return 0;
-  if (!b->anchor_elf_address) b->anchor_elf_address = elf_symbol_address(found, b->anchor);
-  if (!b->anchor_elf_address) b->anchor_elf_address = found->layout.text_address;
-  if (!b->anchor_elf_address) b->anchor_elf_address = b->anchor_address;
-  return b->anchor_address - b->anchor_elf_address;
+  const uint64_t *address =
+      cache_result(hold(b, PART_ANCHOR, sizeof *address, NULL, b->anchor), find_anchor, b);
+  return *address ? b->anchor_address - *address : 0;
 }
 
-bool mapping_elf_address(profile *p, const mapping *m, uint64_t rel_pc, uint64_t *address) {
-  if (m->binary == NO_ID) return false;
-  binary *b = binary_locate(p, m->binary);
-  const found_file *found = b->image.path ? &b->image : &b->debug;
-  const elf_layout *layout = &found->layout;
-  if (!found->path || !layout->segments.count) return false;
-  uint64_t distance = rel_pc - m->exact_offset;
-  if (m->pc_kind == PC_ELF_ADDRESS) {
-    *address = rel_pc;
-  } else if (m->pc_kind == PC_IMAGE_OFFSET) {
-    *address = layout->segments.items[0].address / 4096 * 4096 + rel_pc;
-  } else if (b->kind == BINARY_MODULE) {
-    *address = module_address(b, layout, distance);
-  } else if (m->pc_kind == PC_RUNTIME) {
-    *address = mapping_address(m, rel_pc) - kernel_slide(b);
-  } else if (!layout->has_code) {
-    return address_by_size(layout, m, rel_pc, address);
-  } else if (b->kind == BINARY_VDSO) {
-    // 32-bit processes have another vdso of the same name. Old kernels give it no true offset.
-    bool narrow = m->end && m->end <= UINT32_MAX;
-    return !(narrow && layout->is_64_bit) && address_at_offset(layout, distance, address);
-  } else {
-    return address_at_offset(layout, rel_pc, address);
-  }
-  return true;
+// ---- What is read piece by piece ---------------------------------------------------------------
+
+typedef struct {
+  cache_ref *part;
+  cache_fn *find, *copy_out;
+  binary *binary;
+  uint64_t address;
+} question;
+
+static void use_part(void *context) {
+  question *q = context;
+  cache_use(q->part, q->find, q->copy_out, q);
 }
 
-size_t mapping_read(profile *p, const mapping *m, const file *image, uint64_t address, void *into,
-                    size_t size) {
-  uint64_t wanted;
-  if (!image || !mapping_elf_address(p, m, mapping_rel_pc(m, address), &wanted)) return 0;
-  const elf_layout *layout = &p->binaries.all.items[m->binary]->image.layout;
-  for (size_t i = 0; i < layout->segments.count; i++) {
-    const elf_segment *segment = &layout->segments.items[i];
-    uint64_t skipped = wanted - segment->address;
-    if (skipped >= segment->file_size) continue;
-    return file_read(image, range_end(segment->offset, skipped), into,
-                     min_u64(size, segment->file_size - skipped));
+// A trace gives up on data that is past a limit.
+static void ask(question *q, bool *abandoned) {
+  failure why;
+  if (!*abandoned) *abandoned = !tolerate(use_part, q, &why);
+}
+
+// One search for a file that the DWARF names.
+typedef struct {
+  const char *path, *build_id, *near;
+  found_file result;
+} companion;
+
+typedef struct {
+  dwarf_lines *dwarf;
+  VEC(companion) companions;
+  strings strings;
+  found_lines chain;
+} shared_lines;
+
+typedef struct {
+  question common;
+  const symbol_options *options;
+  const symbol_names *names;
+  found_lines *chain;
+  shared_lines *shared;
+  bool is_stale;
+} line_question;
+
+static const char *find_companion(void *context, strings *pool, const char *path,
+                                  const char *build_id, const char *near) {
+  const line_question *q = context;
+  companion c = {intern_raw(pool, path, strlen(path)),
+                 build_id,
+                 intern_raw(pool, near, strlen(near)),
+                 {.path = locate_companion(q->options, pool, path, build_id, near)}};
+  struct stat status;
+  if (c.result.path && stat(c.result.path, &status) == 0) c.result.stamp = file_stamp_from(&status);
+  vec_push(&q->shared->companions, c);
+  return c.result.path;
+}
+
+// Whether this trace's own searches would find other files than those that were read.
+static void check_companions(void *state, void *context) {
+  shared_lines *s = state;
+  line_question *q = context;
+  for (size_t i = 0; i < s->companions.count && !q->is_stale; i++) {
+    const companion *c = &s->companions.items[i];
+    const char *now = locate_companion(q->options, &s->strings, c->path, c->build_id, c->near);
+    const char *then = c->result.path;
+    q->is_stale = (now && then ? strcmp(now, then) != 0 : now != then) ||
+                  !found_file_is_unchanged(&c->result);
   }
-  return 0;
+}
+
+static void find_lines(void *state, void *context) {
+  line_question *q = context;
+  shared_lines *s = q->shared = state;
+  const binary *b = q->common.binary;
+  dwarf_files files = {&b->image, &b->debug, b->path, find_companion, q};
+  s->chain.count = 0;
+  dwarf_lines_at(&s->dwarf, &files, q->common.address, q->names->style, &s->chain);
+}
+
+static const char *pooled_again(strings *pool, const char *pooled) {
+  return pooled ? intern_raw(pool, pooled, string_size(pooled)) : NULL;
+}
+
+static void copy_lines(void *state, void *context) {
+  const shared_lines *s = state;
+  const line_question *q = context;
+  for (size_t i = 0; i < s->chain.count; i++) {
+    found_line line = s->chain.items[i];
+    line.function = pooled_again(q->names->pool, line.function);
+    line.file = pooled_again(q->names->pool, line.file);
+    vec_push(q->chain, line);
+  }
+}
+
+void binary_lines_at(binary *b, const symbol_options *options, uint64_t address,
+                     const symbol_names *names, found_lines *chain) {
+  if (!b->debug.layout.has_dwarf) return;
+  line_question q = {{NULL, find_lines, copy_lines, b, address}, options, names, .chain = chain};
+  if (!b->lines_checked && !options->scope) {
+    cache_ref *part = hold(b, PART_LINES, sizeof(shared_lines), options, b->path);
+    cache_use(part, check_companions, NULL, &q);
+    if (q.is_stale) {
+      cache_withdraw(part);
+      b->parts[PART_LINES] = NULL;
+    }
+    b->lines_checked = true;
+  }
+  q.common.part = hold(b, PART_LINES, sizeof(shared_lines), options, b->path);
+  ask(&q.common, &b->lines_abandoned);
+}
+
+typedef struct {
+  question common;
+  const frame_rule *rule;
+} rule_question;
+
+static void find_rule(void *state, void *context) {
+  rule_question *q = context;
+  const binary *b = q->common.binary;
+  q->rule = unwind_rule_at(state, &b->image, &b->debug, q->common.address);
+}
+
+static void copy_rule(void *state, void *context) {
+  (void)state;
+  rule_question *q = context;
+  if (q->rule) q->rule = frame_rule_copy(q->rule, &q->common.binary->rule_memory);
+}
+
+const frame_rule *frame_rule_at(binary *b, uint64_t address) {
+  uint32_t id = map_get(&b->rule_by_address, address, 0);
+  if (id != NO_ID) return b->rules.items[id];
+  checkpoint();
+  cache_ref *part = hold(b, PART_RULES, sizeof(unwind_table *), NULL, NULL);
+  rule_question q = {{part, find_rule, copy_rule, b, address}, NULL};
+  ask(&q.common, &b->rules_abandoned);
+  vec_push(&b->rules, q.rule);
+  map_put(&b->rule_by_address, address, 0, vec_last_id(&b->rules));
+  return q.rule;
 }

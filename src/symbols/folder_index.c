@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 // A folder may be a whole root file system. Nearer files come first.
@@ -14,7 +15,8 @@ typedef struct {
   const char *path, *build_id;
 } entry;
 
-typedef struct folder_index {
+typedef struct {
+  strings build_ids;
   VEC(entry) entries;
   size_t visited;
 } folder_index;
@@ -46,31 +48,62 @@ static void list_folder(folder_index *index, const char *path) {
   mem_free(l);
 }
 
-static void visit(profile *p, folder_index *index) {
+static void visit(const symbol_options *o, folder_index *index) {
   const char *path = index->entries.items[index->visited].path;
-  bool given = index->visited < p->options->symbol_folders.count;
+  bool given = index->visited < o->symbol_folders.count;
   struct stat status;
   // Links to folders are not followed.
   if ((given ? stat : lstat)(path, &status) == 0 && S_ISDIR(status.st_mode)) {
     if (index->entries.count < MAX_ENTRIES) list_folder(index, path);
   } else if (stat(path, &status) == 0 && status.st_size && status.st_size != SYSFS_FILE_SIZE) {
-    elf_identify(path, &p->strings, &index->entries.items[index->visited].build_id);
+    elf_identify(path, &index->build_ids, &index->entries.items[index->visited].build_id);
   }
   index->visited++;
 }
 
-const char *folder_index_next(profile *p, const char *build_id, size_t *position) {
-  folder_index *index = mem_on_demand(p->binaries.folder_index);
-  for (size_t i = index->entries.count; i < p->options->symbol_folders.count; i++) {
-    vec_push(&index->entries, (entry){p->options->symbol_folders.items[i], NULL});
+void folder_index_hold(const recording *r) {
+  if (r->binaries->folder_index || !r->options->symbol_folders.count) return;
+  text key = {0};
+  text_printf(&key, "folders %" PRIu64, r->binaries->scope);
+  key_add_folders(&key, r->options);
+  r->binaries->folder_index = cache_hold(&key, sizeof(folder_index));
+}
+
+typedef struct {
+  const recording *recording;
+  const char *build_id, *found;
+  size_t position;
+} query;
+
+static void find_next(void *state, void *context) {
+  folder_index *index = state;
+  query *q = context;
+  const symbol_options *o = q->recording->options;
+  for (size_t i = index->entries.count; i < o->symbol_folders.count; i++) {
+    const char *folder = mem_printf("%s", o->symbol_folders.items[i]);
+    vec_push(&index->entries, (entry){folder, NULL});
   }
-  while (*position < index->entries.count) {
-    if (*position == index->visited) {
+  for (size_t i = 0; !q->found && i < index->entries.count; i++) {
+    if (i == index->visited) {
       checkpoint();
-      visit(p, index);
+      visit(o, index);
     }
-    const entry *candidate = &index->entries.items[(*position)++];
-    if (build_ids_match(candidate->build_id, build_id)) return candidate->path;
+    if (i < q->position || !build_ids_match(index->entries.items[i].build_id, q->build_id))
+      continue;
+    q->found = index->entries.items[i].path;
+    q->position = i + 1;
   }
-  return NULL;
+}
+
+static void copy_path(void *state, void *context) {
+  (void)state;
+  query *q = context;
+  if (q->found) q->found = intern_raw(q->recording->strings, q->found, strlen(q->found));
+}
+
+const char *folder_index_next(const recording *r, const char *build_id, size_t *position) {
+  query q = {r, build_id, NULL, *position};
+  if (r->binaries->folder_index) cache_use(r->binaries->folder_index, find_next, copy_path, &q);
+  *position = q.position;
+  return q.found;
 }

@@ -3,9 +3,12 @@
 #ifndef SYMBOLS_FOLDER_INDEX_H
 #define SYMBOLS_FOLDER_INDEX_H
 
-#include "profile/profile.h"
+#include "symbols/binary.h"
 
-// The next file with that build id, or NULL. Zero `*position` to begin. Interruptible.
-const char *folder_index_next(profile *p, const char *build_id, size_t *position);
+// Makes the hold that folder_index_next() needs.
+void folder_index_hold(const recording *r);
+
+// The next file with that build id, pooled, or NULL. Zero `*position` to begin. Interruptible.
+const char *folder_index_next(const recording *r, const char *build_id, size_t *position);
 
 #endif

@@ -3,16 +3,16 @@
 #ifndef SYMBOLS_KALLSYMS_H
 #define SYMBOLS_KALLSYMS_H
 
-#include "profile/profile.h"
+#include "symbols/binary.h"
 
-typedef struct {
-  symtab table;         // At the addresses of the file. Empty if none could be used.
+typedef struct kallsyms {
+  const symtab *table;  // At the addresses of the file. Empty if none could be used.
   uint64_t slide;       // Recorded address minus the file's: KASLR moves the kernel at each boot.
   const char *path;     // NULL if the trace carries them.
   const char *refusal;  // Why none could be used, or NULL.
 } kallsyms;
 
 // Interruptible.
-kallsyms *kallsyms_of(profile *p);
+const kallsyms *kallsyms_read(const recording *r);
 
 #endif

@@ -1,9 +1,13 @@
-// Finds a binary's files. The places are tried in the order that docs/symbols.md gives, until one
+// The places are tried in the order that docs/symbols.md gives, until one
 // file has the code and one has DWARF.
+#include "symbols/locate.h"
+
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "symbols/folder_index.h"
@@ -12,10 +16,11 @@
 #define SYSTEM_DEBUG "/usr/lib/debug"
 
 typedef struct {
-  profile *profile;
+  const recording *recording;
   binary *binary;
-  const char *build_id;  // As recorded, or else that of the first file found.
-  bool by_debug_link;    // The candidates are named by the image's .gnu_debuglink.
+  const char *build_id;       // As recorded, or else that of the first file found.
+  bool by_debug_link;         // The candidates are named by the image's .gnu_debuglink.
+  bool only_looks, saw_file;  // It opens nothing, and notes whether any candidate is there.
 } search;
 
 static bool is_satisfied(const search *s) {
@@ -27,7 +32,7 @@ static bool has_symbols(const search *s) { return s->binary->image.path && s->bi
 static void refuse(search *s, bool mismatch, const char *path, const char *reason) {
   binary *b = s->binary;
   if (b->refusal && b->mismatch >= mismatch) return;
-  b->refusal = intern_printf(&s->profile->strings, "%s: %s", path, reason);
+  b->refusal = intern_printf(s->recording->strings, "%s: %s", path, reason);
   b->mismatch = mismatch;
 }
 
@@ -42,8 +47,7 @@ static uint32_t checksum(const file *f) {
 }
 
 // Without a build id, this at least keeps the host's own /bin/sh from naming a phone's.
-static bool suits_architecture(const profile *p, uint16_t machine) {
-  const char *name = profile_text(p, "architecture");
+static bool suits_architecture(const char *name, uint16_t machine) {
   if (!name) return true;
   bool is_x86 = starts_with(name, "x86") || (name[0] == 'i' && ends_with(name, "86"));
   if (is_x86) return machine == EM_X86_64 || machine == EM_386;
@@ -56,13 +60,13 @@ static bool matches(search *s, const char *path, const file *f, const elf_layout
   if (s->build_id && (layout->build_id || !s->by_debug_link)) {
     if (build_ids_match(s->build_id, layout->build_id)) return true;
     refuse(s, true, path,
-           intern_printf(&s->profile->strings, "its build id is %s, but %s was recorded",
+           intern_printf(s->recording->strings, "its build id is %s, but %s was recorded",
                          layout->build_id ? layout->build_id : "missing", s->build_id));
     return false;
   }
   if (s->by_debug_link) return checksum(f) == b->image.layout.debug_link_crc;
   if (b->image.path) return false;  // Nothing ties a second file to the first.
-  if (suits_architecture(s->profile, layout->machine)) return true;
+  if (suits_architecture(s->recording->architecture, layout->machine)) return true;
   refuse(s, false, path, "it is for another architecture");
   return false;
 }
@@ -74,11 +78,11 @@ static void consider(search *s, const char *path, file *f) {
   elf_handle *h = elf_handle_open(f);
   found_file found = {path, f->stamp, {0}};
   bool kept = false;
-  if (h) elf_layout_read(h, &s->profile->strings, &found.layout);
+  if (h) elf_layout_read(h, s->recording->strings, &found.layout);
   if (!h || !found.layout.segments.count) {
     refuse(s, false, path, h ? "it is damaged, or has no code" : "it is not an ELF file");
   } else if (matches(s, path, f, &found.layout)) {
-    if (path != HOST_VDSO_PATH) found.path = intern_raw(&s->profile->strings, path, strlen(path));
+    if (path != HOST_VDSO_PATH) found.path = intern_raw(s->recording->strings, path, strlen(path));
     if (!b->image.path && found.layout.has_code) b->image = found, kept = true;
     if (richness(&found.layout) > richness(&b->debug.layout)) b->debug = found, kept = true;
     if (found.layout.build_id) s->build_id = found.layout.build_id;
@@ -96,6 +100,10 @@ PRINTF_LIKE(2, 3) static void try_path(search *s, const char *pattern, ...) {
   int size = vsnprintf(path, sizeof path, pattern, arguments);
   va_end(arguments);
   if (size < 0 || size >= (int)sizeof path) return;
+  if (s->only_looks) {
+    s->saw_file |= access(path, F_OK) == 0 || errno != ENOENT;
+    return;
+  }
   const char *why;
   file *f = file_open(path, &why);
   if (f) {
@@ -144,7 +152,7 @@ static void try_folder(search *s, const char *folder) {
 }
 
 static void try_installed_kernel(search *s) {
-  const char *release = profile_text(s->profile, "kernel");
+  const char *release = s->recording->kernel_release;
   if (!release || !s->build_id) return;
   try_path(s, "/boot/vmlinux-%s", release);
   try_path(s, "/lib/modules/%s/build/vmlinux", release);
@@ -157,7 +165,8 @@ static void try_recorded_path(search *s) {
   if (b->kind == BINARY_KERNEL) {
     try_installed_kernel(s);
   } else if (b->kind == BINARY_VDSO) {
-    file *own = !b->image.path && (s->build_id || host_made_trace(s->profile)) ? host_vdso() : NULL;
+    file *own =
+        !b->image.path && (s->build_id || host_made_trace(s->recording)) ? host_vdso() : NULL;
     if (own) consider(s, HOST_VDSO_PATH, own);
   } else if (b->deleted && !s->build_id) {
     refuse(s, false, b->path,
@@ -169,7 +178,7 @@ static void try_recorded_path(search *s) {
 
 static void try_debug_link(search *s) {
   const binary *b = s->binary;
-  const symbol_options *o = s->profile->options;
+  const symbol_options *o = s->recording->options;
   const char *link = b->image.layout.debug_link, *image = b->image.path;
   if (!link) return;
   int folder = (int)(base_name(image) - image), recorded = (int)(base_name(b->path) - b->path);
@@ -185,20 +194,20 @@ static void try_debug_link(search *s) {
 }
 
 static void try_debug_folders(search *s) {
-  const symbol_options *o = s->profile->options;
+  const symbol_options *o = s->recording->options;
   for (size_t i = 0; i < o->symbol_folders.count; i++) {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s" SYSTEM_DEBUG, o->symbol_folders.items[i]);
     try_build_id(s, folder);
     if (!s->binary->build_id) try_build_id(s, o->symbol_folders.items[i]);
   }
-  const char *cache = host_build_id_cache(s->profile);
+  const char *cache = host_build_id_cache(s->recording->strings);
   if (cache) try_build_id(s, cache);
   try_build_id(s, SYSTEM_DEBUG);
 }
 
 static void search_everywhere(search *s) {
-  const symbol_options *o = s->profile->options;
+  const symbol_options *o = s->recording->options;
   for (size_t i = 0; i < o->symbol_folders.count; i++) try_folder(s, o->symbol_folders.items[i]);
   try_folder(s, o->folder);
   try_recorded_path(s);
@@ -207,55 +216,109 @@ static void search_everywhere(search *s) {
   size_t position = 0;
   const char *path;
   while (s->build_id && !has_symbols(s) &&
-         (path = folder_index_next(s->profile, s->build_id, &position))) {
+         (path = folder_index_next(s->recording, s->build_id, &position))) {
     try_path(s, "%s", path);
   }
 }
 
-binary *binary_locate(profile *p, uint32_t id) {
-  binary *b = p->binaries.all.items[id];
-  if (b->located) return b;
-  if (!p->options->no_symbols && b->kind != BINARY_NO_FILE) {
-    // An interrupted search starts again, and only the folder index resumes.
-    b->image = b->debug = (found_file){0};
-    search_everywhere(&(search){p, b, b->build_id, false});
+// An interrupted search starts again, and only the folder index resumes.
+static void search_for(const recording *r, binary *b) {
+  b->image = b->debug = (found_file){0};
+  search_everywhere(&(search){r, b, .build_id = b->build_id});
+}
+
+// ---- Searches that a set of traces shares ------------------------------------------------------
+
+typedef struct {
+  strings strings;
+  binary binary;  // Only what the search sets may be read.
+} shared_search;
+
+static void search_for_all(void *state, void *context) {
+  shared_search *shared = state;
+  const search *asked = context;
+  recording r = *asked->recording;
+  r.strings = &shared->strings;
+  shared->binary = *asked->binary;
+  search_for(&r, &shared->binary);
+}
+
+// Traces in different folders share a search, unless the folder has something to offer.
+static bool own_folder_matters(const recording *r, binary *b) {
+  search s = {r, b, b->build_id, .only_looks = true};
+  try_folder(&s, r->options->folder);
+  // Without a recorded id, the one of a file in an earlier folder is tried.
+  return s.saw_file || (!b->build_id && r->options->symbol_folders.count);
+}
+
+static cache_ref *hold_search(const recording *r, binary *b) {
+  text key = {0};
+  text_printf(&key, "search %" PRIu64 " %d %d %d", r->binaries->scope, b->kind, b->deleted,
+              host_made_trace(r));
+  const char *parts[] = {b->path, b->build_id, r->architecture,
+                         b->kind == BINARY_KERNEL ? r->kernel_release : NULL,
+                         own_folder_matters(r, b) ? r->options->folder : NULL};
+  for (size_t i = 0; i < COUNT_OF(parts); i++) key_add(&key, parts[i]);
+  key_add_folders(&key, r->options);
+  return cache_hold(&key, sizeof(shared_search));
+}
+
+static bool take_shared_search(const recording *r, binary *b) {
+  cache_ref *held = hold_search(r, b);
+  const shared_search *shared = cache_result(held, search_for_all, &(search){r, .binary = b});
+  const binary *known = &shared->binary;
+  if (!found_file_is_unchanged(&known->image) ||
+      (known->debug.path != known->image.path && !found_file_is_unchanged(&known->debug))) {
+    cache_withdraw(held);
+    return false;
+  }
+  b->image = known->image;
+  b->debug = known->debug;
+  b->refusal = intern_string(r->strings, known->refusal);
+  b->mismatch = known->mismatch;
+  return true;
+}
+
+void locate_binary(const recording *r, binary *b) {
+  if (!r->options->no_symbols && b->kind != BINARY_NO_FILE) {
+    folder_index_hold(r);
+    if (!r->options->scope || !take_shared_search(r, b)) search_for(r, b);
   }
   b->located = true;
-  return b;
 }
+
+// ---- Companions --------------------------------------------------------------------------------
 
 // The path, pooled, if it is the companion.
 PRINTF_LIKE(3, 4)
-static const char *try_companion(profile *p, const char *build_id, const char *pattern, ...) {
+static const char *try_companion(strings *pool, const char *build_id, const char *pattern, ...) {
   char path[PATH_MAX];
   va_list arguments;
   va_start(arguments, pattern);
   vsnprintf(path, sizeof path, pattern, arguments);
   va_end(arguments);
   const char *own;
-  bool accepted =
-      elf_identify(path, &p->strings, &own) && (!build_id || build_ids_match(build_id, own));
-  return accepted ? intern_raw(&p->strings, path, strlen(path)) : NULL;
+  bool accepted = elf_identify(path, pool, &own) && (!build_id || build_ids_match(build_id, own));
+  return accepted ? intern_raw(pool, path, strlen(path)) : NULL;
 }
 
-const char *binary_find_companion(profile *p, const char *path, const char *build_id,
-                                  const char *near) {
-  const symbol_options *o = p->options;
+const char *locate_companion(const symbol_options *o, strings *pool, const char *path,
+                             const char *build_id, const char *near) {
   const char *found = NULL;
-  if (o->no_symbols) return NULL;
   bool has_id = build_id && strlen(build_id) > 2;
   for (size_t i = 0; !found && i <= o->symbol_folders.count; i++) {
     const char *folder = i < o->symbol_folders.count ? o->symbol_folders.items[i] : SYSTEM_DEBUG;
     if (has_id) {
-      found =
-          try_companion(p, build_id, "%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2);
+      found = try_companion(pool, build_id, "%s/.build-id/%.2s/%s.debug", folder, build_id,
+                            build_id + 2);
     }
-    if (!found) found = try_companion(p, build_id, "%s/%s", folder, path);
-    if (!found) found = try_companion(p, build_id, "%s/%s", folder, base_name(path));
+    if (!found) found = try_companion(pool, build_id, "%s/%s", folder, path);
+    if (!found) found = try_companion(pool, build_id, "%s/%s", folder, base_name(path));
   }
   int folder = near ? (int)(base_name(near) - near) : 0;
-  if (!found && near) found = try_companion(p, build_id, "%.*s%s", folder, near, path);
-  if (!found && near) found = try_companion(p, build_id, "%.*s%s", folder, near, base_name(path));
-  if (!found && *path == '/') found = try_companion(p, build_id, "%s", path);
+  if (!found && near) found = try_companion(pool, build_id, "%.*s%s", folder, near, path);
+  if (!found && near)
+    found = try_companion(pool, build_id, "%.*s%s", folder, near, base_name(path));
+  if (!found && *path == '/') found = try_companion(pool, build_id, "%s", path);
   return found;
 }

@@ -10,6 +10,7 @@ typedef struct {
   bool no_symbols;  // symbols='none'
   const char *kallsyms;
   bool demangle;
+  uint64_t scope;  // That of a cache_keeper, for one of a set of traces; else 0.
 } symbol_options;
 
 #endif

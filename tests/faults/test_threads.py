@@ -1,5 +1,7 @@
 """Eight threads with a connection each: see threads.c. `make test-threads` adds ThreadSanitizer."""
 
+import shutil
+
 import pytest
 
 from support import bulk, scenes, specimens
@@ -42,3 +44,9 @@ def test_on_one_trace_that_a_library_decodes(host, open_trace, tmp_path, name):
 def test_on_several_traces(host, open_trace, tmp_path):
     traces = [specimens.save(name, tmp_path) for name in SEVERAL]
     run(host, open_trace, traces, rounds=len(traces))
+
+
+def test_on_several_traces_of_one_binary(host, open_trace, tmp_path):
+    path, options = specimens.save("unwind-x86_64", tmp_path)
+    copies = [shutil.copy(path, f"{path}-{number}") for number in range(4)]
+    run(host, open_trace, [(copy, options) for copy in copies], rounds=4)

@@ -14,8 +14,10 @@ static void the_innermost_symbol_names_an_address(void) {
     symtab_add(&table, start, size, BIND_GLOBAL, name);
     for (uint64_t at = start; at < start + size; at++) model[at] = name;
   }
+  symtab_finish(&table);
+  symbol_names names = {.pool = &pool};
   for (uint64_t at = 0; at < SPACE; at++) {
-    assert_ptr_equal(symtab_name(&table, at, 0, &pool, NAMES_MANGLED), model[at]);
+    assert_ptr_equal(symtab_name(&table, at, 0, &names), model[at]);
   }
 }
 

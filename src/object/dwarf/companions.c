@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "object/dwarf/numbers.h"
-#include "profile/profile.h"
 
 typedef struct split_file {
   unit_list units;
@@ -26,16 +25,16 @@ static const char *beside(strings *pool, const char *near, const char *name) {
   return pooled;
 }
 
-unit_list *find_alternate(profile *p, debug_file *f) {
+unit_list *find_alternate(const dwarf_files *own, strings *pool, debug_file *f) {
   enum { SUP_HEADER_SIZE = 3 };  // A version, and whether this is itself the common file.
   reader link = section_bytes(f, GNU_DEBUGALTLINK);
   bool has_build_id = link.left;
   if (!has_build_id) link = reader_from(section_bytes(f, DEBUG_SUP), SUP_HEADER_SIZE);
   span name = read_string(&link);
   if (!name.size) return NULL;
-  const char *build_id = has_build_id ? intern_hex(&p->strings, link.at, link.left) : NULL;
+  const char *build_id = has_build_id ? intern_hex(pool, link.at, link.left) : NULL;
   const char *near = f->found.path;
-  const char *path = binary_find_companion(p, beside(&p->strings, near, name.at), build_id, near);
+  const char *path = own->find(own->context, pool, beside(pool, near, name.at), build_id, near);
   if (!path) return NULL;
   unit_list *list = mem_alloc(1, sizeof *list);
   list->file = debug_file_open_path(path, false);
@@ -45,12 +44,13 @@ unit_list *find_alternate(profile *p, debug_file *f) {
 // ---- Split units -------------------------------------------------------------------------------
 
 // Takes over `wanted`, a block of the region. Never NULL: a file that is not found has no units.
-static split_file *open_split_file(profile *p, split_files *files, char *wanted, const char *near) {
-  const char *name = intern_raw(&p->strings, wanted, strlen(wanted));
+static split_file *open_split_file(const dwarf_files *own, strings *pool, split_files *files,
+                                   char *wanted, const char *near) {
+  const char *name = intern_raw(pool, wanted, strlen(wanted));
   mem_free(wanted);
   uint32_t id = map_get(&files->by_path, (uintptr_t)name, 0);
   if (id != NO_ID) return files->all.items[id];
-  const char *path = binary_find_companion(p, name, NULL, near);
+  const char *path = own->find(own->context, pool, name, NULL, near);
   split_file *added = mem_alloc(1, sizeof *added);
   added->units.file = debug_file_open_path(path, true);
   vec_push(&files->all, added);
@@ -105,22 +105,23 @@ static unit *find_in_package(unit_list *list, uint64_t id) {
   return unit_read_root(u) && u->split_id == id ? u : NULL;
 }
 
-unit *find_split_unit(profile *p, const binary *b, split_files *files, const unit *skeleton) {
+unit *find_split_unit(const dwarf_files *own, strings *pool, split_files *files,
+                      const unit *skeleton) {
   const char *name = unit_string(skeleton, entry_attribute(&skeleton->root, AT_SPLIT_NAME));
   if (!name) return NULL;
   const char *folder = unit_string(skeleton, entry_attribute(&skeleton->root, AT_FOLDER));
-  const char *near = b->debug.path;
-  const char *owners[] = {b->image.path, b->debug.path, b->path};
+  const char *near = own->debug->path;
+  const char *owners[] = {own->image->path, near, own->recorded_path};
   unit *found = NULL;
   for (size_t i = 0; !found && i < COUNT_OF(owners); i++) {
     if (!owners[i]) continue;
-    split_file *package = open_split_file(p, files, mem_printf("%s.dwp", owners[i]), near);
+    split_file *package = open_split_file(own, pool, files, mem_printf("%s.dwp", owners[i]), near);
     found = find_in_package(&package->units, skeleton->split_id);
   }
   if (!found) {
     char *path =
         folder && name[0] != '/' ? mem_printf("%s/%s", folder, name) : mem_printf("%s", name);
-    found = find_in_dwo(open_split_file(p, files, path, near), skeleton->split_id);
+    found = find_in_dwo(open_split_file(own, pool, files, path, near), skeleton->split_id);
   }
   if (found) found->skeleton = skeleton;
   return found;

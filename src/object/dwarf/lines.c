@@ -5,7 +5,6 @@
 #include <dwarf.h>
 
 #include "base/ranges.h"
-#include "object/dwarf/companions.h"
 #include "object/dwarf/line_table.h"
 #include "object/dwarf/numbers.h"
 
@@ -20,6 +19,7 @@ typedef struct {
   uint32_t caller;  // NO_ID unless it is inlined.
   uint32_t call_file, call_line;
   bool named;
+  uint8_t style;  // Of `name`.
   const char *name;
 } scope;
 
@@ -32,8 +32,9 @@ typedef struct scopes {
   bool complete;
 } scopes;
 
-typedef struct dwarf_lines {
-  bool opened, abandoned;
+struct dwarf_lines {
+  bool opened;
+  strings strings;
   unit_list units;
   line_tables line_tables;
   split_files split_files;
@@ -45,14 +46,13 @@ typedef struct dwarf_lines {
   uint8_t address_size;
   size_t roots_seen, root_ranges_added;
   pair_vec scratch;
-} dwarf_lines;
+};
 
 typedef struct {
-  profile *profile;
-  binary *binary;
+  const dwarf_files *files;
   dwarf_lines *lines;
-  uint64_t address;
-  source_lines *chain;
+  name_style style;
+  found_lines *chain;
 } lookup;
 
 // ---- From an address to its unit ---------------------------------------------------------------
@@ -204,73 +204,62 @@ static const char *function_name(const lookup *l, unit *u, const scope *s) {
     entry e;
     if (!unit_read_entry(u, &r, &e)) break;
     const char *linkage = unit_string(u, entry_attribute(&e, AT_LINKAGE_NAME));
-    if (linkage) return demangle(&l->profile->strings, linkage, profile_name_style(l->profile));
+    if (linkage) return demangle(&l->lines->strings, linkage, l->style);
     if (!plain) plain = unit_string(u, entry_attribute(&e, AT_NAME));
     qualified = qualified || has_qualified_names(u);
     u = unit_follow(u, entry_attribute(&e, AT_ORIGIN), &offset);
   }
   // gcc gives local functions no linkage name, and a symbol says more than "operator()" does.
-  const binary *b = l->binary;
-  bool has_symbol =
-      s->caller == NO_ID && (b->debug.layout.has_symtab || b->image.layout.has_symtab);
-  return qualified && has_symbol ? NULL : intern_string(&l->profile->strings, plain);
+  bool has_symbol = s->caller == NO_ID &&
+                    (l->files->debug->layout.has_symtab || l->files->image->layout.has_symtab);
+  return qualified && has_symbol ? NULL : intern_string(&l->lines->strings, plain);
 }
 
 // ---- The chain ---------------------------------------------------------------------------------
 
 static void open_lines(const lookup *l) {
   dwarf_lines *d = l->lines;
-  if (!d->units.file) d->units.file = debug_file_open(&l->binary->debug, false);
+  if (!d->units.file) d->units.file = debug_file_open(l->files->debug, false);
   units_list(&d->units);
   d->address_sets = section_bytes(d->units.file, DEBUG_ARANGES);
-  d->units.alternate = find_alternate(l->profile, d->units.file);
+  d->units.alternate = find_alternate(l->files, &d->strings, d->units.file);
   d->opened = true;
 }
 
 // A skeleton whose split unit is lost still has its lines, and from clang may have its inlining.
 static unit *unit_with_entries(const lookup *l, unit *u) {
   if (!u->split_sought)
-    u->split = find_split_unit(l->profile, l->binary, &l->lines->split_files, u);
+    u->split = find_split_unit(l->files, &l->lines->strings, &l->lines->split_files, u);
   u->split_sought = true;
   return u->split ? u->split : u;
 }
 
 static void add_link(const lookup *l, line_table *table, const char *name, line_row place) {
-  const char *path = line_table_path(table, place.file, &l->profile->strings);
-  vec_push(l->chain, (source_line){name, path, place.line ? (int64_t)place.line : NO_VALUE, 0});
+  const char *path = line_table_path(table, place.file, &l->lines->strings);
+  vec_push(l->chain, (found_line){name, path, place.line, 0});
 }
 
-static void find_chain(void *context) {
-  const lookup *l = context;
-  dwarf_lines *d = l->lines;
+void dwarf_lines_at(dwarf_lines **lines, const dwarf_files *files, uint64_t address,
+                    name_style style, found_lines *chain) {
+  dwarf_lines *d = mem_on_demand(*lines);
+  const lookup *l = &(lookup){files, d, style, chain};
   if (!d->opened) open_lines(l);
-  unit *u = unit_of(d, l->address);
+  unit *u = unit_of(d, address);
   if (!u) return;
   line_table *table = line_table_of(&d->line_tables, u);
   line_row place = {.file = NO_ID};
-  bool has_line = line_table_find(table, l->address, &place);
+  bool has_line = line_table_find(table, address, &place);
   u = unit_with_entries(l, u);
   scopes *all = scopes_of(d, u);
-  uint32_t id = ranges_find(&d->pool, all->innermost, l->address);
+  uint32_t id = ranges_find(&d->pool, all->innermost, address);
   if (id == NO_ID && has_line) add_link(l, table, NULL, place);
   while (id != NO_ID) {
     scope *s = &all->all.items[id];
-    if (!s->named) s->name = function_name(l, u, s);
+    if (!s->named || s->style != style) s->name = function_name(l, u, s);
+    s->style = style;
     s->named = true;
     add_link(l, table, s->name, place);
     place = (line_row){.file = s->call_file, .line = s->call_line};
     id = s->caller;
   }
-}
-
-void dwarf_lines_at(profile *p, binary *b, uint64_t address, source_lines *chain) {
-  if (!b->dwarf_lines) b->dwarf_lines = mem_alloc(1, sizeof *b->dwarf_lines);
-  if (b->dwarf_lines->abandoned) return;
-  lookup l = {p, b, b->dwarf_lines, address, chain};
-  size_t before = chain->count;
-  failure why;
-  if (attempt(NULL, find_chain, &l, &why)) return;
-  chain->count = before;
-  if (why.code != FAIL_INPUT) fail_again(&why);
-  b->dwarf_lines->abandoned = true;  // It is past a limit.
 }

@@ -2,11 +2,16 @@
 #ifndef OBJECT_DWARF_LINES_H
 #define OBJECT_DWARF_LINES_H
 
-#include "profile/profile.h"
+#include "object/dwarf/companions.h"
+#include "object/found_line.h"
+#include "object/symtab.h"
 
-// Appends the inline chain at an ELF address of a located binary that has `debug.layout.has_dwarf`,
-// innermost first, or nothing. Strings are pooled, and names written in profile_name_style(). A
-// NULL outermost function is replaced by the frame's name. Interruptible.
-void dwarf_lines_at(profile *p, binary *b, uint64_t address, source_lines *chain);
+typedef struct dwarf_lines dwarf_lines;
+
+// Appends the inline chain at an ELF address, innermost first, or nothing. `*lines` starts as NULL,
+// and owns the strings; the files are the same in every call. The outermost function is NULL if a
+// symbol names it better. Fails with FAIL_INPUT past a limit. Interruptible.
+void dwarf_lines_at(dwarf_lines **lines, const dwarf_files *files, uint64_t address,
+                    name_style style, found_lines *chain);
 
 #endif

@@ -134,7 +134,7 @@ static void find_eh_frame_by_segment(debug_file *f, const file *input, const elf
 
 debug_file *debug_file_open(const found_file *found, bool split) {
   debug_file *f = mem_alloc(1, sizeof *f);
-  f->found = *found;
+  f->found = found_file_copy(found);
   f->allowance = ALLOWANCE_BASE;
   file *input = binary_open(found);
   elf_handle *h = input ? elf_handle_open(input) : NULL;

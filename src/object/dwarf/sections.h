@@ -6,7 +6,7 @@
 
 #include "io/inflate.h"
 #include "object/dwarf/numbers.h"
-#include "symbols/binary.h"
+#include "object/found_file.h"
 
 typedef enum {
   DEBUG_ABBREV,
@@ -56,7 +56,7 @@ typedef struct {
 // ELF has none.
 debug_file *debug_file_open(const found_file *found, bool split);
 
-// The same for a file from binary_find_companion(). `path` may be NULL.
+// The same for a companion file. `path` may be NULL.
 debug_file *debug_file_open_path(const char *path, bool split);
 
 // The ELF file inside .gnu_debugdata, where Android keeps .debug_frame. Interruptible.

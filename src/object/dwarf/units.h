@@ -6,6 +6,7 @@
 #ifndef OBJECT_DWARF_UNITS_H
 #define OBJECT_DWARF_UNITS_H
 
+#include "base/map.h"
 #include "base/sort.h"
 #include "object/dwarf/sections.h"
 

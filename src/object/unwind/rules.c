@@ -1,33 +1,24 @@
 #include "object/unwind/rules.h"
 
-#include "base/arena.h"
+#include "base/map.h"
 #include "object/unwind/frame_index.h"
 #include "object/unwind/machine.h"
 
 // Where rules are looked for, in order.
 enum { IMAGE_EH_FRAME, IMAGE_DEBUG_FRAME, SEPARATE_FILE, EMBEDDED_FILE, SOURCE_COUNT };
 
-typedef struct unwind_table {
+struct unwind_table {
   frame_index sources[SOURCE_COUNT];  // Each is opened when those before it have no answer.
-  bool abandoned;
-  map by_address;
   map by_instructions;  // Their start and size. The addresses of a row have the same ones.
   VEC(const frame_rule *) rules;
+  frame_rule *stub;
   arena memory;
-} unwind_table;
+};
 
-typedef struct {
-  const binary *binary;
-  unwind_table *table;
-  uint64_t address;
-  const frame_rule *rule;
-} question;
-
-static debug_file *open_source(const question *q, unsigned which) {
-  debug_file *image = q->table->sources[IMAGE_EH_FRAME].file;
+static debug_file *open_source(const unwind_table *table, unsigned which, const found_file *found) {
+  debug_file *image = table->sources[IMAGE_EH_FRAME].file;
   if (which == IMAGE_DEBUG_FRAME) return image;
-  if (which == EMBEDDED_FILE) return debug_file_open_embedded(image);
-  return debug_file_open(which == SEPARATE_FILE ? &q->binary->debug : &q->binary->image, false);
+  return which == EMBEDDED_FILE ? debug_file_open_embedded(image) : debug_file_open(found, false);
 }
 
 static const frame_rule *keep_rule(unwind_table *table, const frame_row *row,
@@ -66,15 +57,16 @@ static const frame_rule *stub_rule(unwind_table *table, uint64_t address) {
   section_id id = PLT;
   while (id <= IPLT && address - image->sections[id].address >= image->sections[id].size) id++;
   if (id > IPLT) return NULL;
-  frame_rule rule = {.cfa = {.kind = RULE_REGISTER, .base = AARCH64_SP},
-                     .return_address = {.kind = RULE_SAME, .column = AARCH64_LR}};
+  frame_rule *rule = mem_on_demand(table->stub);
+  *rule = (frame_rule){.cfa = {.kind = RULE_REGISTER, .base = AARCH64_SP},
+                       .return_address = {.kind = RULE_SAME, .column = AARCH64_LR}};
   if (image->found.layout.machine == EM_X86_64) {
     uint64_t pushed = id == PLT ? pushed_in_plt(image, address) : 0;
-    rule.cfa = (register_rule){.kind = RULE_REGISTER, .base = X86_64_SP, .offset = pushed + 8};
-    rule.return_address =
+    rule->cfa = (register_rule){.kind = RULE_REGISTER, .base = X86_64_SP, .offset = pushed + 8};
+    rule->return_address =
         (register_rule){.kind = RULE_AT_OFFSET, .column = X86_64_PC, .offset = -UINT64_C(8)};
   }
-  return arena_copy(&table->memory, &rule, sizeof rule);
+  return rule;
 }
 
 static const frame_rule *run_entry(unwind_table *table, const frame_entry *entry,
@@ -91,31 +83,30 @@ static const frame_rule *run_entry(unwind_table *table, const frame_entry *entry
   return rule;
 }
 
-static void find_rule(void *context) {
-  question *q = context;
+const frame_rule *unwind_rule_at(unwind_table **table, const found_file *image,
+                                 const found_file *debug, uint64_t address) {
+  unwind_table *t = mem_on_demand(*table);
   for (unsigned i = 0; i < SOURCE_COUNT; i++) {
-    frame_index *index = &q->table->sources[i];
-    if (!index->file) index->file = open_source(q, i);
+    frame_index *index = &t->sources[i];
+    if (!index->file) index->file = open_source(t, i, i == SEPARATE_FILE ? debug : image);
     index->section = i == IMAGE_EH_FRAME ? EH_FRAME : DEBUG_FRAME;
     frame_entry entry;
-    if (frame_index_find(index, q->address, &entry)) {
-      q->rule = run_entry(q->table, &entry, q->address);
-      if (q->rule) return;
-    }
+    const frame_rule *rule =
+        frame_index_find(index, address, &entry) ? run_entry(t, &entry, address) : NULL;
+    if (rule) return rule;
   }
-  q->rule = stub_rule(q->table, q->address);
+  return stub_rule(t, address);
 }
 
-const frame_rule *frame_rule_at(binary *b, uint64_t address) {
-  if (!b->unwind_table) b->unwind_table = mem_alloc(1, sizeof *b->unwind_table);
-  unwind_table *table = b->unwind_table;
-  uint32_t id = map_get(&table->by_address, address, 0);
-  if (id != NO_ID) return table->rules.items[id];
-  checkpoint();
-  question q = {b, table, address, NULL};
-  failure why;
-  if (!table->abandoned) table->abandoned = !tolerate(find_rule, &q, &why);
-  vec_push(&table->rules, q.rule);
-  map_put(&table->by_address, address, 0, vec_last_id(&table->rules));
-  return q.rule;
+static void copy_expression(register_rule *rule, arena *memory) {
+  if (rule->kind != RULE_AT_EXPRESSION && rule->kind != RULE_IS_EXPRESSION) return;
+  rule->expression = arena_copy(memory, rule->expression, rule->expression_size);
+}
+
+const frame_rule *frame_rule_copy(const frame_rule *rule, arena *memory) {
+  frame_rule *copy = arena_copy(memory, rule, sizeof *rule + rule->count * sizeof *rule->changed);
+  copy_expression(&copy->cfa, memory);
+  copy_expression(&copy->return_address, memory);
+  for (size_t i = 0; i < copy->count; i++) copy_expression(&copy->changed[i], memory);
+  return copy;
 }

@@ -1,10 +1,10 @@
 // How to find the caller at each address of a binary. libdwarf is asked once for all addresses
-// that share a rule, and its answer is kept as long as the trace.
+// that share a rule, and its answer is kept in the table.
 #ifndef OBJECT_UNWIND_RULES_H
 #define OBJECT_UNWIND_RULES_H
 
 #include "object/dwarf/library.h"
-#include "symbols/binary.h"
+#include "object/found_file.h"
 
 typedef struct {
   register_rule cfa, return_address;
@@ -14,7 +14,15 @@ typedef struct {
   register_rule changed[];  // The other registers that are not the same in the caller.
 } frame_rule;
 
-// The rule at an ELF address of a located 64-bit binary, or NULL. Interruptible.
-const frame_rule *frame_rule_at(binary *b, uint64_t address);
+typedef struct unwind_table unwind_table;
+
+// The rule at an ELF address of a 64-bit binary, or NULL. It lasts until the next call. `*table`
+// starts as NULL, and the files are the same in every call. Fails with FAIL_INPUT past a limit.
+// Interruptible.
+const frame_rule *unwind_rule_at(unwind_table **table, const found_file *image,
+                                 const found_file *debug, uint64_t address);
+
+// A copy, with its expressions, that does not need the table.
+const frame_rule *frame_rule_copy(const frame_rule *rule, arena *memory);
 
 #endif

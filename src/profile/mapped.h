@@ -1,0 +1,28 @@
+// From a profile's mappings to the files on this machine.
+#ifndef PROFILE_MAPPED_H
+#define PROFILE_MAPPED_H
+
+#include "profile/stacks.h"
+#include "symbols/binary.h"
+#include "symbols/kallsyms.h"
+
+typedef struct profile profile;
+
+// The binary, with its files looked for. The result does not depend on when this is called,
+// provided that no record can change its build id any more. Interruptible.
+binary *binary_locate(profile *p, uint32_t id);
+
+// Interruptible.
+const kallsyms *profile_kallsyms(profile *p);
+
+// The address in the binary's ELF file of a mapping's rel_pc. False if no file was found or the
+// address is not in it. For a kernel module, whose sections have no addresses, it is the offset in
+// the loaded module; the layout's segments map that to the file.
+bool mapping_elf_address(profile *p, const mapping *m, uint64_t rel_pc, uint64_t *address);
+
+// Reads the mapping's bytes at a run-time address from its image, opened by binary_open(). Returns
+// how many there were in that segment.
+size_t mapping_read(profile *p, const mapping *m, const file *image, uint64_t address, void *into,
+                    size_t size);
+
+#endif
