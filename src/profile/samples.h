@@ -81,6 +81,13 @@ typedef struct {
   int64_t value, delta;
 } perf_counter_row;
 
+// What a member of a group gained, which is its cost at the sample that read it.
+typedef struct {
+  uint32_t sample;  // Index in `all`: the stack, time and thread.
+  uint32_t kind;    // The member's own.
+  int64_t weight;
+} member_cost;
+
 typedef struct {
   uint32_t sample, from_frame, to_frame;
   uint16_t position, cycles;
@@ -102,6 +109,7 @@ typedef struct {
   VEC(perf_event_row) events;
   VEC(perf_session_row) sessions;
   VEC(perf_counter_row) counters;
+  VEC(member_cost) member_costs;
   VEC(perf_branch_row) branches;
   VEC(context_switch_row) switches;
 } samples;

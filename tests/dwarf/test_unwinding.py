@@ -352,6 +352,30 @@ def test_counting_samples_does_not_unwind(open_trace, tmp_path):
     assert unwound(db) == true_stacks("x86_64")
 
 
+@pytest.mark.parametrize("options", [{"arch": "aarch64"}, {"arch": None}], ids=str)
+def test_the_caller_of_a_leaf_is_in_the_link_register(open_trace, tmp_path, options):
+    stored = ".cfi_def_cfa_offset 16; .cfi_offset x29, -16; .cfi_offset x30, -8"
+    library = Assembled(tmp_path, "aarch64", leaf="", middle=stored)
+    leaf, middle = library.at("leaf"), library.at("middle")
+    link, outer = library.back("middle"), [library.back("root")] * 9
+    data = perfdata.PerfData(**options)
+    data.event(sample_type=perfdata.BASIC | perfdata.REGS_USER, regs_user=1 << 30)
+    Recording.load(data, library.path, BASE)
+    data.mmap("//anon", JIT, 0x1000)
+    data.kernel_mmap("[kernel.kallsyms]_text", KERNEL, 0x1000, KERNEL)
+    data.sample(leaf, *outer, registers=[link])
+    data.sample(leaf, *outer, registers=[link | 0x2B << 56])
+    data.sample(leaf, link, *outer, registers=[link])
+    chain = [perfdata.CONTEXT_KERNEL, KERNEL + 8, perfdata.CONTEXT_USER, leaf, *outer]
+    data.sample(KERNEL + 8, mode=perfdata.KERNEL, callchain=chain, registers=[link])
+    # Here the register is left over from a call, or nothing tells.
+    data.sample(middle, *outer, registers=[link])
+    data.sample(JIT, *outer, registers=[link])
+    starts = [[leaf, link - 1]] * 3 + [[KERNEL + 8, leaf, link - 1], [middle], [JIT]]
+    rest = [address - 1 for address in outer]
+    assert unwound(open_trace(data)) == [(start + rest, None) for start in starts]
+
+
 def test_lbr_call_stacks(open_trace):
     data = perfdata.PerfData()
     calls = perfdata.BRANCH_USER | perfdata.BRANCH_CALL_STACK
@@ -428,11 +452,13 @@ def test_vector_static_gcc(open_trace, corpus, binaries, tmp_path, suffix):
 
 
 def test_a_recorded_lbr(open_trace, corpus):
-    """For the first user frame, perf shows where the last call went, not where the thread was."""
+    """For the first user frame, perf shows where the last call went, not where the thread was.
+    For the leaf it shows where the interrupt landed, not the address of the precise event."""
     trace = corpus / "linux-perf/vector_static_gcc.perf.lbr.data"
     for ours, theirs in dwarf.stacks_beside_perf(open_trace(trace), trace):
-        user = sum(address >> 63 for _, address in ours)
-        assert ours[:user] + ours[user + 1 :] == theirs[:user] + theirs[user + 1 :]
+        user, their_user = (sum(at >> 63 for _, at in stack) for stack in (ours, theirs))
+        assert ours[user + 1 :] == theirs[their_user + 1 :]
+        assert not user or ours[1:user] == theirs[1:their_user]
 
 
 def test_the_names_of_a_recorded_lbr(open_trace, corpus, binaries):

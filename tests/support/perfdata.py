@@ -41,6 +41,7 @@ ATTR_BITS = {
     "comm": 9,
     "freq": 10,
     "task": 13,
+    "precise": 16,
     "sample_id_all": 18,
     "mmap2": 23,
     "comm_exec": 24,
@@ -56,7 +57,7 @@ CLOCK_MONOTONIC = 1
 KERNEL, USER, HYPERVISOR, GUEST_KERNEL, GUEST_USER = 1, 2, 3, 4, 5
 MISC_COMM_EXEC = MISC_FORK_EXEC = MISC_SWITCH_OUT = MISC_MMAP_DATA = 1 << 13
 MISC_SWITCH_PREEMPT = MISC_MMAP_BUILD_ID = 1 << 14
-MISC_BUILD_ID_SIZE = 1 << 15
+MISC_BUILD_ID_SIZE = MISC_LOST_TO_FILTER = 1 << 15
 
 # Markers inside a callchain
 CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_USER_DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
@@ -234,8 +235,9 @@ class PerfData:
         event = where.get("event") or self._default_event()
         self.kernel_record(RECORD_LOST, self.words(event.ids[0], count), **where)
 
-    def lost_samples(self, count, **where):
-        self.kernel_record(RECORD_LOST_SAMPLES, self.words(count), **where)
+    def lost_samples(self, count, filtered=False, **where):
+        misc = MISC_LOST_TO_FILTER if filtered else 0
+        self.kernel_record(RECORD_LOST_SAMPLES, self.words(count), misc, **where)
 
     def switch(self, out, preempt=False, other=None, **where):
         """`other`, the (pid, tid) switched to or from, makes it the CPU-wide form."""

@@ -354,18 +354,22 @@ static bool settle_precise_sample(walk *w) {
   return !done.returns || before(w, top) == CODE;
 }
 
-unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addresses) {
-  bool is_x86 = state->machine == EM_X86_64;
-  walk start = {.builder = b,
+static walk walk_in(builder *b, uint16_t machine, range_map memory) {
+  bool is_x86 = machine == EM_X86_64;
+  return (walk){.builder = b,
                 .recent = mem_on_demand(b->unwound_places),
-                .memory = state->memory,
-                .machine = state->machine,
+                .memory = memory,
+                .machine = machine,
                 .pc = is_x86 ? X86_64_PC : AARCH64_PC,
                 .sp = is_x86 ? X86_64_SP : AARCH64_SP,
                 .fp = is_x86 ? X86_64_FP : AARCH64_FP,
-                .stack.bytes = state->stack,
-                .now = state->registers,
                 .interrupted = true};
+}
+
+unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addresses) {
+  walk start = walk_in(b, state->machine, state->memory);
+  start.stack.bytes = state->stack;
+  start.now = state->registers;
   uint64_t pc;
   if (!register_get(&start.now, start.pc, &pc) ||
       !register_get(&start.now, start.sp, &start.stack.start)) {
@@ -385,4 +389,12 @@ unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addre
   }
   addresses->items[first] = pc;
   return error;
+}
+
+uint64_t unwind_link_register(builder *b, range_map memory, uint64_t pc, uint64_t link) {
+  walk w = walk_in(b, EM_AARCH64, memory);
+  const frame_rule *rule = place_at(&w, pc)->rule;
+  if (!rule || rule->is_signal_frame || rule->return_address.kind != RULE_SAME) return 0;
+  uint64_t caller = without_signature(&w, link);
+  return caller && before(&w, caller) != NOT_CODE ? caller - 1 : 0;
 }

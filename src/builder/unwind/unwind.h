@@ -19,4 +19,8 @@ typedef struct {
 // the stack ends early, if it does. Interruptible.
 unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addresses);
 
+// For AArch64 without a dump: the call that `link` returns to, if the rules say that the function
+// at `pc` has its return address in the link register. Else 0. Interruptible.
+uint64_t unwind_link_register(builder *b, range_map memory, uint64_t pc, uint64_t link);
+
 #endif

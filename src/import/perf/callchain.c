@@ -13,6 +13,9 @@ typedef struct stack_pass {
   frame_finder *finder;  // The queue's.
   bool hardware_done;
   job meanwhile;
+  uint64_t followed, broken;  // User stacks from frame pointers, and those of them with no caller.
+  range known_range;          // The last that held a caller, in `known_space`.
+  range_map known_space;
   // Of the current sample.
   sample_setting now;
   raw_stack stack;
@@ -128,6 +131,80 @@ static size_t first_user_segment(const stack_pass *pass) {
   return i;
 }
 
+// Puts an address before the one at `index`, at the end of the segment that `index` - 1 is in.
+static void insert_address(raw_stack *stack, size_t index, uint64_t address) {
+  u64_vec *all = &stack->addresses;
+  vec_push(all, 0);
+  memmove(all->items + index + 1, all->items + index, (all->count - 1 - index) * sizeof address);
+  all->items[index] = address;
+  for (size_t i = 0; i < stack->segments.count; i++) {
+    stack->segments.items[i].first += stack->segments.items[i].first >= index;
+  }
+}
+
+// Whether the innermost user frame has a caller in some mapping.
+static bool has_caller(stack_pass *pass, size_t leaf) {
+  if (leaf + 1 >= pass->stack.addresses.count) return false;
+  uint64_t caller = pass->stack.addresses.items[leaf + 1];
+  const range *known = &pass->known_range;
+  if (pass->known_space == pass->now.user && caller >= known->start && caller < known->end) {
+    return true;
+  }
+  known = ranges_next(&pass->perf->builder->spaces.pool, pass->now.user, caller);
+  if (!known || known->start > caller) return false;
+  pass->known_range = *known;
+  pass->known_space = pass->now.user;
+  return true;
+}
+
+// A few such stacks are usual: a program's start, and libraries.
+static void report_broken_stacks(const stack_pass *pass) {
+  enum { FEWEST = 10, WORST_SHARE = 5 };
+  if (pass->broken < FEWEST || pass->broken * WORST_SHARE < pass->followed) return;
+  stats_add(pass->perf->builder->stats, STAT_perf_broken_frame_pointers, pass->broken, NO_OFFSET);
+}
+
+// Frame pointers pass over the caller of a function that has stored no frame.
+static void add_leaf_caller(stack_pass *pass, const perf_attr *attr, const perf_sample *s,
+                            size_t leaf) {
+  const u64_vec *all = &pass->stack.addresses;
+  uint64_t caller =
+      perf_leaf_caller(pass->perf->builder, attr, s, pass->now.user, all->items[leaf]);
+  // Rules may lag behind a prologue that has stored the frame.
+  if (caller && (leaf + 1 == all->count || all->items[leaf + 1] != caller)) {
+    insert_address(&pass->stack, leaf + 1, caller);
+  }
+}
+
+// A sample costs its own address. The callchain starts where the interrupt landed, which for a
+// precise event is later, perhaps across a system call; or it has only user frames.
+static void start_at_address(raw_stack *stack, realm leaf, uint64_t ip, bool is_precise) {
+  u64_vec *all = &stack->addresses;
+  segment *first = stack->segments.items;
+  if (all->count && all->items[0] == ip) return;
+  if (all->count && leaf == REALM_USER && first->realm == REALM_KERNEL) {
+    if (!is_precise) return;
+    bool has_more = stack->segments.count > 1;
+    size_t dropped = has_more ? first[1].first : all->count;
+    all->count -= dropped;
+    memmove(all->items, all->items + dropped, all->count * sizeof ip);
+    stack->segments.count--;
+    for (size_t i = 0; i < stack->segments.count; i++) {
+      first[i] = (segment){first[i + 1].first - dropped, first[i + 1].realm};
+    }
+    if (!has_more) stack->repeated = 0;
+  }
+  if (all->count && first->realm == leaf) {
+    all->items[0] = ip;
+    return;
+  }
+  insert_address(stack, 0, ip);
+  vec_push(&stack->segments, (segment){0});
+  first = stack->segments.items;
+  memmove(first + 1, first, (stack->segments.count - 1) * sizeof *first);
+  *first = (segment){0, leaf};
+}
+
 static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, const perf_sample *s,
                                    realm leaf, range_map memory) {
   bool is_lbr = s->branches.left && attr->branch_sample_type & BRANCH_CALL_STACK;
@@ -155,7 +232,7 @@ static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is
   sample_place place = p->places.items[index];
   uint32_t event = b->profile->samples.kinds.items[row.kind].perf_event;
   const perf_attr *attr = &p->events.all.items[event == NO_ID ? 0 : event]->attr;
-  if (attr->sample_type & SAMPLE_STACK_USER && b->profile->late_symbols) {
+  if (perf_needs_unwind_rules(attr) && b->profile->late_symbols) {
     while (step_records(p)) continue;  // Unwinding needs the build ids.
     is_read = false;
   }
@@ -178,13 +255,23 @@ static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is
     is_missing = !add_deferred_stack(pass, s->origin.tid, cookie);
     perf_read_sample(p, attr, place.place, s);
   }
+  size_t user = first_user_segment(pass);
+  bool is_followed =
+      user < pass->stack.segments.count && !(attr->branch_sample_type & BRANCH_CALL_STACK);
+  bool is_broken = false;
+  if (is_followed) {
+    size_t user_leaf = pass->stack.segments.items[user].first;
+    if (s->user_registers.left) add_leaf_caller(pass, attr, s, user_leaf);
+    is_broken = !has_caller(pass, user_leaf);
+  }
   unwind_error error = add_user_stack(pass, attr, s, leaf, place.user);
-  if (!pass->stack.addresses.count && attr->sample_type & SAMPLE_IP) {
-    begin_segment(pass, leaf);
-    vec_push(&pass->stack.addresses, s->ip);
+  if (attr->sample_type & SAMPLE_IP && (s->ip || !pass->stack.addresses.count)) {
+    start_at_address(&pass->stack, leaf, s->ip, attr->is_precise);
   }
   if (s->branches.left) add_branches(pass, (uint32_t)index, s->branches);
   stack_queue_push(pass->queue, row.utid, &pass->stack);
+  pass->followed += is_followed;
+  pass->broken += is_broken;
   if (is_missing) perf_count(p, STAT_perf_deferred_stack_missing, place.place);
   if (pass->stack.addresses.count + pass->stack.repeated > MAX_STACK_DEPTH)
     perf_count(p, STAT_stack_too_deep, place.place);
@@ -215,8 +302,11 @@ bool perf_step_stacks(void *state) {
     stack_queue_flush(pass->queue);
     return true;
   }
-  if (!pass->hardware_done && auxtrace_finish_stacks(&p->hardware)) return true;
-  pass->hardware_done = true;
+  if (!pass->hardware_done) {
+    if (auxtrace_finish_stacks(&p->hardware)) return true;
+    pass->hardware_done = true;
+    report_broken_stacks(pass);
+  }
   side_files_finish(p->builder);
   return false;
 }

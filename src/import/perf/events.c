@@ -11,11 +11,12 @@ enum {
   FLAG_EXCLUDE_USER = 4,
   FLAG_EXCLUDE_KERNEL = 5,
   FLAG_FREQUENCY = 10,
+  FLAG_PRECISE = 15,  // Two bits.
   FLAG_SAMPLE_ID_ALL = 18,
   FLAG_USE_CLOCK_ID = 25,
 };
 
-enum { SOFTWARE_CPU_CLOCK, SOFTWARE_TASK_CLOCK };
+enum { SOFTWARE_CPU_CLOCK, SOFTWARE_TASK_CLOCK, SOFTWARE_BPF_OUTPUT = 10 };
 
 static bool flag(uint64_t flags, bool big_endian, int place) {
   return flags >> (big_endian ? 63 - place : place) & 1;
@@ -43,6 +44,9 @@ static perf_attr parse_attr(reader r) {
   a.exclude_user = flag(flags, big_endian, FLAG_EXCLUDE_USER);
   a.exclude_kernel = flag(flags, big_endian, FLAG_EXCLUDE_KERNEL);
   a.frequency_mode = flag(flags, big_endian, FLAG_FREQUENCY);
+  // AMD's ibs_op, whose type is not fixed, is precise without being asked.
+  a.is_precise = flag(flags, big_endian, FLAG_PRECISE) ||
+                 flag(flags, big_endian, FLAG_PRECISE + 1) || a.type > EVENT_BREAKPOINT;
   a.sample_id_all = flag(flags, big_endian, FLAG_SAMPLE_ID_ALL);
   a.uses_clock_id = flag(flags, big_endian, FLAG_USE_CLOCK_ID);
   return a;
@@ -126,8 +130,11 @@ const perf_attr *events_layout(const perf_events *events, uint32_t event) {
 }
 
 static void set_name(builder *b, perf_events *events, uint32_t event, const char *pooled) {
-  if (events->all.items[event]->kind != NO_ID) return;
-  events->all.items[event]->named = true;
+  perf_event *e = events->all.items[event];
+  if (e->kind != NO_ID || (event == 0 && events->has_strays)) return;
+  e->named = true;
+  e->attr.is_off_cpu = e->attr.type == EVENT_SOFTWARE && e->attr.config == SOFTWARE_BPF_OUTPUT &&
+                       starts_with(pooled, "offcpu-time");
   b->profile->samples.events.items[event].name = pooled;
 }
 
@@ -159,7 +166,9 @@ void events_name_tracepoints(builder *b, perf_events *events, tracepoints *known
 uint32_t events_sample_kind(builder *b, perf_events *events, uint32_t event) {
   perf_event *e = event == NO_ID ? NULL : events->all.items[event];
   if (e && e->kind != NO_ID) return e->kind;
-  bool is_clock = e && e->attr.type == EVENT_SOFTWARE && e->attr.config <= SOFTWARE_TASK_CLOCK;
+  events->has_strays |= !e;
+  bool is_clock = e && e->attr.type == EVENT_SOFTWARE &&
+                  (e->attr.config <= SOFTWARE_TASK_CLOCK || e->attr.is_off_cpu);
   sample_kind kind = SAMPLE_KIND_EMPTY;
   kind.source = intern_string(b->strings, "linux.perf");
   kind.event =

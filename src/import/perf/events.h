@@ -21,6 +21,7 @@ typedef struct {
   map tracepoints_by_config;  // The latest of those that no name has been offered to.
   uint32_t looked_up;         // So many events have been sought in the tracepoint formats.
   bool layouts_differ;
+  bool has_strays;  // Samples of no event, which are parsed as those of the first.
 } perf_events;
 
 // Takes one attribute off `r`: `size` bytes, or if that is 0 as many as it says it has. Returns

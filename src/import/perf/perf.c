@@ -216,7 +216,12 @@ static int64_t time_of(const perf_state *p, const perf_record *record) {
   bool is_sample = record->type == RECORD_SAMPLE;
   uint32_t event = events_of_record(&p->events, is_sample, &record->body);
   const perf_attr *attr = events_layout(&p->events, event);
-  if (is_sample) return attr ? perf_sample_time(attr, &record->body) : NO_VALUE;
+  if (is_sample && !attr) return NO_VALUE;
+  if (is_sample) {
+    int64_t ts = perf_sample_time(attr, &record->body);
+    // Totals of waits are written last, and may need any mapping.
+    return ts == NO_VALUE && attr->is_off_cpu ? (int64_t)p->order.latest : ts;
+  }
   reader body = record->body;
   if (record->type == RECORD_UNWINDING_RESULT) return (int64_t)min_u64(read_u64(&body), INT64_MAX);
   perf_origin origin = {.ts = NO_VALUE};

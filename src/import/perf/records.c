@@ -3,53 +3,8 @@
 #include "import/perf/auxtrace.h"
 #include "import/perf/state.h"
 
-static uint16_t cpu_of(const perf_origin *origin) {
-  return origin->cpu >= 0 && origin->cpu < NO_CPU ? (uint16_t)origin->cpu : NO_CPU;
-}
-
 static uint32_t thread_of(builder *b, const perf_origin *origin) {
   return origin->tid == NO_VALUE ? NO_ID : tasks_thread(&b->tasks, origin->pid, origin->tid);
-}
-
-// A counter's total starts again for each id, and for each thread that inherits it.
-static void add_counter(perf_state *p, uint32_t event, uint64_t id, uint64_t owner,
-                        uint64_t total) {
-  samples *all = &p->builder->profile->samples;
-  uint32_t *slot = map_slot(&p->counter_by_id, id, owner);
-  if (*slot == NO_ID) {
-    vec_push(&p->counter_totals, 0);
-    *slot = vec_last_id(&p->counter_totals);
-  }
-  uint64_t *last = &p->counter_totals.items[*slot];
-  vec_push(&all->counters, (perf_counter_row){vec_last_id(&all->perf_samples), event,
-                                              (int64_t)total, (int64_t)(total - *last)});
-  *last = total;
-}
-
-static void add_counters(perf_state *p, uint32_t event, const perf_attr *attr,
-                         const perf_sample *s) {
-  reader r = s->counters;
-  uint64_t layout = attr->read_format;
-  size_t times_size = (layout & READ_TIME_ENABLED ? 8 : 0) + (layout & READ_TIME_RUNNING ? 8 : 0);
-  uint64_t count = layout & READ_GROUP ? read_u64(&r) : 1;
-  uint64_t owner = attr->inherit && !p->from_simpleperf ? (uint32_t)s->origin.tid : 0;
-  if (layout & READ_GROUP) read_bytes(&r, times_size);
-  for (uint64_t i = 0; i < count; i++) {
-    uint64_t total = read_u64(&r);
-    if (!(layout & READ_GROUP)) read_bytes(&r, times_size);
-    // Without ids, a group's members are the events that follow its leader.
-    uint32_t member =
-        event != NO_ID && event + i < p->events.all.count ? (uint32_t)(event + i) : NO_ID;
-    if (layout & READ_ID) {
-      uint64_t id = read_u64(&r);
-      uint32_t named = events_find(&p->events, id);
-      add_counter(p, named != NO_ID || i > 0 ? named : member, id, owner, total);
-    } else {
-      add_counter(p, member, s->id ? s->id : cpu_of(&s->origin),
-                  (uint64_t)(member + 1) << 32 | owner, total);
-    }
-    if (layout & READ_LOST) read_u64(&r);
-  }
 }
 
 static void add_access(builder *b, uint64_t type, const perf_sample *s) {
@@ -61,10 +16,14 @@ static void add_access(builder *b, uint64_t type, const perf_sample *s) {
                                      type & SAMPLE_DATA_SRC ? (int64_t)s->data_source : NO_VALUE});
 }
 
-static int64_t period_of(const perf_attr *attr, const perf_sample *s) {
-  if (attr->sample_type & SAMPLE_PERIOD) return (int64_t)min_u64(s->period, INT64_MAX);
-  bool is_fixed = !attr->frequency_mode && attr->period_or_frequency;
-  return is_fixed ? (int64_t)min_u64(attr->period_or_frequency, INT64_MAX) : 1;
+// Some versions of perf swap the pid and the tid of a wait. Totals have no time, and no true CPU.
+static void correct_wait(const builder *b, perf_origin *origin) {
+  uint32_t utid = tasks_find_thread(&b->tasks, origin->pid);
+  uint32_t upid = utid == NO_ID ? NO_ID : thread_at(b, utid)->upid;
+  if (upid != NO_ID && process_at(b, upid)->pid == origin->tid) {
+    *origin = (perf_origin){origin->ts, origin->tid, origin->pid, origin->cpu};
+  }
+  if (origin->ts == NO_VALUE) origin->cpu = NO_VALUE;
 }
 
 // Returns false if it is skipped.
@@ -77,13 +36,14 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event,
     perf_count(p, STAT_perf_bad_record, record->place);
     return false;
   }
-  unsigned mode = record->misc & MISC_CPU_MODE;
+  if (attr->is_off_cpu) correct_wait(b, &s->origin);
+  unsigned mode = attr->is_off_cpu ? MODE_USER : record->misc & MISC_CPU_MODE;
   sample added = {.ts = s->origin.ts,
-                  .period = period_of(attr, s),
+                  .period = (int64_t)min_u64(s->period, INT64_MAX),
                   .utid = thread_of(b, &s->origin),
                   .callsite = NO_ID,
                   .kind = events_sample_kind(b, &p->events, event),
-                  .cpu = cpu_of(&s->origin),
+                  .cpu = perf_cpu_of(&s->origin),
                   .cpu_mode = (uint8_t)(mode <= MODE_GUEST_USER ? mode : MODE_UNKNOWN)};
   if (p->unwinding_result.error && p->unwinding_result.ts == added.ts) {
     added.unwind_error = p->unwinding_result.error;
@@ -96,17 +56,17 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event,
     side_files_note_sample(b, added.utid);
   }
   bool has_stack = attr->sample_type & SAMPLE_IP || s->callchain.left;
+  bool is_listed = has_stack && (added.ts != NO_VALUE || attr->is_off_cpu);
   vec_push(&p->places, place);
-  samples_add(b, &added,
-              IN_PERF_SAMPLE | (has_stack && added.ts != NO_VALUE ? IN_STACK_SAMPLE : 0));
+  samples_add(b, &added, IN_PERF_SAMPLE | (is_listed ? IN_STACK_SAMPLE : 0));
   add_access(b, attr->sample_type, s);
-  if (attr->sample_type & SAMPLE_READ) add_counters(p, event, attr, s);
+  if (attr->sample_type & SAMPLE_READ) perf_add_counters(p, event, attr, s);
   return true;
 }
 
 static void add_switch(builder *b, uint16_t misc, const perf_origin *origin) {
   bool is_out = misc & MISC_SWITCH_OUT;
-  context_switch_row row = {origin->ts, thread_of(b, origin), cpu_of(origin), is_out,
+  context_switch_row row = {origin->ts, thread_of(b, origin), perf_cpu_of(origin), is_out,
                             is_out && misc & MISC_SWITCH_PREEMPT};
   vec_push(&b->profile->samples.switches, row);
   builder_cover_time(b, origin->ts);
@@ -129,9 +89,10 @@ static bool add_loss(perf_state *p, const perf_record *record) {
   reader r = record->body;
   if (record->type == RECORD_LOST) read_u64(&r);
   uint64_t count = read_u64(&r);
-  stats_add(p->builder->stats,
-            record->type == RECORD_LOST ? STAT_perf_lost_records : STAT_perf_lost_samples, count,
-            record_offset(record->place));
+  stat_id cause = record->type == RECORD_LOST          ? STAT_perf_lost_records
+                  : record->misc & MISC_LOST_TO_FILTER ? STAT_perf_filtered_samples
+                                                       : STAT_perf_lost_samples;
+  stats_add(p->builder->stats, cause, count, record_offset(record->place));
   return !r.overrun;
 }
 

@@ -54,6 +54,10 @@ static reader read_user_stack(reader *r) {
   return stack;
 }
 
+static uint64_t fixed_period(const perf_attr *attr) {
+  return !attr->frequency_mode && attr->period_or_frequency ? attr->period_or_frequency : 1;
+}
+
 // What follows the period. Most samples have a callchain at most.
 static void read_rare_fields(const perf_attr *attr, reader *r, perf_sample *out) {
   uint64_t type = attr->sample_type, abi;
@@ -75,6 +79,20 @@ static void read_rare_fields(const perf_attr *attr, reader *r, perf_sample *out)
   if (type & SAMPLE_AUX) read_bytes(r, read_u64(r));
 }
 
+// Newer perf writes a wait through BPF, so the sample's own fields are those of whatever ran then.
+// The raw data has: u64 tid << 32 | pid, nanoseconds, count; the callchain; u64 cgroup.
+static bool read_wait(perf_sample *out) {
+  reader r = out->raw;
+  uint64_t task = read_u64(&r);
+  out->origin.pid = (int32_t)task;
+  out->origin.tid = (int32_t)(task >> 32);
+  out->period = read_u64(&r);
+  reader chain = out->callchain = read_entries(&r, read_u64(&r), 8);
+  read_u64(&chain);  // The marker of user space.
+  out->ip = read_u64(&chain);
+  return !r.overrun;
+}
+
 bool perf_sample_parse(const perf_attr *attr, const reader *body, perf_sample *out) {
   static const perf_sample EMPTY;
   uint64_t type = attr->sample_type;
@@ -89,13 +107,13 @@ bool perf_sample_parse(const perf_attr *attr, const reader *body, perf_sample *o
   if (type & SAMPLE_ID) out->id = read_u64(r);
   if (type & SAMPLE_STREAM_ID) read_u64(r);
   if (type & SAMPLE_CPU) out->origin.cpu = read_cpu(r);
-  if (type & SAMPLE_PERIOD) out->period = read_u64(r);
+  out->period = type & SAMPLE_PERIOD ? read_u64(r) : fixed_period(attr);
   if (type & SAMPLE_READ) out->counters = read_counters(attr->read_format, r);
   if (type & SAMPLE_CALLCHAIN) out->callchain = read_entries(r, read_u64(r), 8);
   if (type & ~(uint64_t)(SAMPLE_IDENTIFIER | (SAMPLE_RAW - 1))) {
     reader rest = fields;
     read_rare_fields(attr, &rest, out);
-    return !rest.overrun;
+    return !rest.overrun && (!(attr->is_off_cpu && type & SAMPLE_RAW) || read_wait(out));
   }
   return !fields.overrun;
 }

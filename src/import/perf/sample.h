@@ -15,6 +15,8 @@ typedef struct {
   int32_t clock_id;
   bool frequency_mode, sample_id_all, uses_clock_id, inherit;
   bool exclude_user, exclude_kernel;
+  bool is_precise;  // A sample's address may be from before the interrupt.
+  bool is_off_cpu;  // The event of `perf record --off-cpu`, which only its name tells.
 } perf_attr;
 
 // Who and when. Each is NO_VALUE if the record does not say.

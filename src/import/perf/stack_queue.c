@@ -51,8 +51,13 @@ size_t stack_queue_repeated(const stack_queue *q, uint32_t utid, const reader *c
     }
     if (difference || all_bits >= CONTEXT_LEAST) break;
   }
-  // The first address of a segment has no offset.
-  return same - (same && (same == count || from_root(chain, same) >= CONTEXT_LEAST));
+  // The first address of a segment has no offset, and the stack pass looks at its caller too.
+  for (size_t ahead = 0; same && ahead < 2; ahead++) {
+    if (same + ahead == count || from_root(chain, same + ahead) >= CONTEXT_LEAST) {
+      return same + ahead - 2;
+    }
+  }
+  return same;
 }
 
 void stack_queue_push(stack_queue *q, uint32_t utid, const raw_stack *stack) {

@@ -32,7 +32,8 @@ size_t stack_queue_next(const stack_queue *q);
 frame_finder *stack_queue_finder(const stack_queue *q);
 
 // How many of the last words of a callchain in the host's byte order, less `offset` each, are the
-// outermost addresses of the thread's last stack. They need not be decoded.
+// outermost addresses of the thread's last stack. They need not be decoded. The first two
+// of a segment are never among them.
 size_t stack_queue_repeated(const stack_queue *q, uint32_t utid, const reader *chain,
                             uint64_t offset);
 

@@ -46,6 +46,10 @@ static inline void perf_count(perf_state *p, stat_id id, record_place place) {
   stats_count(p->builder->stats, id, record_offset(place));
 }
 
+static inline uint16_t perf_cpu_of(const perf_origin *origin) {
+  return origin->cpu >= 0 && origin->cpu < NO_CPU ? (uint16_t)origin->cpu : NO_CPU;
+}
+
 // Whether a record may still change names: that must not depend on what queries have looked up.
 static inline bool perf_accepts_symbols(const perf_state *p) {
   return p->builder->profile->late_symbols || !p->places.count;
@@ -71,6 +75,9 @@ bool simpleperf_read_record(perf_state *p, const perf_record *record);
 bool perf_apply_process_record(perf_state *p, const perf_record *record, int64_t ts);
 uint32_t perf_binary(perf_state *p, bool in_kernel, span path, const char *build_id);
 void perf_assume_kernel(perf_state *p);
+
+// counters.c: for the sample that was added last.
+void perf_add_counters(perf_state *p, uint32_t event, const perf_attr *attr, const perf_sample *s);
 
 // records.c: a record of the kernel's, in time order. Returns true, with its fields, if it has
 // added a sample.

@@ -5,6 +5,7 @@
 // perf's own masks, which tell the architecture of a recording that has lost its feature sections.
 #define X86_64_REGISTERS UINT64_C(0xff0fff)
 #define AARCH64_REGISTERS ((UINT64_C(1) << (AARCH64_PC + 1)) - 1)
+#define AARCH64_LINK_REGISTER (UINT64_C(1) << AARCH64_LR)
 
 // Linux sets a spare bit of x86's flags where it has put back the pc of a precise event.
 enum { X86_FLAGS_BIT = 9, X86_FLAG_EXACT = 1 << 3 };
@@ -41,7 +42,8 @@ static uint16_t machine_of(builder *b, const perf_attr *attr) {
   const char *arch = profile_text(b->profile, "architecture");
   if (!arch) {
     uint64_t mask = attr->user_registers & ~(UINT64_C(1) << AARCH64_VG);
-    return mask == X86_64_REGISTERS ? EM_X86_64 : mask == AARCH64_REGISTERS ? EM_AARCH64 : EM_NONE;
+    if (mask == AARCH64_REGISTERS || mask == AARCH64_LINK_REGISTER) return EM_AARCH64;
+    return mask == X86_64_REGISTERS ? EM_X86_64 : EM_NONE;
   }
   if (starts_with(arch, "x86") || strcmp(arch, "amd64") == 0) return EM_X86_64;
   return starts_with(arch, "aarch64") || strcmp(arch, "arm64") == 0 ? EM_AARCH64 : EM_NONE;
@@ -84,4 +86,23 @@ unwind_error perf_user_stack(builder *b, const perf_attr *attr, const perf_sampl
     addresses->count--;
   }
   return error;
+}
+
+// ---- The link register -------------------------------------------------------------------------
+
+bool perf_needs_unwind_rules(const perf_attr *attr) {
+  return attr->sample_type & SAMPLE_STACK_USER ||
+         (attr->sample_type & SAMPLE_REGS_USER && attr->user_registers & AARCH64_LINK_REGISTER);
+}
+
+uint64_t perf_leaf_caller(builder *b, const perf_attr *attr, const perf_sample *s, range_map memory,
+                          uint64_t pc) {
+  if (attr->sample_type & SAMPLE_STACK_USER || !perf_needs_unwind_rules(attr) ||
+      s->user_abi != ABI_64 || machine_of(b, attr) != EM_AARCH64) {
+    return 0;
+  }
+  reader values = s->user_registers;
+  uint64_t lower = attr->user_registers & (AARCH64_LINK_REGISTER - 1);
+  read_array(&values, (uint64_t)__builtin_popcountll(lower), sizeof(uint64_t));
+  return unwind_link_register(b, memory, pc, read_u64(&values));
 }

@@ -14,4 +14,12 @@
 unwind_error perf_user_stack(builder *b, const perf_attr *attr, const perf_sample *s,
                              range_map memory, u64_vec *addresses);
 
+// Whether the event's stacks depend on the call-frame information of binaries.
+bool perf_needs_unwind_rules(const perf_attr *attr);
+
+// AArch64's `-g` records the link register. Returns the call that it leads back to, if the function
+// at `pc` keeps its return address there; else 0. Interruptible.
+uint64_t perf_leaf_caller(builder *b, const perf_attr *attr, const perf_sample *s, range_map memory,
+                          uint64_t pc);
+
 #endif
