@@ -456,9 +456,9 @@ def test_a_recorded_lbr(open_trace, corpus):
     For the leaf it shows where the interrupt landed, not the address of the precise event."""
     trace = corpus / "linux-perf/vector_static_gcc.perf.lbr.data"
     for ours, theirs in dwarf.stacks_beside_perf(open_trace(trace), trace):
-        user, their_user = (sum(at >> 63 for _, at in stack) for stack in (ours, theirs))
-        assert ours[user + 1 :] == theirs[their_user + 1 :]
-        assert not user or ours[1:user] == theirs[1:their_user]
+        user = sum(address >> 63 for _, address in ours)
+        theirs = theirs if user else theirs[-len(ours) :]  # It may have landed in the kernel.
+        assert ours[1:user] + ours[user + 1 :] == theirs[1:user] + theirs[user + 1 :]
 
 
 def test_the_names_of_a_recorded_lbr(open_trace, corpus, binaries):

@@ -96,7 +96,9 @@ bool perf_read_feature(perf_state *p, uint64_t feature, extent section) {
   bool is_simpleperfs =
       feature >= FEATURE_SIMPLEPERF_FILE && feature <= FEATURE_SIMPLEPERF_INIT_MAP;
   if (!section.size || feature <= FEATURE_TRACING_DATA) return true;
-  if (feature >= COUNT_OF(TEXTS) && !(is_simpleperfs && p->stage == READING_FEATURES)) return true;
+  bool is_wanted = feature < COUNT_OF(TEXTS) || feature == FEATURE_CLOCK_DATA ||
+                   (is_simpleperfs && p->stage == READING_FEATURES);
+  if (!is_wanted) return true;
   reader r = source_peek_some(section.source, section.offset, section.size, p->header.swap);
   switch (feature) {
     case FEATURE_BUILD_ID:
@@ -109,6 +111,8 @@ bool perf_read_feature(perf_state *p, uint64_t feature, extent section) {
       return read_command_line(p, r);
     case FEATURE_EVENT_DESCRIPTION:
       return read_event_names(p, r);
+    case FEATURE_CLOCK_DATA:
+      return perf_read_clock_data(b, r);
     default:
       return is_simpleperfs ? simpleperf_read_feature(p, feature, r)
                             : read_text(b, TEXTS[feature], r);

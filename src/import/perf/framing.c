@@ -1,7 +1,6 @@
 #include "import/perf/framing.h"
 
 enum {
-  STREAM_SHIFT = 62,
   SOUND_RUN = 4,         // So many sound headers in a row are no accident.
   MAX_UNKNOWN_RUN = 64,  // So many unknown ones are taken on trust.
   SEARCH_STEP = 4096,
@@ -13,8 +12,6 @@ typedef struct {
   uint32_t type, size;
   uint16_t misc;
 } record_header;
-
-typedef struct record_stream record_stream;
 
 static inline record_header decode(const uint8_t *bytes, bool swap) {
   record_header h = {load_u32(bytes, swap), load_u16(bytes + 6, swap), load_u16(bytes + 4, swap)};
@@ -75,10 +72,21 @@ static bool leads_on(const framer *f, const record_stream *s, uint64_t offset) {
 }
 
 void framer_start(framer *f, builder *b, bool swap, uint64_t offset, uint64_t size) {
+  vec_free(&f->streams);
   *f = (framer){.builder = b, .swap = swap, .end_is_known = size, .damage_start = NO_OFFSET};
+  vec_fill_to(&f->streams, STREAM_FILE + 1, 0);
   uint64_t last = record_offset(UINT64_MAX);
-  f->streams[STREAM_FILE] = (record_stream){b->input, min_u64(offset, last),
-                                            size ? min_u64(range_end(offset, size), last) : last};
+  f->streams.items[STREAM_FILE] = (record_stream){
+      b->input, min_u64(offset, last), size ? min_u64(range_end(offset, size), last) : last};
+}
+
+// Each part has a zstd stream of its own.
+void framer_add_part(framer *f, source *part) {
+  vec_push(&f->streams, (record_stream){part, 0, record_offset(UINT64_MAX)});
+  f->end_is_known = false;
+  f->damage_start = NO_OFFSET;
+  f->streams.items[STREAM_EXPANDED].offset = f->streams.items[STREAM_EXPANDED].end;
+  if (f->zstd) inflater_reset(f->zstd);
 }
 
 static void count(framer *f, stat_id id, uint64_t offset) {
@@ -88,7 +96,7 @@ static void count(framer *f, stat_id id, uint64_t offset) {
 // Field by field: a struct that is built and then copied stalls the processor.
 static inline void make_record(framer *f, record_place place, const record_header *h,
                                perf_record *record) {
-  source *bytes = f->streams[place >> STREAM_SHIFT].bytes;
+  source *bytes = f->streams.items[place >> STREAM_SHIFT].bytes;
   record->type = h->type;
   record->misc = h->misc;
   record->body.left = h->size - RECORD_HEADER_SIZE;
@@ -101,7 +109,7 @@ static inline void make_record(framer *f, record_place place, const record_heade
 }
 
 void framer_record(framer *f, record_place place, perf_record *record) {
-  source *bytes = f->streams[place >> STREAM_SHIFT].bytes;
+  source *bytes = f->streams.items[place >> STREAM_SHIFT].bytes;
   record_header h = decode(source_peek(bytes, record_offset(place), RECORD_HEADER_SIZE), f->swap);
   // The bytes can differ from those that were framed if the file has been written to since.
   if (h.size >= RECORD_HEADER_SIZE) make_record(f, place, &h, record);
@@ -113,12 +121,12 @@ void framer_record(framer *f, record_place place, perf_record *record) {
 extent framer_extent(framer *f, const perf_record *record, reader part) {
   if (!part.at) return (extent){0};
   uint64_t body = record_offset(record->place) + RECORD_HEADER_SIZE;
-  return (extent){f->streams[record->place >> STREAM_SHIFT].bytes,
+  return (extent){f->streams.items[record->place >> STREAM_SHIFT].bytes,
                   body + (uint64_t)(part.at - record->body.at), part.left};
 }
 
 static record_stream *spill(framer *f, int which) {
-  record_stream *s = &f->streams[which];
+  record_stream *s = &f->streams.items[which];
   if (!s->bytes) s->bytes = source_create_spill();
   return s;
 }
@@ -140,17 +148,17 @@ static void check_expansion(framer *f) {
   if (!f->zstd || !inflater_error(f->zstd)) return;
   count(f, STAT_perf_bad_compressed_data, f->packed.offset);
   inflater_reset(f->zstd);
-  f->streams[STREAM_EXPANDED].offset = f->streams[STREAM_EXPANDED].end;
+  f->streams.items[STREAM_EXPANDED].offset = f->streams.items[STREAM_EXPANDED].end;
 }
 
 // Takes in a record that holds other records. Returns false for any other.
 static bool open_container(framer *f, const perf_record *record) {
   reader body = record->body;
-  record_stream *joined = &f->streams[STREAM_JOINED];
+  record_stream *joined = &f->streams.items[STREAM_JOINED];
   int stream = (int)(record->place >> STREAM_SHIFT);
   if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2) {
     if (record->type == RECORD_COMPRESSED2) body = read_part(&body, read_u64(&body));
-    if (body.overrun || stream != STREAM_FILE) {
+    if (body.overrun || stream < STREAM_FILE) {
       count(f, STAT_perf_bad_compressed_data, record_offset(record->place));
       return true;
     }
@@ -173,7 +181,7 @@ static uint64_t payload_size(const perf_record *record) {
 
 // Frames the record whose header this is, if all of it is there.
 static bool take(framer *f, int which, const record_header *h, perf_record *record) {
-  record_stream *s = &f->streams[which];
+  record_stream *s = &f->streams.items[which];
   uint64_t end = s->offset + h->size;
   if (end > s->end) return false;
   if (h->size > UINT16_MAX && source_reach(s->bytes, end) < end) return false;
@@ -196,7 +204,7 @@ static bool take(framer *f, int which, const record_header *h, perf_record *reco
 
 // Frames a record of the expanded or the joined stream, if it has a whole one.
 static bool take_inner(framer *f, int which, perf_record *record) {
-  record_stream *s = &f->streams[which];
+  record_stream *s = &f->streams.items[which];
   record_header h;
   if (s->offset == s->end) return false;
   bool has_header = read_header(f, s, s->offset, &h);
@@ -209,12 +217,12 @@ static bool take_inner(framer *f, int which, perf_record *record) {
 }
 
 static framing end_of_data(framer *f) {
-  const record_stream *s = &f->streams[STREAM_FILE], *expanded = &f->streams[STREAM_EXPANDED];
+  const record_stream *s = &vec_last(&f->streams), *expanded = &f->streams.items[STREAM_EXPANDED];
   bool whole = f->end_is_known
                    ? s->offset >= s->end || source_reach(s->bytes, s->end) == s->end
                    : !source_peek(s->bytes, s->offset, 1) || f->damage_start != NO_OFFSET;
   if (!whole || expanded->offset < expanded->end ||
-      f->streams[STREAM_JOINED].end < f->joined_size) {
+      f->streams.items[STREAM_JOINED].end < f->joined_size) {
     count(f, STAT_perf_truncated, s->offset);
   } else if (f->damage_start == NO_OFFSET && f->end_is_known && s->offset < s->end) {
     count(f, STAT_perf_damaged_data, s->offset);
@@ -223,7 +231,7 @@ static framing end_of_data(framer *f) {
 }
 
 static framing search_for_records(framer *f) {
-  record_stream *s = &f->streams[STREAM_FILE];
+  record_stream *s = &vec_last(&f->streams);
   record_header h;
   for (int i = 0; i < SEARCH_STEP; i++) {
     if (!read_header(f, s, ++s->offset, &h)) return end_of_data(f);
@@ -236,13 +244,13 @@ static framing search_for_records(framer *f) {
 }
 
 static framing take_from_file(framer *f, perf_record *record) {
-  record_stream *s = &f->streams[STREAM_FILE];
+  record_stream *s = &vec_last(&f->streams);
   record_header h;
   if (f->damage_start != NO_OFFSET) return search_for_records(f);
   if (!read_header(f, s, s->offset, &h)) return end_of_data(f);
   bool known = perf_record_is_known(h.type);
   if (h.size >= RECORD_HEADER_SIZE && (known || leads_on(f, s, s->offset))) {
-    if (take(f, STREAM_FILE, &h, record)) return FRAMED;
+    if (take(f, (int)vec_last_id(&f->streams), &h, record)) return FRAMED;
     // What looks like records inside one that is cut short is not.
     if (s->offset + h.size <= s->end) return end_of_data(f);
   }

@@ -7,8 +7,10 @@
 #include "import/perf/abi.h"
 #include "io/inflate.h"
 
-// Where a record can be read again: its stream in the top two bits, then its offset.
+// Where a record can be read again: its stream in the top bits, then its offset.
 typedef uint64_t record_place;
+
+enum { STREAM_SHIFT = 48, MAX_PARTS = 8192 };
 
 typedef struct {
   uint32_t type;
@@ -18,15 +20,18 @@ typedef struct {
   extent payload;  // What follows an AUXTRACE or TRACING_DATA record, as far as the file has it.
 } perf_record;
 
-enum { STREAM_FILE, STREAM_EXPANDED, STREAM_JOINED, STREAM_COUNT };
+// The parts of a folder follow these.
+enum { STREAM_EXPANDED, STREAM_JOINED, STREAM_FILE };
+
+typedef struct {
+  source *bytes;
+  uint64_t offset, end;
+} record_stream;
 
 typedef struct {
   builder *builder;
   bool swap;
-  struct record_stream {
-    source *bytes;
-    uint64_t offset, end;
-  } streams[STREAM_COUNT];
+  VEC(record_stream) streams;  // The last is the file that is being framed.
   bool end_is_known;
   uint64_t damage_start;  // While looking for sound records; else NO_OFFSET.
   inflater *zstd;
@@ -42,6 +47,9 @@ bool perf_record_is_known(uint32_t type);
 // With a `size` of 0 the data goes on to the end of the file.
 void framer_start(framer *f, builder *b, bool swap, uint64_t offset, uint64_t size);
 
+// After FRAMER_ENDED: goes on with a file that has only records.
+void framer_add_part(framer *f, source *part);
+
 // Does a bounded amount of work. Interruptible.
 framing framer_next(framer *f, perf_record *record);
 
@@ -51,7 +59,9 @@ void framer_record(framer *f, record_place place, perf_record *record);
 // A part of a record's body, as bytes that can be read later.
 extent framer_extent(framer *f, const perf_record *record, reader part);
 
-// For stats. In a compressed or joined stream, it counts that stream's bytes.
-static inline uint64_t record_offset(record_place place) { return place & (UINT64_MAX >> 2); }
+// For stats. In a compressed or joined stream or a part, it counts that stream's bytes.
+static inline uint64_t record_offset(record_place place) {
+  return place & ((UINT64_C(1) << STREAM_SHIFT) - 1);
+}
 
 #endif

@@ -23,11 +23,6 @@ static void read_features(reader *r, perf_header *header) {
 }
 
 static void check(source *input, const perf_header *header) {
-  if (perf_has_feature(header, FEATURE_DIRECTORY)) {
-    fail(FAIL_INPUT,
-         "this is part of a `perf record --threads` folder, which is not supported; "
-         "make one file of it with `perf inject -i FOLDER -o FILE`");
-  }
   if (header->attr_size < LEAST_ATTR_ENTRY || header->attr_size > MAX_ATTR_ENTRY) {
     fail(FAIL_INPUT, "the perf.data header is damaged: it gives attributes a size of %llu",
          (unsigned long long)header->attr_size);
@@ -49,8 +44,8 @@ bool perf_has_magic(source *input) {
                    memcmp(magic, OLD_MAGIC, sizeof(uint64_t)) == 0);
 }
 
-void perf_header_read(source *input, perf_header *header) {
-  if (!perf_has_magic(input)) fail(FAIL_INPUT, "not a perf.data file");
+// Returns the size that the header gives itself.
+static uint64_t read_fields(source *input, perf_header *header, bool *is_cut) {
   reader r = source_peek_some(input, 0, FILE_HEADER_SIZE, false);
   const uint8_t *magic = read_bytes(&r, sizeof(uint64_t));
   // Before Linux 3.4 the magic was the same in both byte orders, so the header's size tells.
@@ -62,14 +57,30 @@ void perf_header_read(source *input, perf_header *header) {
   header->is_pipe = size == PIPE_HEADER_SIZE;
   if (header->is_pipe) {
     header->data.offset = size;
-    return;
+    return size;
   }
   header->attr_size = read_u64(&r);
   header->attrs = read_perf_section(&r);
   header->data = read_perf_section(&r);
   header->event_types = read_perf_section(&r);
   if (size > FEATURELESS_HEADER_SIZE) read_features(&r, header);
-  if (r.overrun) fail(FAIL_INPUT, "the perf.data file is cut short inside its header");
+  *is_cut = r.overrun;
+  return size;
+}
+
+bool perf_heads_folder(source *input) {
+  perf_header header;
+  bool is_cut = false;
+  return perf_has_magic(input) && read_fields(input, &header, &is_cut) &&
+         perf_has_feature(&header, FEATURE_DIRECTORY);
+}
+
+void perf_header_read(source *input, perf_header *header) {
+  if (!perf_has_magic(input)) fail(FAIL_INPUT, "not a perf.data file");
+  bool is_cut = false;
+  uint64_t size = read_fields(input, header, &is_cut);
+  if (header->is_pipe) return;
+  if (is_cut) fail(FAIL_INPUT, "the perf.data file is cut short inside its header");
   if (size < FEATURELESS_HEADER_SIZE) {
     fail(FAIL_INPUT, "the perf.data header is damaged: it gives its size as %d", (int)size);
   }

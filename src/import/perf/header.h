@@ -19,6 +19,9 @@ typedef struct {
 
 bool perf_has_magic(source *input);
 
+// Whether it is the `data` file of a folder (folder.h).
+bool perf_heads_folder(source *input);
+
 // Fails with FAIL_INPUT if the input is not a perf.data that can be read.
 void perf_header_read(source *input, perf_header *header);
 

@@ -5,6 +5,7 @@
 
 #include "import/perf/auxtrace.h"
 #include "import/perf/callchain.h"
+#include "import/perf/folder.h"
 #include "import/perf/state.h"
 #include "import/perf/tracepoint.h"
 
@@ -18,6 +19,7 @@ static void *open_recording(builder *b) {
   perf_state *p = mem_alloc(1, sizeof *p);
   p->builder = p->hardware.builder = b;
   perf_header_read(b->input, &p->header);
+  if (perf_has_feature(&p->header, FEATURE_DIRECTORY)) p->parts = perf_folder_count_parts(b->path);
   return p;
 }
 
@@ -166,7 +168,7 @@ static bool read_user_record(perf_state *p, const perf_record *record) {
   uint64_t offset = record_offset(record->place), number;
   switch (record->type) {
     case RECORD_FINISHED_ROUND:
-      order_end_round(&p->order);
+      if (!p->parts) order_end_round(&p->order);  // It promises nothing of other parts.
       return true;
     case RECORD_ATTR:
       if (!events_add(b, &p->events, &r, 0, offset)) return false;
@@ -250,6 +252,18 @@ __attribute__((always_inline)) static inline void fetch_next(const perf_record *
   }
 }
 
+static bool open_next_part(perf_state *p) {
+  while (p->next_part < p->parts) {
+    source *part = perf_folder_open_part(p->builder->path, p->next_part++);
+    if (part) {
+      framer_add_part(&p->framer, part);
+      return true;
+    }
+    stats_count(p->builder->stats, STAT_perf_part_missing, NO_OFFSET);
+  }
+  return false;
+}
+
 // Applies a record that is due, or else frames one. Returns true if that has added a sample.
 static inline bool advance(perf_state *p, perf_sample *fields) {
   perf_record record;
@@ -266,7 +280,7 @@ static inline bool advance(perf_state *p, perf_sample *fields) {
   framing result = p->stage == DRAINING ? FRAMER_ENDED : framer_next(&p->framer, &record);
   if (result == FRAMED) {
     route(p, &record);
-  } else if (result == FRAMER_ENDED) {
+  } else if (result == FRAMER_ENDED && !open_next_part(p)) {
     order_end_file(&p->order);
     p->stage++;
   }
@@ -288,7 +302,9 @@ bool perf_step(void *state) {
   perf_state *p = state;
   if (p->stage == FINISHING) {
     vec_free(&p->order.entries);
-    if (!auxtrace_finish_records(&p->hardware)) p->stage = DONE;
+    if (auxtrace_finish_records(&p->hardware)) return true;
+    perf_settle_time_of_day(p);
+    p->stage = DONE;
   }
   if (p->stage == DONE) return false;
   // The first step ends only when all that the header says is known.
@@ -330,6 +346,9 @@ const importer PERF_IMPORTER = {"perf",
                                 open_recording,
                                 perf_step,
                                 close_recording,
+                                .rare_rows = HAS_CLOCK_SNAPSHOTS,
                                 .step_stacks = perf_step_stacks,
                                 .hurry_stacks = perf_hurry_stacks,
-                                .sample_fields = sample_fields};
+                                .sample_fields = sample_fields,
+                                .step_timeline = perf_step_timeline,
+                                .step_tasks = perf_step_tasks};

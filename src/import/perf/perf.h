@@ -5,6 +5,8 @@
 //   perf.c                 the record pass             sample.c       a sample's fields
 //   records.c              samples, switches, losses   processes.c    tasks and mappings
 //   callchain.c            the stack pass              simpleperf.c   symbols inside the file
+//   counters.c             the members of groups       clock.c        the time of day
+//   folder.c               `perf record --threads`     sched.c        who ran when
 #ifndef IMPORT_PERF_PERF_H
 #define IMPORT_PERF_PERF_H
 

@@ -25,9 +25,11 @@ typedef struct {
   tracepoints tracepoints;
   bool has_new_formats;  // They may name events.
   framer framer;
+  uint32_t parts, next_part;  // Of a folder.
   time_order order;
   aux_recording hardware;
   struct stack_pass *stack_pass;
+  struct scheduling *scheduling;
 
   VEC(sample_place) places;  // Beside the trace's `samples.all`.
   u64_vec counter_totals;
@@ -66,6 +68,14 @@ static inline void perf_read_sample(perf_state *p, const perf_attr *attr, record
 // features.c. All return false for damaged bytes.
 bool perf_read_feature(perf_state *p, uint64_t feature, extent section);
 bool perf_read_build_id(perf_state *p, uint16_t misc, reader body);
+
+// clock.c: a feature section, and what can be told without it once the records are read.
+bool perf_read_clock_data(builder *b, reader r);
+void perf_settle_time_of_day(perf_state *p);
+
+// sched.c: steps of the task and timeline passes. Interruptible.
+bool perf_step_tasks(void *state);
+bool perf_step_timeline(void *state);
 
 // simpleperf.c
 bool simpleperf_read_feature(perf_state *p, uint64_t feature, reader section);

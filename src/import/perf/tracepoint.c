@@ -271,11 +271,39 @@ static void put_value(const field *f, reader bytes, text *json) {
   }
 }
 
-bool tracepoint_fields(builder *b, tracepoints *known, uint64_t config, reader raw, text *json) {
+static const event_format *usable_format(builder *b, tracepoints *known, uint64_t config) {
   formats *all = formats_of(known);
   event_format *e = find_format(all, config);
   if (e && !e->parsed) parse_format(b, e, all->long_size);
-  if (!e || !e->usable) return false;
+  return e && e->usable ? e : NULL;
+}
+
+static const field *find_field(const event_format *e, const char *name) {
+  for (size_t i = 0; e && i < e->fields.count; i++) {
+    if (strcmp(e->fields.items[i].name, name) == 0) return &e->fields.items[i];
+  }
+  return NULL;
+}
+
+int64_t tracepoint_number(builder *b, tracepoints *known, uint64_t config, reader raw,
+                          const char *name) {
+  const field *f = find_field(usable_format(b, known, config), name);
+  if (!f || f->element_size) return NO_VALUE;
+  reader bytes = field_bytes(f, raw);
+  return bytes.overrun ? NO_VALUE : read_number(&bytes, f->size, f->is_signed);
+}
+
+span tracepoint_text(builder *b, tracepoints *known, uint64_t config, reader raw,
+                     const char *name) {
+  const field *f = find_field(usable_format(b, known, config), name);
+  if (!f || !f->is_text) return (span){0};
+  reader bytes = field_bytes(f, raw);
+  return read_padded_string(&bytes, bytes.left);
+}
+
+bool tracepoint_fields(builder *b, tracepoints *known, uint64_t config, reader raw, text *json) {
+  const event_format *e = usable_format(b, known, config);
+  if (!e) return false;
   text_puts(json, "{");
   for (size_t i = 0; i < e->fields.count; i++) {
     checkpoint();
