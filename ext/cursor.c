@@ -11,6 +11,7 @@ enum {
 
 static void free_memory(chore *self) {
   cursor_memory *memory = (cursor_memory *)self;
+  index_release(memory->index);
   rowset_release(memory->result);
   vec_free(&memory->scratch);
   vec_free(&memory->unsorted);
@@ -283,9 +284,18 @@ static void gather(cursor *c) {
   keep_rowids(c);
 }
 
+static void release_index(cursor *c) {
+  c->index = NULL;
+  if (!c->memory) return;
+  index_release(c->memory->index);
+  c->memory->index = NULL;
+}
+
 static void walk_indexed(cursor *c) {
   const selection *s = &c->selected;
-  row_index *index = index_find(c->set, s);
+  release_index(c);
+  cursor_memory *memory = cursor_own_memory(c);
+  row_index *index = memory->index = index_acquire(c->set, s);
   if (is_by_id(s) && !index->built && index->scanned < max_u64(c->known.count, 1)) {
     walk_every_row(c);  // Lazy, and cheaper for a question that is asked once.
     c->walk.missed = index;
@@ -354,7 +364,7 @@ bool cursor_start(cursor *c) {
 static void choose_rowset(cursor *c) {
   if (c->set && rowset_is_for(c->set, c->selected.arguments)) return;
   c->set = NULL;
-  c->index = NULL;
+  release_index(c);
   c->free_columns = 0;
   if (c->table->stored) {
     c->set = rowset_acquire(c->trace, c->table, NULL);

@@ -12,6 +12,7 @@
 typedef struct {
   chore freeing;
   rowset *result;
+  row_index *index;
   text scratch;
   pair_vec unsorted;
   sorter sorting;
@@ -50,7 +51,7 @@ typedef struct cursor {
   rows known;              // Rows known to exist. The items may be read only for `free_columns`.
   bool complete;           // There are no others.
   uint64_t free_columns;   // A bit for each that needs no lock.
-  const row_index *index;  // The last one that was used.
+  const row_index *index;  // The memory's, if that is built.
   walk walk;
 
   // Of a streamed table.

@@ -10,6 +10,7 @@ enum {
   DENSE_CODES_PER_ROW = 2,  // Up to here, each value has a bucket of its own, as ids do.
   ROWS_PER_STRETCH = 4,
   ROWS_PER_HASH_BUCKET = 2,
+  IDLE_KEYED_INDEXES = 16,  // Keys can be combined in too many ways to keep them all.
 };
 
 typedef struct index_progress {
@@ -38,14 +39,58 @@ bool index_serves(const row_index *index, const selection *s) {
   return same;
 }
 
-row_index *index_find(rowset *set, const selection *s) {
-  row_index *index = set->indexes;
-  while (index && !index_serves(index, s)) index = index->next;
-  if (index) return index;
-  index = rowset_allocate(set, 1, sizeof *index);
-  *index = (row_index){.next = set->indexes, .key_count = s->key_count, .ordered = s->range.column};
-  memcpy(index->keys, s->keys, s->key_count * sizeof *s->keys);
+static void end_progress(row_index *index) {
+  progress *p = index->progress;
+  index->progress = NULL;
+  vec_free(&p->scratch);
+  vec_free(&p->pairs);
+  mem_free(p->text_buckets);
+  mem_free(p->codes);
+  mem_free(p);
+}
+
+static void unbuild(row_index *index) {
+  if (index->progress) end_progress(index);
+  mem_free(index->ids);
+  mem_free(index->starts);
+  mem_free(index->hashes);
+  index->ids = index->starts = index->hashes = NULL;
+  index->scanned = 0;
+  index->built = false;
+}
+
+static void evict(row_index *newest) {
+  int idle = 0;
+  for (row_index *index = newest; index; index = index->next) {
+    if (!index->key_count || !index->starts || index->users) continue;
+    if (++idle > IDLE_KEYED_INDEXES) unbuild(index);
+  }
+}
+
+// Moves it to the front.
+static row_index *find(rowset *set, const selection *s) {
+  row_index **link = &set->indexes;
+  while (*link && !index_serves(*link, s)) link = &(*link)->next;
+  row_index *index = *link;
+  if (index) {
+    *link = index->next;
+  } else {
+    index = rowset_allocate(set, 1, sizeof *index);
+    *index = (row_index){.key_count = s->key_count, .ordered = s->range.column};
+    memcpy(index->keys, s->keys, s->key_count * sizeof *s->keys);
+  }
+  index->next = set->indexes;
   return set->indexes = index;
+}
+
+row_index *index_acquire(rowset *set, const selection *s) {
+  row_index *index = find(set, s);
+  index->users++;
+  return index;
+}
+
+void index_release(row_index *index) {
+  if (index) index->users--;
 }
 
 // ---- Buckets ----
@@ -212,6 +257,7 @@ static void place(progress *p) {
   } else {
     mem_free(p->codes);
   }
+  p->codes = NULL;
 }
 
 static void sort_bucket(void *context) {
@@ -249,7 +295,7 @@ static void begin(void *context) {
 
 static const row_index *build_base(rowset *set, int ordered) {
   selection unkeyed = {.range.column = ordered};
-  row_index *base = index_find(set, &unkeyed);
+  row_index *base = find(set, &unkeyed);
   index_build(set, base);
   return base;
 }
@@ -263,6 +309,7 @@ void index_build(rowset *set, row_index *index) {
   }
   for (size_t i = 0; i < index->key_count; i++) rowset_settle(set, index->keys[i].column);
   if (index->ordered >= 0) rowset_settle(set, index->ordered);
+  evict(set->indexes);
   if (!index->progress) rowset_run(set, begin, index);
   progress *p = index->progress;
   p->set = set;
@@ -271,11 +318,7 @@ void index_build(rowset *set, row_index *index) {
   for (; p->stage < COUNT_OF(STAGES); p->stage++, p->at = 0) STAGES[p->stage](p);
   index->is_id_order = index->key_count ? !p->base || !p->base->ids : !index->ids;
   index->built = true;
-  index->progress = NULL;
-  vec_free(&p->scratch);
-  vec_free(&p->pairs);
-  mem_free(p->text_buckets);
-  mem_free(p);
+  end_progress(index);
 }
 
 // ---- Searching ----

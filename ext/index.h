@@ -6,7 +6,8 @@
 //   With keys, a bucket has the rows whose keys hash to it, in the order of one more column if the
 //   index has one.
 //
-// Rows that are otherwise equal come by id. A built index never changes, and needs no lock.
+// Rows that are otherwise equal come by id. While it has users, a built index never changes, and
+// needs no lock.
 #ifndef EXT_INDEX_H
 #define EXT_INDEX_H
 
@@ -18,6 +19,7 @@ typedef struct row_index {
   size_t key_count;
   int ordered;       // A column, or COLUMN_NONE.
   uint64_t scanned;  // Rows that were read for want of this index.
+  int users;
   bool built;
   struct index_progress *progress;
 
@@ -34,8 +36,9 @@ typedef struct row_index {
 // Whether it is the index for a selection's keys and range column.
 bool index_serves(const row_index *index, const selection *s);
 
-// That index, which may not be built yet. Needs the lock.
-row_index *index_find(rowset *set, const selection *s);
+// That index, which may not be built yet, with one more user. Both need the lock. NULL is allowed.
+row_index *index_acquire(rowset *set, const selection *s);
+void index_release(row_index *index);
 
 // Completes the rows and builds the index. Needs the lock. Interruptible.
 void index_build(rowset *set, row_index *index);

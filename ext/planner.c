@@ -213,11 +213,21 @@ static bool can_be_key(const planner *p, int index) {
   return c->type != TYPE_REAL && !c->first_row && equality_on(p, index) >= 0;
 }
 
+// Whether the statement takes the first rows in some order, as Datasette does for a page. SQLite
+// would sort a list's rows as they come, and so leave ties by its values instead of by id.
+static bool is_page(const planner *p) {
+  bool limited = false;
+  for (int i = 0; i < p->info->nConstraint; i++) {
+    limited |= p->info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_LIMIT;
+  }
+  return limited && p->info->nOrderBy && !p->table->finder;
+}
+
 // Of the columns that are compared with lists, only the best: each list multiplies the look-ups.
 static key_list choose_keys(const planner *p) {
   int listed = COLUMN_NONE;
   for (int index = 0; index < (int)p->table->column_count; index++) {
-    if (!can_be_key(p, index) || !is_list(p, equality_on(p, index))) continue;
+    if (!can_be_key(p, index) || !is_list(p, equality_on(p, index)) || is_page(p)) continue;
     if (listed < 0 || distinct_values(p, index) > distinct_values(p, listed)) listed = index;
   }
   key_list keys = {0};
@@ -235,6 +245,7 @@ static int choose_range(const planner *p) {
   for (int index = 0; index < (int)p->table->column_count; index++) {
     const column *c = &p->table->columns[index];
     if (can_be_key(p, index) || (p->table->finder && !c->first_row)) continue;
+    if (equality_on(p, index) >= 0 && is_list(p, equality_on(p, index)) && is_page(p)) continue;
     if (share_left(p, index) < least) least = share_left(p, index), best = index;
   }
   return best;

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-// A little over 10,000 instructions, in a tenth of a millisecond.
+// About 12,000 instructions, in a tenth of a millisecond.
 static const char BUSY_WORK[] =
-    "WITH n(i) AS (VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10), (11), (12)) "
+    "WITH n(i) AS (VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10), (11)) "
     "SELECT 1 FROM n a, n b, n c WHERE a.i + b.i + c.i + c.i = 0";
 
 // A host may finalize every statement that sqlite3_next_stmt() lists, and so the query.

@@ -124,6 +124,10 @@ typedef struct stack_rows {
   } recent[4];
   size_t oldest;
   callsite_links links;
+  struct stack_place {
+    uint64_t row_plus_one;
+    uint32_t stack, within;  // Callsites.
+  } last;                    // The row that was read or found last.
 } stack_rows;
 
 static stack_rows *stack_rows_of(trace *t) {
@@ -177,17 +181,25 @@ static const struct unrolled_stack *stack_of_row(const row *r) {
   return stack;
 }
 
-static uint32_t frame_of_row(const row *r) {
-  const struct unrolled_stack *stack = stack_of_row(r);
-  return r->trace->profile.stacks.callsites.items[stack->path.items[r->id - stack->first_row]]
-      .frame;
+static struct stack_place place_of_row(const row *r) {
+  struct stack_place *last = &stack_rows_of(r->trace)->last;
+  if (last->row_plus_one != r->id + 1) {
+    const struct unrolled_stack *stack = stack_of_row(r);
+    *last = (struct stack_place){r->id + 1, stack->callsite,
+                                 stack->path.items[r->id - stack->first_row]};
+  }
+  return *last;
 }
 
-static value row_callsite(const row *r) { return id_value(stack_of_row(r)->callsite); }
-
-static value row_depth(const row *r) {
-  return integer_value((int64_t)(r->id - stack_of_row(r)->first_row));
+static const callsite *callsite_within(const row *r) {
+  return &r->trace->profile.stacks.callsites.items[place_of_row(r).within];
 }
+
+static uint32_t frame_of_row(const row *r) { return callsite_within(r)->frame; }
+
+static value row_callsite(const row *r) { return id_value(place_of_row(r).stack); }
+
+static value row_depth(const row *r) { return integer_value(callsite_within(r)->depth); }
 
 static value row_frame(const row *r) { return id_value(frame_of_row(r)); }
 
@@ -227,9 +239,10 @@ static void restart_search(void *search) { frame_search_restart(search); }
 static void add_sought_frame(void *search, uint32_t id) { frame_search_add(search, id); }
 
 static bool next_found_row(trace *t, void *search, uint64_t *id) {
-  uint32_t callsite_id, depth;
-  if (!frame_search_next(search, &callsite_id, &depth)) return false;
-  *id = first_row_of_callsite(t, callsite_id) + depth;
+  uint32_t stack, within;
+  if (!frame_search_next(search, &stack, &within)) return false;
+  *id = first_row_of_callsite(t, stack) + t->profile.stacks.callsites.items[within].depth;
+  t->stack_rows->last = (struct stack_place){*id + 1, stack, within};
   return true;
 }
 

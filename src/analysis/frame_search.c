@@ -11,9 +11,9 @@ struct frame_search {
   const callsite_links *links;
   size_t count;
   size_t next;       // Where the sweep goes on.
-  uint32_t reached;  // The callsite that `depths` are of.
-  size_t depths_left;
-  uint32_t depths[MAX_STACK_DEPTH + 1];  // Falling.
+  uint32_t reached;  // The callsite whose stack has `found`.
+  size_t found_count;
+  uint32_t found[MAX_STACK_DEPTH + 1];  // The deepest first.
   uint32_t *nearest;  // Of a marked callsite: the deepest in its stack that has one of the frames.
   uint64_t marks[];
 };
@@ -53,7 +53,7 @@ frame_search *frame_search_open(const stacks *s, callsite_links *links) {
 
 void frame_search_restart(frame_search *search) {
   memset(search->marks, 0, mark_words(search->count) * sizeof *search->marks);
-  search->next = search->depths_left = 0;
+  search->next = search->found_count = 0;
 }
 
 static bool is_marked(const frame_search *search, uint32_t id) {
@@ -84,17 +84,15 @@ static bool reach_next(frame_search *search) {
   for (uint32_t child = links[id].first_child; child != NO_ID; child = links[child].next_sibling) {
     if (!is_marked(search, child)) mark(search, child, search->nearest[id]);
   }
-  while (is_marked(search, id)) {
-    const callsite *found = &search->callsites[search->nearest[id]];
-    search->depths[search->depths_left++] = found->depth;
-    id = found->parent;
+  for (; is_marked(search, id); id = search->callsites[search->nearest[id]].parent) {
+    search->found[search->found_count++] = search->nearest[id];
   }
   return true;
 }
 
-bool frame_search_next(frame_search *search, uint32_t *callsite_id, uint32_t *depth) {
-  if (!search->depths_left && !reach_next(search)) return false;
-  *callsite_id = search->reached;
-  *depth = search->depths[--search->depths_left];
+bool frame_search_next(frame_search *search, uint32_t *stack, uint32_t *within) {
+  if (!search->found_count && !reach_next(search)) return false;
+  *stack = search->reached;
+  *within = search->found[--search->found_count];
   return true;
 }

@@ -26,8 +26,8 @@ void frame_search_restart(frame_search *search);
 // All frames come before the first result.
 void frame_search_add(frame_search *search, uint32_t frame_id);
 
-// The next stack and depth that has one of the frames, by callsite and then by depth. False after
-// the last.
-bool frame_search_next(frame_search *search, uint32_t *callsite_id, uint32_t *depth);
+// The next stack that has one of the frames, and the callsite within it that does: by stack and
+// then by depth. False after the last.
+bool frame_search_next(frame_search *search, uint32_t *stack, uint32_t *within);
 
 #endif

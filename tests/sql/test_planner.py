@@ -1,6 +1,7 @@
 """Look-ups, ranges, order and joins give what SQLite gives on an ordinary table."""
 
 import sqlite3
+from itertools import combinations
 
 import pytest
 
@@ -29,6 +30,25 @@ def test_paging_through_ties_gives_each_row_once(open_trace, tmp_path):
                 expected = twins.db.column(f"SELECT rowid FROM main.{table} ORDER BY {order}")
                 size = len(expected) // 3 + 1
                 assert twins.page(table, column, direction, size) == expected, (table, order)
+
+
+@pytest.mark.parametrize("where", ["cpu IN (2, 0, 1)", "period = 9", "ts > 9000 AND cpu = 1"])
+def test_paging_through_ties_with_a_filter(open_trace, tmp_path, where):
+    twins = Twins(open_trace, scenes.busy(tmp_path))
+    query = f"SELECT rowid FROM main.perf_sample WHERE {where} ORDER BY event_id DESC, rowid"
+    expected = twins.db.column(query)
+    assert twins.page("perf_sample", "event_id", True, 5, where) == expected != []
+
+
+def test_a_running_query_keeps_its_index_among_many(open_trace, tmp_path):
+    twins = Twins(open_trace, scenes.busy(tmp_path))
+    query = "SELECT id FROM @.perf_sample WHERE cpu = 1 AND cpu_mode = 'user' ORDER BY ts"
+    expected, running = twins.check(query, ordered=True), twins.db.execute(twins.ours(query))
+    for _ in range(2):
+        for pair in combinations(twins.columns["perf_sample"][1:9], 2):
+            join = f"@.perf_sample a CROSS JOIN @.perf_sample b USING ({', '.join(pair)})"
+            twins.check(f"SELECT a.id, b.id FROM {join} WHERE a.id < 3")
+    assert running.fetchall() == expected and len(expected) > 20
 
 
 @pytest.mark.parametrize(
@@ -129,6 +149,7 @@ AROUND_RUN = "(caller = 'run' OR callee = 'run')"
         (f"profile_call WHERE inlined IN (0, 1) AND {AROUND_RUN}", 8),
         (f"(SELECT {FIRST} AS s LIMIT 1), profile_call(s) WHERE {AROUND_RUN}", 2),
         (f"thread LEFT JOIN profile_call(NULL, 1) ON {AROUND_RUN} WHERE tid AND caller > ''", 4),
+        (f"(SELECT 1 WHERE 0) RIGHT JOIN profile_call(NULL, 1) WHERE {AROUND_RUN}", 4),
         ("profile_function f, profile_call(NULL, 0) WHERE caller = name OR callee = name", 12),
         ("profile_tree WHERE (inlined = 0 AND id = 2) OR (inlined = 1 AND id = 2)", 2),
         ("profile_tree WHERE (inlined = 1 AND name = 'main') OR (inlined = 1 AND depth = 0)", 1),
@@ -193,7 +214,7 @@ PARTS = """WITH part AS MATERIALIZED (
     "sql, steps",
     [
         (
-            "SELECT 1 FROM request r JOIN stack_sample s ON s.utid = r.utid AND ts BETWEEN t0 AND t1",
+            "SELECT 1 FROM request r, stack_sample s ON s.utid = r.utid AND ts BETWEEN t0 AND t1",
             ["SCAN r", "utid= ts>= ts<="],
         ),
         *(
@@ -219,12 +240,12 @@ PARTS = """WITH part AS MATERIALIZED (
             ["SCAN", "SCAN c ", "name="],
         ),
         (
-            "SELECT 1 FROM stack_profile_frame a JOIN stack_profile_frame b USING (mapping, rel_pc)",
+            "SELECT 1 FROM stack_profile_frame a, stack_profile_frame b USING (mapping, rel_pc)",
             ["SCAN", "mapping= rel_pc="],
         ),
         ("SELECT 1 FROM profile_folded a JOIN profile_folded b USING (stack)", ["SCAN", "stack="]),
         (
-            "SELECT 1 FROM profile_function a, profile_function b ON a.name = b.name COLLATE NOCASE",
+            "SELECT 1 FROM profile_line a, profile_function b ON a.name = b.name COLLATE NOCASE",
             ["SCAN", "name="],
         ),
     ],

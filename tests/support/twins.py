@@ -51,10 +51,10 @@ class Twins:
         assert ours == theirs if ordered else Counter(ours) == Counter(theirs), self.ours(sql)
         return ours
 
-    def page(self, table, column, descending, size):
+    def page(self, table, column, descending, size, where="1"):
         """The rowids, fetched as Datasette does: only later pages name the rowid in their order."""
         order = f"{column} DESC" if descending else column
-        source = self.ours(f"SELECT rowid, {column} FROM @.{table}")
+        source = self.ours(f"SELECT rowid, {column} FROM @.{table} WHERE {where}")
         found = page = self.db.rows(f"{source} ORDER BY {order} LIMIT {size}")
         while page:
             rowid, value = page[-1]
@@ -63,7 +63,7 @@ class Twins:
             else:
                 beyond = f"{column} > ?1" if value is not None else f"{column} NOTNULL"
             rest = f"{beyond} OR ({column} IS ?1 AND rowid > ?2)"
-            query = f"{source} WHERE {rest} ORDER BY {order}, rowid LIMIT {size}"
+            query = f"{source} AND ({rest}) ORDER BY {order}, rowid LIMIT {size}"
             page = self.db.rows(query, value, rowid)
             found = found + page
         return [rowid for rowid, _ in found]
