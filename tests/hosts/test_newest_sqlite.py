@@ -5,7 +5,7 @@ import sys
 
 from support import db, hosts
 
-TESTS = ["test_planner.py", "test_promises.py", "test_sample_set.py"]
+TESTS = ["test_planner.py", "test_promises.py", "test_sample_set.py", "test_released.py"]
 
 
 def test_the_engine(newest_sqlite_home):
@@ -18,4 +18,5 @@ def test_the_engine(newest_sqlite_home):
     version = "import sqlite3; print(sqlite3.sqlite_version)"
     assert hosts.run(sys.executable, "-c", version, env=environment).stdout.strip() == newest
     files = [db.ROOT / "tests/sql" / name for name in TESTS]
-    hosts.run(sys.executable, "-m", "pytest", "-q", *files, env=environment)
+    changes = db.ROOT / "tests/faults/test_changes.py"
+    hosts.run(sys.executable, "-m", "pytest", *files, changes, env=environment)
