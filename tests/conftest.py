@@ -9,6 +9,16 @@ import pytest
 from support import db
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """With PROFIMPORT_NEEDS_SHARED=1, as in CI, a test that lacks ../shared fails."""
+    report = (yield).get_result()
+    is_needed = os.environ.get("PROFIMPORT_NEEDS_SHARED") == "1"
+    if is_needed and report.skipped and "../shared" in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr[-1]}, and PROFIMPORT_NEEDS_SHARED=1"
+
+
 @pytest.fixture
 def connect():
     """connect(database=':memory:'): a connection that is closed after the test."""
