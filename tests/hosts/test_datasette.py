@@ -9,8 +9,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from support import db, hosts
+from support import db, hosts, scenes
 from support.hosts import HOTTEST, HOTTEST_ROWS
+from support.jitdump import Jitdump
+from support.perfdata import PID, PerfData
 
 
 def drawn(server, database="shop", **filters):
@@ -57,6 +59,56 @@ def test_paging_gives_each_row_once(server, query):
         ids += [row["id"] for row in page["rows"]]
         more = page["next"] and {"_next": page["next"]}
     assert sorted(ids) == list(range(205))
+
+
+def jit_trace(folder):
+    """Code that is loaded and sampled, with few distinct names and sizes."""
+    trace, dump = PerfData(), Jitdump()
+    trace.comm("node", time=0)
+    dump.announce(trace, folder)
+    for number in range(40):
+        address = hosts.BASE + 0x100 * number
+        dump.load(f"f{number % 5}", address, 0x10 << number % 3, time=10 + number // 4)
+        trace.sample(address + 4, hosts.BASE + 4, time=100 + number // 3, period=number % 4 + 1)
+    dump.write(folder / f"jit-{PID}.dump")
+    return trace.write(folder / "jit.data")
+
+
+def paged_rows(server, table, size, **sort):
+    rows, more = [], {}
+    while more is not None:
+        page = server.json(
+            f"{table}.json", _size=size, _nocount=1, _nofacet=1, _nosuggest=1, **sort, **more
+        )
+        rows += map(json.dumps, page["rows"])
+        more = page["next"] and {"_next": page["next"]}
+    return rows
+
+
+@pytest.mark.parametrize("kind", ["demo", "jit"])
+def test_paging_through_ties_in_every_table(serve, open_trace, tmp_path, kind):
+    path = db.TESTDATA / "demo/perf.data" if kind == "demo" else jit_trace(tmp_path)
+    server, own, paged = serve("profimport", path), open_trace(path), set()
+    for table in scenes.table_names(own):
+        count = own.value(f"SELECT count(*) FROM {table}")
+        values = {
+            name: own.value(f'SELECT count(*) FROM (SELECT DISTINCT "{name}" FROM {table})')
+            for _, name, *_ in own.rows(f"PRAGMA table_info({table})")
+        }
+        tied = [name for name in values if values[name] < count]
+        if not tied:
+            continue
+        paged.add(table)
+        url, size = f"/{path.stem}/{table}", min(count // 3 + 1, 1000)
+        every = paged_rows(server, url, size)
+        assert len(set(every)) == count
+        # The columns with the fewest values and with the most.
+        for name in {min(tied, key=values.get), max(tied, key=values.get)}:
+            for direction in "_sort", "_sort_desc":
+                rows = paged_rows(server, url, size, **{direction: name})
+                assert sorted(rows) == sorted(every), (table, direction, name)
+    assert paged >= {"perf_sample", "callsite_frame", "profile_tree"}
+    assert kind == "demo" or paged >= {"jit_code", "jit_frame"}
 
 
 def test_paging_an_analysis(server):
