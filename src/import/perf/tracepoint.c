@@ -13,9 +13,10 @@
 
 #include <event-parse.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <regex.h>
 #include <stdlib.h>
+
+#include "base/process_lock.h"
 
 enum { MAX_TRACING_DATA = 64 << 20, MAX_FIELDS = 512, MAX_LINE = 512 };
 
@@ -205,7 +206,7 @@ static field describe(builder *b, const struct tep_format_field *f, uint8_t long
 
 static void parse_format(builder *b, event_format *e, uint8_t long_size) {
   // Before 1.8, libtraceevent keeps the text that it is parsing in global variables.
-  static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+  static process_lock library_lock;
   parser *p = mem_alloc_owner(sizeof *p, release_parser);
   // Neither library survives a failed allocation, so first see that there is room for them all.
   enum { ROOM = 2 << 20 };
@@ -215,9 +216,9 @@ static void parse_format(builder *b, event_format *e, uint8_t long_size) {
   if (!p->compiled || !p->library) fail_memory();
   if (vet_format(p, e->lines)) {
     struct tep_event *event = NULL;
-    pthread_mutex_lock(&library_lock);
+    process_lock_take(&library_lock);
     int status = tep_parse_format(p->library, &event, p->vetted.items, p->vetted.count, "system");
-    pthread_mutex_unlock(&library_lock);
+    process_lock_release(&library_lock);
     if (status != TEP_ERRNO__SUCCESS || !event || event->flags & TEP_EVENT_FL_FAILED) fail_memory();
     for (const struct tep_format_field *f = event->format.fields; f; f = f->next) {
       if (!starts_with(f->name, "common_")) vec_push(&e->fields, describe(b, f, long_size));

@@ -1,19 +1,18 @@
 #include "import/perf/etm/opencsd.h"
 
-#include <pthread.h>
-
+#include "base/process_lock.h"
 #include "base/region.h"
 
 // Creating or destroying a decoder changes the library's global lists. While decoding, it shares
 // only the error logger, which is told to keep nothing and has no output.
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static process_lock library_lock;
 static bool logger_is_off;
 
 static void destroy(void *block) {
   opencsd *decoder = block;
-  pthread_mutex_lock(&library_lock);
+  process_lock_take(&library_lock);
   ocsd_destroy_dcd_tree(decoder->tree);
-  pthread_mutex_unlock(&library_lock);
+  process_lock_release(&library_lock);
   decoder->tree = NULL;
 }
 
@@ -57,9 +56,9 @@ opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks
   decoder->registers = *registers;
   if (registers->reg_idr8 > MAX_SPECULATION_DEPTH) return decoder;
   opencsd_check_room();
-  pthread_mutex_lock(&library_lock);
+  process_lock_take(&library_lock);
   ocsd_err_t error = build(decoder, callbacks, context);
-  pthread_mutex_unlock(&library_lock);
+  process_lock_release(&library_lock);
   if (error) destroy(decoder);
   if (error == OCSD_ERR_MEM) fail_memory();
   return decoder;
