@@ -1,7 +1,7 @@
 #include "builder/unwind/unwind.h"
 
+#include "builder/unwind/expression.h"
 #include "builder/unwind/instruction.h"
-#include "object/unwind/expression.h"
 #include "object/unwind/rules.h"
 
 enum {

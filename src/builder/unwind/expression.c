@@ -1,4 +1,4 @@
-#include "object/unwind/expression.h"
+#include "builder/unwind/expression.h"
 
 #include <dwarf.h>
 

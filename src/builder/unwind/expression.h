@@ -1,6 +1,6 @@
 // The DWARF expressions of unwind rules, as PLTs, signal frames and realigned stacks use them.
-#ifndef OBJECT_UNWIND_EXPRESSION_H
-#define OBJECT_UNWIND_EXPRESSION_H
+#ifndef BUILDER_UNWIND_EXPRESSION_H
+#define BUILDER_UNWIND_EXPRESSION_H
 
 #include "object/unwind/machine.h"
 #include "profile/samples.h"
