@@ -21,9 +21,9 @@ def run(*words, **options):
     )
 
 
-def record(output, *command, options=(), cwd=None):
+def record(output, *command, options=(), cwd=None, clock="mono"):
     """Samples a command's user space. Returns why perf could not, or None."""
-    common = ["-q", "-N", "-k", "mono", "-e", "cpu-clock:u", "-F", "2000", "-g", "-o", output]
+    common = ["-q", "-N", "-k", clock, "-e", "cpu-clock:u", "-F", "2000", "-g", "-o", output]
     done = run("record", *common, *options, "--", *command, cwd=cwd)
     return done.stderr.decode(errors="replace") or "no reason given" if done.returncode else None
 
