@@ -255,9 +255,9 @@ static bool last_sample_is_cut(script_reader *r, span leftover) {
   const call_chain *c = &r->chain;
   if (!c->links.count) return unended || r->has_chains || !trim(r->head.tail).size;
   if (source_damage(r->builder->input)) return unended || !r->frame_is_in_head;
-  const chain_link *last = &vec_last(&c->links);
   bool expects_binary = r->has_binaries || chain_line(c, 0)->has_binary;
-  return unended && expects_binary && !last->file && !c->known.items[last->known].has_binary;
+  bool looks_whole = span_ends_with(trim(leftover), ")") || vec_last(&c->links).file;
+  return unended && expects_binary && !looks_whole;
 }
 
 static void finish(script_reader *r, span leftover) {
