@@ -1,0 +1,165 @@
+#include "import/jfr/fields.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "import/jfr/names.h"
+
+#define LEFT_OUT "\"\xe2\x80\xa6\""
+
+typedef struct {
+  jfr_chunk *chunk;
+  text *json;
+  size_t room;  // For constants.
+} writer;
+
+static void write_value(writer *w, reader *r, const jfr_field *f, int depth);
+
+static void write_name(writer *w, const char *name) {
+  if (name) {
+    text_append_json(w->json, name, strlen(name));
+  } else {
+    text_puts(w->json, "null");
+  }
+}
+
+// The JVM writes the least long for a time that is not known, and the greatest for "forever".
+static int64_t in_nanoseconds(const jfr_chunk *c, const jfr_field *f, int64_t value) {
+  if (value == INT64_MIN || value == INT64_MAX) return value;
+  if (!f->unit_ns) return f->time == TIME_STAMP ? chunk_time(c, value) : chunk_span(c, value);
+  int64_t ns;
+  if (!__builtin_mul_overflow(value, f->unit_ns, &ns)) return ns;
+  return value > 0 ? INT64_MAX : NO_VALUE;
+}
+
+static void write_integer(writer *w, reader *r, const jfr_field *f) {
+  int64_t value = jfr_integer(r, f);
+  if (f->type->kind == KIND_BOOLEAN) {
+    text_puts(w->json, value ? "true" : "false");
+  } else if (f->type->kind == KIND_CHAR) {
+    text *character = &w->chunk->scratch;
+    character->count = 0;
+    jfr_append_character(character, (uint32_t)value);
+    text_append_json(w->json, character->items, character->count);
+  } else if (f->time && (value = in_nanoseconds(w->chunk, f, value)) == NO_VALUE) {
+    text_puts(w->json, "null");
+  } else {
+    text_printf(w->json, "%" PRId64, value);
+  }
+}
+
+// With the fewest digits that give it back.
+static void write_real(writer *w, reader *r, bool is_float) {
+  union {
+    uint32_t bits;
+    float value;
+  } narrow = {is_float ? read_u32(r) : 0};
+  union {
+    uint64_t bits;
+    double value;
+  } wide = {is_float ? 0 : read_u64(r)};
+  double value = is_float ? narrow.value : wide.value;
+  char digits[40] = "null";
+  for (int count = is_float ? FLT_DIG : DBL_DIG; isfinite(value) && count <= DBL_DECIMAL_DIG;) {
+    snprintf(digits, sizeof digits, "%.*g", count++, value);
+    if (is_float ? strtof(digits, NULL) == narrow.value : strtod(digits, NULL) == value) break;
+  }
+  char *comma = strchr(digits, ',');  // The host's locale may have one.
+  if (comma) *comma = '.';
+  text_puts(w->json, digits);
+}
+
+static void write_constant(writer *w, const jfr_field *f, uint64_t key, int depth) {
+  jfr_constant *constant = chunk_constant(w->chunk, f->type, key);
+  if (!constant) {
+    text_puts(w->json, "null");
+    return;
+  }
+  jfr_kind kind = f->type->kind;
+  bool is_named = kind == KIND_CLASS || kind == KIND_THREAD || kind == KIND_METHOD;
+  const char *name = is_named ? constant_name(w->chunk, f->type, constant) : NULL;
+  size_t size = 1 + (!is_named ? constant->size : name ? strlen(name) : 0);
+  if (size > w->room) {
+    text_puts(w->json, LEFT_OUT);
+    return;
+  }
+  size_t start = w->json->count, room = w->room -= size;
+  reader value = constant_value(w->chunk, constant);
+  jfr_field inner = *f;
+  inner.is_key = false;
+  if (is_named) {
+    write_name(w, name);
+  } else {
+    write_value(w, &value, &inner, depth + 1);
+  }
+  w->room = min_u64(w->room, room - min_u64(room, w->json->count - start));
+}
+
+static void write_string(writer *w, reader *r, const jfr_field *f, int depth) {
+  text *string = &w->chunk->scratch;
+  string->count = 0;
+  uint64_t key;
+  jfr_string_kind kind = jfr_string(r, string, &key);
+  if (kind == STRING_POOLED) write_constant(w, f, key, depth);
+  if (kind == STRING_GIVEN) text_append_json(w->json, string->items, string->count);
+  if (kind == STRING_NULL) text_puts(w->json, "null");
+}
+
+static void write_field(writer *w, reader *r, const jfr_field *f, int depth) {
+  if (!f->is_array) {
+    write_value(w, r, f, depth);
+    return;
+  }
+  text_puts(w->json, "[");
+  for (size_t i = 0, count = jfr_count(r); i < count && !r->overrun; i++) {
+    if (i) text_puts(w->json, ",");
+    write_value(w, r, f, depth);
+  }
+  text_puts(w->json, "]");
+}
+
+static void write_object(writer *w, reader *r, const jfr_type *type, int depth) {
+  const char *separator = "";
+  text_puts(w->json, "{");
+  for (size_t i = 0; i < type->field_count && !r->overrun; i++) {
+    const jfr_field *f = &type->fields[i];
+    if (depth == 0 && f->role != ROLE_NONE && f->role != ROLE_WEIGHT) {
+      skip_field(r, f);
+      continue;
+    }
+    text_puts(w->json, separator);
+    separator = ",";
+    text_append_json(w->json, f->name, strnlen(f->name, JFR_MAX_FIELD_NAME_SIZE));
+    text_puts(w->json, ":");
+    write_field(w, r, f, depth + 1);
+  }
+  text_puts(w->json, "}");
+}
+
+static void write_value(writer *w, reader *r, const jfr_field *f, int depth) {
+  if (depth >= JFR_MAX_NESTING || !f->type) {
+    jfr_field one = *f;
+    one.is_array = false;
+    skip_field(r, &one);
+    text_puts(w->json, LEFT_OUT);
+  } else if (f->is_key) {
+    write_constant(w, f, jfr_number(r), depth);
+  } else if (f->type->kind <= KIND_LONG) {
+    write_integer(w, r, f);
+  } else if (f->type->kind <= KIND_DOUBLE) {
+    write_real(w, r, f->type->kind == KIND_FLOAT);
+  } else if (f->type->kind == KIND_STRING) {
+    write_string(w, r, f, depth);
+  } else if (f->type->is_wrapper) {
+    write_field(w, r, f->type->fields, depth + 1);
+  } else {
+    write_object(w, r, f->type, depth);
+  }
+}
+
+void fields_write(jfr_chunk *c, const jfr_type *type, reader event, size_t limit, text *json) {
+  write_object(&(writer){c, json, limit}, &event, type, 0);
+}

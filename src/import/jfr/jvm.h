@@ -1,0 +1,28 @@
+// The threads and the process of a recording, and what its events say of the recording itself.
+#ifndef IMPORT_JFR_JVM_H
+#define IMPORT_JFR_JVM_H
+
+#include "builder/builder.h"
+#include "import/jfr/chunk.h"
+
+// Set `builder` in a zeroed one.
+typedef struct {
+  builder *builder;
+  map threads_by_ids;
+  u64_vec java_ids;       // By utid.
+  size_t threads_placed;  // So many have their process.
+  uint32_t upid_plus_one;
+} jvm_tracker;
+
+// The utid of the thread with this key, or NO_ID. `adds` is false in the timeline pass, in which
+// every thread is known and must stay as it is.
+uint32_t jvm_thread(jvm_tracker *t, jfr_chunk *c, const jfr_type *type, uint64_t key, bool adds);
+
+// Takes what the event says of the JVM, the machine or lost data, if anything.
+void jvm_take_event(jvm_tracker *t, jfr_chunk *c, const jfr_type *type, reader event,
+                    uint64_t offset);
+
+// Gives new threads their process. The event that names it can be anywhere in a chunk, or missing.
+void jvm_end_chunk(jvm_tracker *t, bool is_last);
+
+#endif
