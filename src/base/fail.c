@@ -80,3 +80,5 @@ void checkpoint(void) {
 }
 
 region *current_region(void) { return innermost->memory; }
+
+interrupter *current_interrupter(void) { return innermost->poll; }

@@ -62,4 +62,7 @@ void checkpoint(void);
 // The region of the innermost attempt.
 region *current_region(void);
 
+// What checkpoint() asks there, or NULL.
+interrupter *current_interrupter(void);
+
 #endif

@@ -62,6 +62,17 @@ size_t region_size(const region *memory) {
   return size;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as above.
+size_t region_count_owners(const region *memory, void (*release)(void *block)) {
+  size_t count = 0;
+  for (header *block = memory->blocks.next; block != &memory->blocks; block = block->next) {
+    count += block->release == release;
+    if (block->release == free_blocks)
+      count += region_count_owners((const region *)(block + 1), release);
+  }
+  return count;
+}
+
 static size_t block_size(size_t count, size_t size) {
   size_t total;
   if (__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX - sizeof(header)) {

@@ -20,6 +20,9 @@ region *region_create_child(void);
 // The bytes that it holds, with its children. Takes time for each block. Needs no attempt.
 size_t region_size(const region *memory);
 
+// How many of those blocks came from mem_alloc_owner() with this `release`.
+size_t region_count_owners(const region *memory, void (*release)(void *block));
+
 // Zeroed memory for `count` items.
 void *mem_alloc(size_t count, size_t size);
 void *mem_alloc_table(size_t count, size_t size);  // The same, for a hash table.

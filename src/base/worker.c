@@ -7,6 +7,17 @@
 
 enum { WAIT_NS = 5000000, NS_PER_SECOND = 1000000000 };
 
+#ifdef __GLIBC__
+__attribute__((tls_model("initial-exec")))  // See fail.c.
+#endif
+static _Thread_local bool is_alone;
+
+bool worker_go_alone(bool alone) {
+  bool before = is_alone;
+  is_alone = alone;
+  return before;
+}
+
 static bool is_stopping(void *context) { return ((worker *)context)->stopping; }
 
 static void *run(void *context) {
@@ -26,7 +37,7 @@ void worker_start(worker *w, job given) {
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  w->has_thread = pthread_create(&w->thread, NULL, run, w) == 0;
+  w->has_thread = !is_alone && pthread_create(&w->thread, NULL, run, w) == 0;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   if (!w->has_thread) run(w);
 }

@@ -30,6 +30,9 @@ void worker_start(worker *w, job given);
 // how the work failed, or NULL if it ended or was stopped. Never fails.
 const failure *worker_stop(worker *w);
 
+// Sets whether the calling thread does its workers' jobs itself, and returns whether it did.
+bool worker_go_alone(bool alone);
+
 // Does both at once, and fails if either does. Interruptible.
 void worker_share(worker *w, job own, job given);
 

@@ -8,7 +8,9 @@
 
 #define VALID_OPTIONS                                                                \
   "the options are symbols='dir:dir', symbols='none', kallsyms='file', jit='file', " \
-  "jit='PID=file', demangle=0 or 1 and format='NAME'"
+  "jit='PID=file', memory='512M', threads=N, demangle=0 or 1 and format='NAME'"
+
+enum { DEFAULT_MEMORY = 256 << 20 };
 
 static span trimmed(const char *at, size_t size) {
   while (size && isspace((unsigned char)*at)) at++, size--;
@@ -79,14 +81,33 @@ static bool set_format(options *o, const char *base, char *value) {
   return true;
 }
 
+// Such as 512M, 2G or 64KB.
+static bool set_memory(options *o, const char *base, char *value) {
+  (void)base;
+  static const char UNITS[] = "KMGT";
+  char *rest = value;
+  double amount = isdigit((unsigned char)*value) ? (double)strtoull(value, &rest, 10) : -1;
+  const char *unit = *rest ? strchr(UNITS, toupper((unsigned char)*rest)) : NULL;
+  if (unit) amount *= (double)(UINT64_C(1) << 10 * (unit - UNITS + 1)), rest++;
+  if (amount < 0 || amount >= 0x1p63) return false;
+  o->memory = (uint64_t)amount;
+  return !*rest || !strcasecmp(rest, "B") || (unit && !strcasecmp(rest, "iB"));
+}
+
+static bool set_threads(options *o, const char *base, char *value) {
+  (void)base;
+  enum { MAX_THREADS = 256 };
+  o->threads = (unsigned)min_u64(strtoull(value, NULL, 10), MAX_THREADS);
+  return o->threads && !value[strspn(value, "0123456789")];
+}
+
 static const struct {
   const char *name;
   bool (*set)(options *o, const char *base, char *value);
   bool repeats;
-} OPTIONS[] = {{"symbols", set_symbols, false},
-               {"kallsyms", set_kallsyms, false},
-               {"jit", add_jit, true},
-               {"demangle", set_demangle, false},
+} OPTIONS[] = {{"symbols", set_symbols, false}, {"kallsyms", set_kallsyms, false},
+               {"jit", add_jit, true},          {"demangle", set_demangle, false},
+               {"memory", set_memory, false},   {"threads", set_threads, false},
                {"format", set_format, false}};
 
 // The option that an argument of the form NAME=... names, or -1.
@@ -118,7 +139,8 @@ static void describe(options *o) {
   text *id = &o->identity;
   text_printf(id, "%s%c%d%d%s%c", o->path, 0, o->symbols.no_symbols, o->symbols.demangle,
               o->symbols.kallsyms ? o->symbols.kallsyms : "", 0);
-  text_printf(id, "%s%c", o->format ? o->format : "", 0);
+  text_printf(id, "%llu %u %s%c", (unsigned long long)o->memory, o->threads,
+              o->format ? o->format : "", 0);
   for (size_t i = 0; i < o->symbols.symbol_folders.count; i++) {
     text_printf(id, "%s%c", o->symbols.symbol_folders.items[i], 0);
   }
@@ -129,7 +151,7 @@ static void describe(options *o) {
 }
 
 void options_parse(options *o, const char *base, int count, const char *const *arguments) {
-  *o = (options){.symbols.demangle = true};
+  *o = (options){.symbols.demangle = true, .memory = DEFAULT_MEMORY};
   const char *path = NULL;
   if (count > 0 && find_option(arguments[0]) < 0) {
     path = unquote(trimmed(arguments[0], strlen(arguments[0])));

@@ -12,6 +12,8 @@ typedef struct {
   const char *format;  // Or NULL.
   symbol_options symbols;
   jit_options jit_files;
+  uint64_t memory;   // For a set: about how many bytes of parsed files to keep.
+  unsigned threads;  // 0 follows the CPUs.
   text identity;  // Equal bytes mean equal options.
 } options;
 

@@ -194,9 +194,17 @@ static void hurry_for_names(trace *t) {
 
 void trace_prepare(trace *t, const question *q) {
   if (q->set.at) sample_set_check(q->set);
+  if (t->merge) {
+    trace_catalog(t, q);
+    return;
+  }
   if (can_hurry(t)) hurry_for_names(t);
   while (trace_step_stacks(t)) continue;
   question_prepare(&t->catalog, q);
+}
+
+const catalog *trace_catalog(trace *t, const question *q) {
+  return t->merge ? t->merged_catalog(t->merge, q) : &t->catalog;
 }
 
 // ---- What the importer decodes on demand ----

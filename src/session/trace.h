@@ -29,6 +29,12 @@ typedef struct {
   // For the table engine to fill.
   struct table_cache *tables;
   struct stack_rows *stack_rows;
+  struct cost_rows *cost_rows;
+
+  // For a trace that stands for many files, and has no input or rows of its own.
+  struct trace_set *set;
+  struct merge *merge;
+  const catalog *(*merged_catalog)(struct merge *m, const question *q);  // Interruptible.
 } trace;
 
 // Opens the file and its importer, reading a bounded prefix. `t` is zeroed but for its options.
@@ -87,6 +93,9 @@ void trace_reach_callsites(trace *t, uint64_t count);
 
 // Finishes both passes, and the catalog as far as the question needs. Interruptible.
 void trace_prepare(trace *t, const question *q);
+
+// The catalog that a prepared question is put to. For a set, its profile is not the trace's.
+const catalog *trace_catalog(trace *t, const question *q);
 
 // ---- What the importer decodes on demand ----
 
