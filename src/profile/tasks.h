@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   VEC(process) processes;
   VEC(thread) threads;
+  bool may_join_late;  // The task pass may give a thread of the record pass its process.
 } tasks;
 
 static inline bool tasks_is_main_thread(const tasks *t, uint32_t utid) {

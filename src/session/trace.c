@@ -166,6 +166,7 @@ void trace_settle_symbols(trace *t) {
 // perf.data always names a thread's process with the thread. Other formats may do so later.
 void trace_settle_processes(trace *t) {
   if (!t->importer->step_stacks) trace_finish_records(t);
+  if (t->profile.tasks.may_join_late) trace_finish_tasks(t);
 }
 
 const sample *trace_stacked_sample(trace *t, size_t index) {
