@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/reader.h"
+#include "import/perf/folder.h"
 
 #define VALID_OPTIONS                                                                \
   "the options are symbols='dir:dir', symbols='none', kallsyms='file', jit='file', " \
@@ -162,6 +163,8 @@ void options_parse(options *o, const char *base, int count, const char *const *a
   }
   o->path = absolute(base, path);
   o->symbols.folder = mem_printf("%.*s", (int)(base_name(o->path) - o->path - 1), o->path);
+  const char *in_folder = perf_folder_data(o->path);
+  if (in_folder) o->path = in_folder;
   unsigned seen = 0;
   for (int i = 1; i < count; i++) parse_option(o, base, arguments[i], &seen);
   describe(o);
