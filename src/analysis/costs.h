@@ -14,6 +14,10 @@
 typedef struct {
   span set;      // A checked sample set, or NULL bytes for the whole trace.
   bool inlined;  // Inlined functions get frames of their own.
+  // These matter only for a set of files.
+  bool by_default;  // Each file is `inlined` if its own tools show it so.
+  bool by_run;      // The sample set gives an event for each file that it has entries in.
+  bool by_address;  // Frames keep their addresses.
 } question;
 
 // Makes all of the catalog that the question needs, in the profile's region. Interruptible.
@@ -35,7 +39,7 @@ static inline void tally_subtract(tally *sum, tally less) {
 }
 
 typedef struct {
-  const char *name, *unit;  // Both NULL for a set.
+  const char *name, *unit;  // A sample set has no name.
   tally total;
   id_vec callsites;   // Each once. Those below any one callsite are side by side.
   VEC(tally) selves;  // The cost of each.
