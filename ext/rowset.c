@@ -72,11 +72,18 @@ static rowset *new_result(trace *t, const table *described, const value *argumen
   fail_again(&why);
 }
 
-// Results for the whole trace stay. Of those for a subset, only the last few that are idle do.
+static bool has_open_ended_argument(const rowset *set) {
+  for (int i = 0; i < MAX_ARGUMENTS; i++) {
+    if (set->arguments[i].type == TYPE_BLOB || set->arguments[i].type == TYPE_TEXT) return true;
+  }
+  return false;
+}
+
+// Results for the whole trace stay. Of those for a set or a text, only the last few idle ones do.
 static void evict(rowset **link) {
   for (int kept = 0; *link;) {
     rowset *set = *link;
-    if (set->users || set->arguments[0].type == TYPE_NULL || ++kept <= CACHED_SUBSETS) {
+    if (set->users || !has_open_ended_argument(set) || ++kept <= CACHED_SUBSETS) {
       link = &set->older;
     } else {
       *link = set->older;

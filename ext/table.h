@@ -156,7 +156,7 @@ typedef struct table {
 
   const finder *finder;  // Optional.
 
-  // Computed from the arguments (NULL where not given; at most two), and then cached. `prepare`
+  // Computed from the arguments (NULL where not given; at most five), and then cached. `prepare`
   // checks them and pulls all that is needed from the trace. `compute` runs in a region of the
   // result's own, which is dropped if it is interrupted: it may only read the trace.
   // A blob argument must begin with a digest of itself: a cursor that is filtered again compares

@@ -23,11 +23,12 @@ static bool inlined_argument(const trace *t, value v) {
 }
 
 static question asked(const trace *t, const value *arguments) {
-  return (question){set_argument(arguments[0]), inlined_argument(t, arguments[1])};
+  return (question){.set = set_argument(arguments[0]),
+                    .inlined = inlined_argument(t, arguments[1])};
 }
 
 static question with_lines(const trace *t, const value *arguments) {
-  return (question){asked(t, arguments).set, true};
+  return (question){.set = asked(t, arguments).set, .inlined = true};
 }
 
 // Defines the `prepare` and `compute` of a table from its analysis and the question put to that.
@@ -117,6 +118,8 @@ static const column LINE_COLUMNS[] = {
     {"line_number", "The line in that file.", FIELD(total_row, line)},
     SELF(total_row),
     TOTAL(total_row),
+    {"function", "The real function that holds the code: `name`, or the one it was inlined into.",
+     FIELD(total_row, enclosing)},
     ARGUMENTS("no effect, as inlined functions always have their own rows."),
 };
 

@@ -51,7 +51,9 @@ void catalog_add_functions(catalog *c) {
 }
 
 static void extend_chain(catalog *c, code_line p) {
-  uint64_t owner = (uint64_t)string_id(p.file) << 32 | p.function;
+  uint32_t *nesting = map_slot(&c->nestings, p.function, p.enclosing);
+  if (*nesting == NO_ID) *nesting = (uint32_t)c->nestings.count;
+  uint64_t owner = (uint64_t)string_id(p.file) << 32 | *nesting;
   uint32_t *slot = map_slot(&c->places_by_line, owner, (uint64_t)p.line);
   if (*slot == NO_ID) {
     vec_push(&c->places, p);
@@ -63,9 +65,8 @@ static void extend_chain(catalog *c, code_line p) {
 
 static void add_chain(catalog *c, uint32_t frame_id) {
   const char *enclosing = frame_function(c->profile, frame_id);
-  uint32_t set = frame_symbol_set(c->profile, frame_id);
-  if (set == NO_ID)
-    extend_chain(c, (code_line){NULL, NO_VALUE, 0, c->frame_functions.items[frame_id]});
+  uint32_t set = frame_symbol_set(c->profile, frame_id), real = c->frame_functions.items[frame_id];
+  if (set == NO_ID) extend_chain(c, (code_line){NULL, NO_VALUE, 0, real, real});
   const symbol_row *rows = c->profile->symbol_sets.rows.items;
   size_t count = c->profile->symbol_sets.rows.count;
   for (size_t i = set; i < count && rows[i].set == set; i++) {
@@ -73,8 +74,8 @@ static void add_chain(catalog *c, uint32_t frame_id) {
     bool outermost = i + 1 == count || rows[i + 1].set != set;
     const source_line *at = &rows[i].source;
     const char *name = outermost && enclosing ? enclosing : at->function;
-    extend_chain(c,
-                 (code_line){at->file, at->line, at->start_line, function_id(c, frame_id, name)});
+    uint32_t own = function_id(c, frame_id, name);
+    extend_chain(c, (code_line){at->file, at->line, at->start_line, own, real});
   }
   vec_push(&c->chain_starts, (uint32_t)c->chain_places.count);
 }

@@ -13,12 +13,13 @@ typedef struct {
   code_kind kind;
 } function;
 
-// One for each function, file and line.
+// One for each function, enclosing function, file and line.
 typedef struct {
   const char *file;    // Or NULL.
   int64_t line;        // Or NO_VALUE.
   int64_t start_line;  // The function's first, or 0.
   uint32_t function;
+  uint32_t enclosing;  // The function that it was inlined into, or else `function`.
 } code_line;
 
 // Set `profile` in a zeroed one.
@@ -34,7 +35,9 @@ typedef struct {
   VEC(code_line) places;
   id_vec chain_starts, chain_places, chain_functions;
 
-  map functions_by_name, places_by_line;
+  struct listings *listings;  // See listing.c.
+
+  map functions_by_name, nestings, places_by_line;
 } catalog;
 
 // Names every frame. Opens no DWARF. Interruptible.

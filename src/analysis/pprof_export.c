@@ -165,7 +165,7 @@ static uint64_t location_number(writer *w, uint32_t frame_id) {
       add_line(w, &c->places.items[c->chain_places.items[i]]);
     }
   } else {
-    add_line(w, &(code_line){NULL, NO_VALUE, 0, c->frame_functions.items[frame_id]});
+    add_line(w, &(code_line){.line = NO_VALUE, .function = c->frame_functions.items[frame_id]});
   }
   for (size_t i = 0; i < w->lines.count; i++) vec_push(&w->line_pointers, &w->lines.items[i]);
   out.n_line = w->lines.count;

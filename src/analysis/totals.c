@@ -145,6 +145,7 @@ static total_rows totals_by(const catalog *c, const question *q, key_kind keys) 
         const code_line *p = &c->places.items[sum->key];
         total_row *row = add_row(&rows, event, &c->functions.items[p->function], sum);
         row->file = p->file;
+        row->enclosing = c->functions.items[p->enclosing].name;
         row->line = p->line;
       } else {
         total_row *row = add_row(&rows, event, &c->functions.items[sum->key], sum);

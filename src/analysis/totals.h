@@ -11,7 +11,7 @@ typedef struct {
   union {
     int64_t event_weight;  // Functions.
     struct {               // Lines.
-      const char *file;
+      const char *file, *enclosing;
       int64_t line;
     };
     struct {  // Calls.

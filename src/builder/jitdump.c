@@ -20,6 +20,7 @@ struct jitdump {
   uint64_t offset;
   bool swap, counts_cycles, alone, timeless, ended;
   uint32_t pid, line_shift;
+  uint16_t machine;
   uint32_t upid, utid, mapping;
   jitdump_clock clock;
   int64_t next_ts;  // No record before this time is left.
@@ -48,7 +49,7 @@ jitdump *jitdump_open(source *input) {
   reader header = source_peek_some(input, 0, HEADER_SIZE, dump->swap);
   read_u64(&header);
   dump->offset = max_u64(read_u32(&header), HEADER_SIZE);
-  read_u32(&header);
+  dump->machine = (uint16_t)read_u32(&header);
   dump->line_shift = read_u32(&header) == V8_PADDING ? V8_LINE_SHIFT : 0;
   dump->pid = read_u32(&header);
   read_u64(&header);
@@ -124,6 +125,7 @@ static bool load(builder *b, jitdump *dump, const prefix *record, extent body) {
   // The code follows the name, and padding may follow the code.
   uint64_t code_at = name.size < room ? LOAD_FIELDS_SIZE + name.size + 1 : body.size - code.size;
   code.native_code = (extent){body.source, body.offset + code_at, code.size};
+  code.machine = dump->machine;
   code.utid = thread_of(b, dump, tid);
   uint32_t table = map_get(&dump->line_table_at, code.start, 0);
   jit_origin origin = {.loaded_at = code.start + dump->line_shift, .swap = dump->swap};

@@ -93,6 +93,14 @@ static uint32_t find(const symtab *table, uint64_t address, uint64_t least) {
   return NO_ID;
 }
 
+bool symtab_extent(const symtab *table, uint64_t address, uint64_t *start, uint64_t *end) {
+  uint32_t place = find(table, address, 0);
+  if (place == NO_ID) return false;
+  *start = table->starts.items[place].key;
+  *end = end_of(table, place);
+  return true;
+}
+
 const char *symtab_name(const symtab *table, uint64_t address, uint64_t least,
                         symbol_names *names) {
   uint32_t place = find(table, address, least);

@@ -48,6 +48,9 @@ typedef struct {
 // `least` or later.
 const char *symtab_name(const symtab *table, uint64_t address, uint64_t least, symbol_names *names);
 
+// The addresses of the innermost symbol at `address`. False if there is none.
+bool symtab_extent(const symtab *table, uint64_t address, uint64_t *start, uint64_t *end);
+
 // Pools a linker name, demangled if it is C++ or Rust.
 const char *demangle(strings *pool, const char *name, name_style style);
 

@@ -23,8 +23,7 @@ static pair_vec read_line_table(strings *pool, const jit_origin *origin) {
   return lines;
 }
 
-bool jit_source_line(jit_rows *jit, strings *pool, uint32_t jit_frame_id, source_line *line) {
-  const jit_frame *f = &jit->frames.items[jit_frame_id];
+bool jit_source_line(jit_rows *jit, strings *pool, const jit_frame *f, source_line *line) {
   const jit_code *code = &jit->code.items[f->code];
   if (code->origin == NO_ID) return false;
   const jit_origin *origin = &jit->origins.items[code->origin];

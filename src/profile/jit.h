@@ -17,6 +17,7 @@ typedef struct {
   uint32_t mapping;     // From jit_mapping().
   uint32_t origin;      // Index in `origins`, or NO_ID.
   uint32_t watched_in;  // A version of its process's code.
+  uint16_t machine;     // The ELF machine of `native_code`, or 0 for the trace's own.
 } jit_code;
 
 // Where code came from: one place for all of it, or a jitdump's line table.
@@ -44,7 +45,7 @@ typedef struct {
   map line_tables_by_place;
 } jit_rows;
 
-// The source location of a row of `frames`, if it has one.
-bool jit_source_line(jit_rows *jit, strings *pool, uint32_t jit_frame_id, source_line *line);
+// The source location of a frame's code and offset, if it has one.
+bool jit_source_line(jit_rows *jit, strings *pool, const jit_frame *f, source_line *line);
 
 #endif

@@ -91,7 +91,8 @@ static void find_lines(profile *p, uint32_t frame_id, source_lines *chain) {
     return;
   }
   if (f->jit_frame != NO_ID) {
-    if (jit_source_line(&p->jit, &p->strings, f->jit_frame, &line)) vec_push(chain, line);
+    const jit_frame *generated = &p->jit.frames.items[f->jit_frame];
+    if (jit_source_line(&p->jit, &p->strings, generated, &line)) vec_push(chain, line);
   } else if (f->mapping != NO_ID) {
     const mapping *m = &p->stacks.mappings.items[f->mapping];
     if (!mapping_elf_address(p, m, f->rel_pc, &address)) return;

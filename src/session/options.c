@@ -9,7 +9,7 @@
 
 #define VALID_OPTIONS                                                                \
   "the options are symbols='dir:dir', symbols='none', kallsyms='file', jit='file', " \
-  "jit='PID=file', memory='512M', threads=N, demangle=0 or 1 and format='NAME'"
+  "jit='PID=file', source='dir:dir', memory='512M', threads=N, demangle=0 or 1 and format='NAME'"
 
 enum { DEFAULT_MEMORY = 256 << 20 };
 
@@ -42,13 +42,21 @@ static const char *absolute(const char *base, const char *path) {
   return mem_printf("%s%s%s", base, ends_with(base, "/") ? "" : "/", path);
 }
 
-static bool set_symbols(options *o, const char *base, char *value) {
-  if (strcmp(value, "none") == 0) return o->symbols.no_symbols = true;
+static bool add_folders(folder_list *folders, const char *base, char *value) {
   char *rest = NULL;
   for (char *folder = strtok_r(value, ":", &rest); folder; folder = strtok_r(NULL, ":", &rest)) {
-    vec_push(&o->symbols.symbol_folders, absolute(base, folder));
+    vec_push(folders, absolute(base, folder));
   }
-  return o->symbols.symbol_folders.count > 0;
+  return folders->count > 0;
+}
+
+static bool set_symbols(options *o, const char *base, char *value) {
+  if (strcmp(value, "none") == 0) return o->symbols.no_symbols = true;
+  return add_folders(&o->symbols.symbol_folders, base, value);
+}
+
+static bool set_source(options *o, const char *base, char *value) {
+  return add_folders(&o->symbols.source_folders, base, value);
 }
 
 static bool set_kallsyms(options *o, const char *base, char *value) {
@@ -109,7 +117,7 @@ static const struct {
 } OPTIONS[] = {{"symbols", set_symbols, false}, {"kallsyms", set_kallsyms, false},
                {"jit", add_jit, true},          {"demangle", set_demangle, false},
                {"memory", set_memory, false},   {"threads", set_threads, false},
-               {"format", set_format, false}};
+               {"source", set_source, false},   {"format", set_format, false}};
 
 // The option that an argument of the form NAME=... names, or -1.
 static int find_option(const char *argument) {
@@ -144,6 +152,9 @@ static void describe(options *o) {
               o->format ? o->format : "", 0);
   for (size_t i = 0; i < o->symbols.symbol_folders.count; i++) {
     text_printf(id, "%s%c", o->symbols.symbol_folders.items[i], 0);
+  }
+  for (size_t i = 0; i < o->symbols.source_folders.count; i++) {
+    text_printf(id, "source=%s%c", o->symbols.source_folders.items[i], 0);
   }
   for (size_t i = 0; i < o->jit_files.count; i++) {
     text_printf(id, "%lld%s%c", (long long)o->jit_files.items[i].pid, o->jit_files.items[i].path,

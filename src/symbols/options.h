@@ -4,10 +4,13 @@
 
 #include "base/vec.h"
 
+typedef VEC(const char *) folder_list;
+
 typedef struct {
   const char *folder;  // The trace's own.
-  VEC(const char *) symbol_folders;
-  bool no_symbols;  // symbols='none'
+  folder_list symbol_folders;
+  folder_list source_folders;  // The only ones from which source text is read.
+  bool no_symbols;             // symbols='none'
   const char *kallsyms;
   bool demangle;
   uint64_t scope;  // That of a cache_keeper, for one of a set of traces; else 0.

@@ -47,6 +47,7 @@ SETUP = """
     CREATE TABLE main.step AS
     SELECT cost.rowid AS cost_id, event, samples, weight, named.name, mapping_name,
       source_file, line_number, row_number() OVER stack - 1 AS depth,
+      first_value(named.name) OVER (PARTITION BY cost.rowid, depth ORDER BY level) AS function,
       lead(1) OVER stack IS NULL AS is_leaf,
       lag(named.name) OVER stack AS caller, lag(mapping_name) OVER stack AS caller_mapping_name
     FROM cost JOIN callsite_frame USING (callsite_id) JOIN named USING (frame_id)
@@ -127,7 +128,7 @@ def assert_same_as_plain_sql(db, chosen=None, inlined=False):
     keys = "name, mapping_name"
     compare("profile_function", f"{keys}, {COSTS}", flat(keys), "self_weight")
     if inlined:
-        keys += ", source_file, line_number"
+        keys += ", source_file, line_number, function"
         compare("profile_line", f"{keys}, {COSTS}", flat(keys), "self_weight")
     call = "caller, caller_mapping_name, callee, callee_mapping_name, samples, weight"
     compare("profile_call", call, CALLS, "weight")
