@@ -1,4 +1,4 @@
-# make            build/profimport.so
+# make            build/profimport.so and build/bin/profimport; V=1 shows the commands
 # make demo       the hottest functions of a small recording, or of TRACE=path
 # make test       all tests; PYTEST_ARGS='-k jit' picks some
 # make bench      side by side with perf and samply; CASES='node-*' picks some
@@ -24,6 +24,12 @@ BENCH_DIR ?= $(CACHE_DIR)/bench
 PACKAGES := .ci/packages
 CACHE_DIR := $(shell $(PACKAGES) --cache-dir)
 EXTENSION := $(BUILD)/profimport.so
+
+# In a recipe: make again, on all cores unless -j says how many.
+SUBMAKE = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+# Before a command: a short line in its place. `$(call step,CC)` prints CC and the target.
+IS_SILENT = $(findstring s,$(firstword -$(MAKEFLAGS)))
+step = $(if $(filter 1,$(V)),,@$(if $(IS_SILENT),,printf '  %-7s%s\n' $(1) $(or $(2),$@);))
 
 # ---- Building ----------------------------------------------------------------------------------
 
@@ -63,23 +69,24 @@ remember = mkdir -p $(@D) && echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
 all: $(EXTENSION)
 
 $(EXTENSION): $(EXT_OBJECTS) $(LIB_OBJECTS) $(BUILD)/exports.map $(BUILD)/link.inputs
-	$(CC) $(ALL_CFLAGS) -shared -Wl,-soname,profimport.so -Wl,--as-needed $(NO_UNDEFINED) \
-	  -Wl,--version-script=$(BUILD)/exports.map $(LDFLAGS) -o $@ $(filter %.o,$^) $(ALL_LIBS)
+	$(call step,LINK) $(CC) $(ALL_CFLAGS) -shared -Wl,-soname,profimport.so -Wl,--as-needed \
+	  $(NO_UNDEFINED) -Wl,--version-script=$(BUILD)/exports.map $(LDFLAGS) \
+	  -o $@ $(filter %.o,$^) $(ALL_LIBS)
 
 $(LIBRARY): $(LIB_OBJECTS) $(BUILD)/link.inputs
 	@rm -f $@
-	$(AR) qcs $@ $(LIB_OBJECTS)
+	$(call step,AR) $(AR) qcs $@ $(LIB_OBJECTS)
 
 $(BUILD)/%.o: %.c $(BUILD)/compile.flags | $(GEN_HEADERS)
 	@mkdir -p $(@D)
-	$(COMPILE) -MD -MP -c -o $@ $<
+	$(call step,CC,$<) $(COMPILE) -MD -MP -c -o $@ $<
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c $(BUILD)/compile.flags $(GEN_HEADERS)
-	$(COMPILE) -c -o $@ $<
+	$(call step,CC,$<) $(COMPILE) -c -o $@ $<
 
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
-	$(PROTOC_C) --proto_path=proto --c_out=$(@D) $<
+	$(call step,PROTOC,$<) $(PROTOC_C) --proto_path=proto --c_out=$(@D) $<
 
 $(BUILD)/gen/all_stats.def: $(STATS_FILES)
 	@mkdir -p $(@D)
@@ -113,7 +120,7 @@ clean:
 demo: export DEMO_TRACE = $(TRACE)
 demo:
 	@$(PACKAGES) build run
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) $(SUBMAKE) all
 	@$(SQLITE) -bail -column -header :memory: '.load $(abspath $(EXTENSION))' \
 	  "CREATE VIRTUAL TABLE temp.trace \
 	   USING profimport('$$(printf %s "$$DEMO_TRACE" | sed "s/'/''/g")')" \
@@ -123,7 +130,7 @@ demo:
 
 bench:
 	@$(PACKAGES) build run bench
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) $(SUBMAKE) all
 	@PROFIMPORT_EXTENSION=$(abspath $(EXTENSION)) BENCH_DIR='$(BENCH_DIR)' \
 	  $(PYTHON) tests/bench/run.py $(foreach case,$(CASES),'$(case)')
 
@@ -140,17 +147,18 @@ SANITIZED_HOST = $(if $(findstring address,$(SANITIZE)),ASAN_OPTIONS=detect_leak
 # Other makefile fragments add their Debian packages to TEST_PACKAGES.
 test:
 	@$(PACKAGES) build run test --apt $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory test-unit test-sql
+	@$(MAKE) $(SUBMAKE) test-unit test-sql
 
 test-unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do echo "$$test"; "$$test"; done
+	@set -e; for test in $^; do echo "$$test"; $(EMULATOR) "$$test"; done
 
-test-sql: $(EXTENSION)
-	$(SANITIZED_HOST) PROFIMPORT_EXTENSION=$(abspath $(EXTENSION)) \
-	  $(PYTHON) -m pytest $(if $(filter tests/%,$(PYTEST_ARGS)),,tests) $(PYTEST_ARGS)
+test-sql: all
+	$(call step,PYTEST,tests) $(SANITIZED_HOST) PROFIMPORT_EXTENSION=$(abspath $(EXTENSION)) \
+	  $(PYTHON) -m pytest -n auto --dist loadfile \
+	  $(if $(filter tests/%,$(PYTEST_ARGS)),,tests) $(PYTEST_ARGS)
 
 $(UNIT_TESTS): %: %.o $(LIBRARY)
-	$(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ $^ -lcmocka $(ALL_LIBS)
+	$(call step,LINK) $(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ $^ -lcmocka $(ALL_LIBS)
 
 # ---- Style -------------------------------------------------------------------------------------
 
@@ -163,14 +171,14 @@ PYTHON_LINTERS = $(CACHE_DIR)/lint/bin
 
 lint:
 	@$(PACKAGES) build lint
-	@$(MAKE) --no-print-directory lint-c lint-python lint-web
+	@$(MAKE) $(SUBMAKE) lint-c lint-python lint-web
 
 lint-c: $(TIDY_TARGETS)
-	clang-format --dry-run --Werror $(LINT_C) </dev/null
+	@clang-format --dry-run --Werror $(LINT_C) </dev/null
 	$(PYTHON) .ci/check_layers.py
 
 $(TIDY_TARGETS): tidy/%: | $(GEN_HEADERS)
-	clang-tidy --quiet $* -- -std=c11 -fno-caret-diagnostics $(ALL_CPPFLAGS)
+	$(call step,TIDY,$*) clang-tidy --quiet $* -- -std=c11 -fno-caret-diagnostics $(ALL_CPPFLAGS)
 
 lint-python:
 	$(PYTHON_LINTERS)/ruff check .
@@ -184,8 +192,8 @@ lint-web:
 
 format:
 	@$(PACKAGES) lint
-	clang-format -i $(LINT_C) </dev/null
+	@clang-format -i $(LINT_C) </dev/null
 	$(PYTHON_LINTERS)/ruff check --quiet --select I --fix .
 	$(PYTHON_LINTERS)/ruff format .
 
--include $(wildcard ext/packaging/*.mk tests/*/*.mk)
+-include $(wildcard ext/cli/*.mk ext/packaging/*.mk tests/*/*.mk)

@@ -19,6 +19,12 @@ def pytest_runtest_makereport():
         report.longrepr = f"{report.longrepr[-1]}, and PROFIMPORT_NEEDS_SHARED=1"
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """The workers are the hosts, so they need a sanitizer's runtime."""
+    os.environ.update(db.host_environment())
+
+
 @pytest.fixture
 def connect():
     """connect(database=':memory:'): a connection that is closed after the test."""

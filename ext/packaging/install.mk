@@ -37,10 +37,10 @@ uninstall:
 
 wheel:
 	@$(PACKAGES) build --apt python3
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) $(SUBMAKE) all
 	@$(PACK_PYTHON) $(EXTENSION) "$(DIST_DIR)"
 
 deb:
 	@$(PACKAGES) build --apt python3 dpkg-dev
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) $(SUBMAKE) all
 	@MAKE='$(MAKE)' PACK_PYTHON='$(PACK_PYTHON)' ext/packaging/make-deb $(VERSION) "$(DIST_DIR)"

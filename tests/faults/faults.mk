@@ -9,11 +9,11 @@ test-sql: $(FAULT_HOSTS)
 
 test-faults:
 	@$(PACKAGES) build run test
-	@PROFIMPORT_EXHAUSTIVE=1 $(MAKE) --no-print-directory test-sql PYTEST_ARGS='tests/faults'
+	@PROFIMPORT_EXHAUSTIVE=1 $(MAKE) $(SUBMAKE) test-sql PYTEST_ARGS='tests/faults'
 
 test-threads: $(EXTENSION)
 	@$(PACKAGES) build run test
-	@$(MAKE) --no-print-directory BUILD=build/threads SANITIZE=thread CFLAGS='-O1 -g' \
+	@$(MAKE) $(SUBMAKE) BUILD=build/threads SANITIZE=thread CFLAGS='-O1 -g' \
 	  build/threads/profimport.so build/threads/tests/faults/threads
 	PROFIMPORT_EXTENSION=$(abspath $(EXTENSION)) PROFIMPORT_HOSTS=$(abspath build/threads) \
 	  $(PYTHON) -m pytest tests/faults/test_threads.py
@@ -21,6 +21,6 @@ test-threads: $(EXTENSION)
 $(BUILD)/tests/faults/starve: $(BUILD)/tests/faults/shortage.o
 
 $(FAULT_HOSTS): %: %.o $(BUILD)/tests/faults/host.o
-	$(CC) $(ALL_CFLAGS) -rdynamic $(LDFLAGS) -o $@ $^ -lsqlite3 -lz
+	$(call step,LINK) $(CC) $(ALL_CFLAGS) -rdynamic $(LDFLAGS) -o $@ $^ -lsqlite3 -lz
 
 -include $(wildcard $(BUILD)/tests/faults/*.d)

@@ -12,9 +12,9 @@ NODE_PACKAGES = $(if $(shell command -v npm),,nodejs npm libnode-dev)
 test-hosts:
 	@$(PACKAGES) build run test --apt chromium chromium-driver python3-selenium python3-venv \
 	  dpkg-dev git $(NODE_PACKAGES)
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) $(SUBMAKE) all
 	@tests/hosts/install-better-sqlite3 $(CACHE_DIR)/node
 	@set -e; datasette=$$($(DATASETTE_ENV)); sqlite=$$($(PACKAGES) --conda sqlite 'sqlite>=3.53'); \
 	  PROFIMPORT_DATASETTE=$$datasette PROFIMPORT_SQLITE=$$sqlite PROFIMPORT_NODE=$(CACHE_DIR)/node \
-	  PROFIMPORT_SYSTEM_INSTALL=$(SYSTEM_INSTALL) $(MAKE) --no-print-directory test-sql \
+	  PROFIMPORT_SYSTEM_INSTALL=$(SYSTEM_INSTALL) $(MAKE) $(SUBMAKE) test-sql \
 	    PYTEST_ARGS="$(if $(filter tests/%,$(PYTEST_ARGS)),,tests/hosts) $(PYTEST_ARGS)"
