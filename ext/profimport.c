@@ -5,6 +5,7 @@
 //   SELECT name, self_percent FROM profile_function LIMIT 10;
 #include "base/process_lock.h"
 #include "sample_set.h"
+#include "short_name.h"
 #include "vtab.h"
 
 SQLITE_EXTENSION_INIT1
@@ -49,10 +50,13 @@ __attribute__((visibility("default"))) int sqlite3_profimport_init(
   connection *c = connection_create(db);
   if (!c) return SQLITE_NOMEM;
   int result = register_tables(db, c);
+  if (result == SQLITE_OK) result = short_name_register(db);
   if (result == SQLITE_OK) result = sample_set_register(db, c);
   connection_release(c);
   // Loaded before: SQLite does not replace a function while `SELECT load_extension()` runs.
   if (result == SQLITE_BUSY) result = SQLITE_OK;
-  if (result != SQLITE_OK) unregister_tables(db);
+  if (result == SQLITE_OK) return result;
+  unregister_tables(db);
+  sqlite3_create_function(db, "short_name", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
   return result;
 }
