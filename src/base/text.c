@@ -60,6 +60,15 @@ size_t utf8_prefix(const void *bytes, size_t size) {
   return valid;
 }
 
+void text_append_code_point(text *t, uint32_t code) {
+  static const uint8_t LEADS[] = {0, 0xc0, 0xe0, 0xf0};
+  uint8_t bytes[4];
+  size_t more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  for (size_t i = more; i > 0; i--, code >>= 6) bytes[i] = 0x80 | (code & 0x3f);
+  bytes[0] = (uint8_t)(LEADS[more] | code);
+  text_append(t, bytes, more + 1);
+}
+
 void text_append_utf8(text *t, const void *bytes, size_t size) {
   for (const char *at = bytes;;) {
     size_t valid = utf8_prefix(at, size);

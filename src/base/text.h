@@ -14,6 +14,9 @@ void text_printf(text *t, const char *format, ...) PRINTF_LIKE(2, 3);
 // Appends U+FFFD for each byte that is not part of valid UTF-8.
 void text_append_utf8(text *t, const void *bytes, size_t size);
 
+// Appends it as UTF-8.
+void text_append_code_point(text *t, uint32_t code);
+
 // Appends a quoted JSON string, made valid UTF-8.
 void text_append_json(text *t, const void *bytes, size_t size);
 

@@ -3,15 +3,6 @@
 enum { AS_NULL, AS_EMPTY, AS_KEY, AS_UTF8, AS_UTF16, AS_LATIN1 };
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_BITS = 10 };
 
-void jfr_append_character(text *into, uint32_t code) {
-  static const uint8_t LEADS[] = {0, 0xc0, 0xe0, 0xf0};
-  uint8_t bytes[4];
-  size_t more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  for (size_t i = more; i > 0; i--, code >>= 6) bytes[i] = 0x80 | (code & 0x3f);
-  bytes[0] = (uint8_t)(LEADS[more] | code);
-  text_append(into, bytes, more + 1);
-}
-
 static bool is_surrogate(uint32_t unit, uint32_t first) {
   return unit >> SURROGATE_BITS == first >> SURROGATE_BITS;
 }
@@ -33,7 +24,7 @@ static void read_units(reader *r, text *into) {
       jfr_number(r);
       left--;
     }
-    jfr_append_character(into, code);
+    text_append_code_point(into, code);
   }
 }
 
@@ -48,7 +39,7 @@ static void append_modified_utf8(text *into, const uint8_t *at, const uint8_t *e
     bool is_pair = end - pair >= PAIR_SIZE && is_surrogate(unit_of_three(pair), HIGH_SURROGATE) &&
                    pair[3] == LEAD && is_surrogate(unit_of_three(pair + 3), LOW_SURROGATE);
     text_append(into, at, (size_t)(pair - at) + !is_pair);
-    if (is_pair) jfr_append_character(into, joined(unit_of_three(pair), unit_of_three(pair + 3)));
+    if (is_pair) text_append_code_point(into, joined(unit_of_three(pair), unit_of_three(pair + 3)));
     at = pair + (is_pair ? PAIR_SIZE : 1);
   }
   text_append(into, at, (size_t)(end - at));
@@ -68,7 +59,8 @@ jfr_string_kind jfr_string(reader *r, text *into, uint64_t *key) {
     const uint8_t *bytes = read_bytes(r, size);
     if (!into || !size) return r->overrun ? STRING_NULL : STRING_GIVEN;
     if (encoding == AS_UTF8) append_modified_utf8(into, bytes, bytes + size);
-    for (size_t i = 0; encoding == AS_LATIN1 && i < size; i++) jfr_append_character(into, bytes[i]);
+    for (size_t i = 0; encoding == AS_LATIN1 && i < size; i++)
+      text_append_code_point(into, bytes[i]);
   } else if (encoding > AS_LATIN1) {
     jfr_malformed(r);
   }

@@ -37,7 +37,4 @@ typedef enum { STRING_NULL, STRING_POOLED, STRING_GIVEN } jfr_string_kind;
 // A given string is appended to `into`, unless that is NULL. A pooled one sets `key`.
 jfr_string_kind jfr_string(reader *r, text *into, uint64_t *key);
 
-// Appends a character as UTF-8.
-void jfr_append_character(text *into, uint32_t code);
-
 #endif

@@ -42,7 +42,7 @@ static void write_integer(writer *w, reader *r, const jfr_field *f) {
   } else if (f->type->kind == KIND_CHAR) {
     text *character = &w->chunk->scratch;
     character->count = 0;
-    jfr_append_character(character, (uint32_t)value);
+    text_append_code_point(character, (uint32_t)value);
     text_append_json(w->json, character->items, character->count);
   } else if (f->time && (value = in_nanoseconds(w->chunk, f, value)) == NO_VALUE) {
     text_puts(w->json, "null");

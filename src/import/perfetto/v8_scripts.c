@@ -45,21 +45,12 @@ static v8_scripts *state_of(perfetto_state *state) { return mem_on_demand(state-
 
 // ---- Text ----
 
-static void append_code_point(text *out, uint32_t code) {
-  static const uint8_t LEADS[] = {0x00, 0xc0, 0xe0, 0xf0};
-  size_t tail = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  uint8_t bytes[COUNT_OF(LEADS)];
-  for (size_t i = tail; i > 0; i--, code >>= 6) bytes[i] = 0x80 | (code & 0x3f);
-  bytes[0] = LEADS[tail] | code;
-  text_append(out, bytes, tail + 1);
-}
-
 // A script's source may be tens of megabytes, nearly all ASCII.
 static void append_latin1(text *out, span bytes) {
   for (size_t from = 0, to = 0; from < bytes.size; from = ++to) {
     while (to < bytes.size && (uint8_t)bytes.at[to] < 0x80) to++;
     text_append(out, bytes.at + from, to - from);
-    if (to < bytes.size) append_code_point(out, (uint8_t)bytes.at[to]);
+    if (to < bytes.size) text_append_code_point(out, (uint8_t)bytes.at[to]);
   }
 }
 
@@ -73,7 +64,7 @@ static void append_utf16(text *out, ProtobufCBinaryData units, bool big_endian) 
     if (code >= HIGH && code < LOW && next >= LOW && next < END) {
       code = 0x10000 + ((code - HIGH) << 10) + (read_u16(&r) - LOW);
     }
-    append_code_point(out, code >= HIGH && code < END ? REPLACEMENT : code);
+    text_append_code_point(out, code >= HIGH && code < END ? REPLACEMENT : code);
   }
 }
 
