@@ -1,7 +1,7 @@
 #include "base/worker.h"
 
+#include <sched.h>
 #include <signal.h>
-#include <time.h>
 
 #include "base/region.h"
 
@@ -10,12 +10,47 @@ enum { WAIT_NS = 5000000, NS_PER_SECOND = 1000000000 };
 #ifdef __GLIBC__
 __attribute__((tls_model("initial-exec")))  // See fail.c.
 #endif
-static _Thread_local bool is_alone;
+static _Thread_local struct {
+  bool is_alone;
+  unsigned threads;
+} allowed;
 
 bool worker_go_alone(bool alone) {
-  bool before = is_alone;
-  is_alone = alone;
+  bool before = allowed.is_alone;
+  allowed.is_alone = alone;
   return before;
+}
+
+unsigned worker_allow_threads(unsigned threads) {
+  unsigned before = allowed.threads;
+  allowed.threads = threads;
+  return before;
+}
+
+unsigned worker_threads(void) {
+  if (allowed.is_alone) return 1;
+  if (allowed.threads) return (unsigned)min_u64(allowed.threads, MAX_THREADS);
+  cpu_set_t cpus;
+  bool are_too_many = sched_getaffinity(0, sizeof cpus, &cpus) != 0;
+  return are_too_many ? MAX_THREADS : (unsigned)min_u64((unsigned)CPU_COUNT(&cpus), MAX_THREADS);
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context) {
+  // The thread inherits the mask.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  bool started = pthread_create(thread, NULL, run, context) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return started;
+}
+
+struct timespec short_wait(void) {
+  struct timespec limit;
+  clock_gettime(CLOCK_REALTIME, &limit);
+  limit.tv_sec += (limit.tv_nsec + WAIT_NS) / NS_PER_SECOND;
+  limit.tv_nsec = (limit.tv_nsec + WAIT_NS) % NS_PER_SECOND;
+  return limit;
 }
 
 static bool is_stopping(void *context) { return ((worker *)context)->stopping; }
@@ -28,17 +63,17 @@ static void *run(void *context) {
   return NULL;
 }
 
+static void *run_alone(void *context) {
+  worker_go_alone(true);
+  return run(context);
+}
+
 void worker_start(worker *w, job given) {
   if (!w->memory) w->memory = region_create_child();
   w->job = given;
   w->stopping = false;
   w->busy = true;
-  // The thread inherits the mask.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  w->has_thread = !is_alone && pthread_create(&w->thread, NULL, run, w) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  w->has_thread = worker_threads() > 1 && thread_start(&w->thread, run_alone, w);
   if (!w->has_thread) run(w);
 }
 
@@ -50,10 +85,7 @@ const failure *worker_stop(worker *w) {
 }
 
 static bool ends_soon(worker *w) {
-  struct timespec limit;
-  clock_gettime(CLOCK_REALTIME, &limit);
-  limit.tv_sec += (limit.tv_nsec + WAIT_NS) / NS_PER_SECOND;
-  limit.tv_nsec = (limit.tv_nsec + WAIT_NS) % NS_PER_SECOND;
+  struct timespec limit = short_wait();
   if (w->has_thread) w->has_thread = pthread_timedjoin_np(w->thread, NULL, &limit) != 0;
   return !w->has_thread;
 }

@@ -6,8 +6,11 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/fail.h"
+
+enum { MAX_THREADS = 256 };
 
 typedef struct {
   work_fn *work;
@@ -33,7 +36,18 @@ const failure *worker_stop(worker *w);
 // Sets whether the calling thread does its workers' jobs itself, and returns whether it did.
 bool worker_go_alone(bool alone);
 
+// Sets how many threads the calling thread's work may use, itself included, and returns the setting
+// before. With 0, that is one for each CPU.
+unsigned worker_allow_threads(unsigned threads);
+
+// That number, or 1 for a thread that goes alone.
+unsigned worker_threads(void);
+
 // Does both at once, and fails if either does. Interruptible.
 void worker_share(worker *w, job own, job given);
+
+// For base/pool.c: a thread that takes no signals, and the end of a wait between two checkpoints.
+bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
+struct timespec short_wait(void);
 
 #endif
