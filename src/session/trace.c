@@ -34,7 +34,8 @@ static bool step_slice_stacks(trace *t) {
   if (t->stacks_done) return false;
   if (trace_step_timeline(t)) return true;
   timeline_stack_slices(&t->builder);
-  return t->stacks_done = true;
+  t->stacks_done = true;
+  return true;
 }
 
 static void end_stacks(trace *t) {
@@ -49,7 +50,8 @@ bool trace_step_records(trace *t) {
   if (source_damage(t->input))
     stats_count(&t->profile.stats, STAT_compressed_file_damaged, NO_OFFSET);
   if (!t->importer->step_stacks) end_stacks(t);
-  return t->records_done = true;
+  t->records_done = true;
+  return true;
 }
 
 bool trace_step_stacks(trace *t) {
@@ -105,7 +107,8 @@ bool trace_step_timeline(trace *t) {
     return true;
   }
   timeline_finish(&t->builder);
-  return t->timeline_done = true;
+  t->timeline_done = true;
+  return true;
 }
 
 bool trace_tasks_are_final(const trace *t) {
