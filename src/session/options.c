@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/reader.h"
+#include "base/worker.h"
 #include "import/perf/folder.h"
 
 #define VALID_OPTIONS                                                                \
@@ -105,7 +106,6 @@ static bool set_memory(options *o, const char *base, char *value) {
 
 static bool set_threads(options *o, const char *base, char *value) {
   (void)base;
-  enum { MAX_THREADS = 256 };
   o->threads = (unsigned)min_u64(strtoull(value, NULL, 10), MAX_THREADS);
   return o->threads && !value[strspn(value, "0123456789")];
 }

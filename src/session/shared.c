@@ -151,7 +151,9 @@ bool shared_run(shared_trace *s, interrupter *interrupt, work_fn *work, void *co
   } else {
     run_chores(s);
     s->working = true;
+    unsigned threads = worker_allow_threads(s->trace.options.threads);
     done = attempt_interruptible(s->memory, interrupt, work, context, why);
+    worker_allow_threads(threads);
     s->working = false;
     if (!done && why->code != FAIL_USAGE && why->code != FAIL_INTERRUPTED) {
       s->breakage = *why;
