@@ -69,6 +69,7 @@ enum {
   COLUMN_SEEK = 8,         // Of a streamed table: see `stream`.
   COLUMN_FEW_VALUES = 16,  // Such as an event: a poor key for a join.
   COLUMN_FOUND = 32,       // Its table's `finder` answers an equality.
+  COLUMN_HIDDEN = 1024,    // Not part of SELECT *. It follows the arguments.
 };
 
 typedef struct {
@@ -156,7 +157,7 @@ typedef struct table {
 
   const finder *finder;  // Optional.
 
-  // Computed from the arguments (NULL where not given; at most five), and then cached. `prepare`
+  // Computed from the arguments (NULL where not given; at most seven), and then cached. `prepare`
   // checks them and pulls all that is needed from the trace. `compute` runs in a region of the
   // result's own, which is dropped if it is interrupted: it may only read the trace.
   // A blob argument must begin with a digest of itself: a cursor that is filtered again compares

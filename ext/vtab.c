@@ -36,7 +36,8 @@ static int declare(sqlite3 *db, const table *described) {
   for (size_t i = 0; i < described->column_count; i++) {
     const column *c = &described->columns[i];
     sqlite3_str_appendf(ddl, "%s\"%s\" %s%s%s", i ? ", " : "CREATE TABLE x(", c->name,
-                        column_type_name(c), c->flags & COLUMN_ARGUMENT ? " HIDDEN" : "",
+                        column_type_name(c),
+                        c->flags & (COLUMN_ARGUMENT | COLUMN_HIDDEN) ? " HIDDEN" : "",
                         i == 0 && c->stored == STORED_ID ? " PRIMARY KEY" : "");
   }
   sqlite3_str_appendall(ddl, ")");
