@@ -32,17 +32,26 @@ static int64_t whole_number(sqlite3_value *argument, const char *complaint) {
   return sqlite3_value_int64(argument);
 }
 
+// 1 unless it is given.
+static int64_t amount(const call *c, int place, const char *complaint) {
+  bool is_given = c->count > place && sqlite3_value_type(c->arguments[place]) != SQLITE_NULL;
+  return is_given ? whole_number(c->arguments[place], complaint) : 1;
+}
+
 static void add_sample(void *context) {
   const call *c = context;
   int64_t callsite_id = whole_number(c->arguments[0], "the callsite id is not an integer");
-  int64_t weight = 1;
-  if (c->count > 1 && sqlite3_value_type(c->arguments[1]) != SQLITE_NULL) {
-    weight = whole_number(c->arguments[1], "the weight is not an integer: scale it and round() it");
+  int64_t weight = amount(c, 1, "the weight is not an integer: scale it and round() it");
+  int64_t count = amount(c, 2, "the number of samples is not an integer");
+  if (c->count > 3) {
+    const char *unit = (const char *)sqlite3_value_text(c->arguments[3]);
+    if (!unit && sqlite3_value_type(c->arguments[3]) != SQLITE_NULL) fail_memory();
+    sample_set_use_unit(&c->state->builder, unit ? unit : "");
   }
   unsigned tag = sqlite3_value_subtype(c->arguments[0]);
   c->state->tag = c->state->has_ids && c->state->tag != tag ? 0 : tag;
   c->state->has_ids = true;
-  sample_set_add(&c->state->builder, callsite_id, weight);
+  sample_set_add(&c->state->builder, callsite_id, count, weight);
 }
 
 static void return_set(void *context) {
@@ -96,8 +105,11 @@ static void release(void *c) { connection_release(c); }
 int sample_set_register(sqlite3 *db, connection *c) {
   enum { FLAGS = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS | SQLITE_SUBTYPE };
   // Only the last has a destructor: if this fails, the library is unloaded before that could run.
-  int status = sqlite3_create_function(db, "sample_set", 1, FLAGS, c, NULL, step, finish);
-  if (status != SQLITE_OK) return status;
-  return sqlite3_create_function_v2(db, "sample_set", 2, FLAGS, connection_retain(c), NULL, step,
-                                    finish, release);
+  enum { MOST_ARGUMENTS = 4 };
+  for (int count = 1; count < MOST_ARGUMENTS; count++) {
+    int status = sqlite3_create_function(db, "sample_set", count, FLAGS, c, NULL, step, finish);
+    if (status != SQLITE_OK) return status;
+  }
+  return sqlite3_create_function_v2(db, "sample_set", MOST_ARGUMENTS, FLAGS, connection_retain(c),
+                                    NULL, step, finish, release);
 }

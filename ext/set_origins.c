@@ -22,6 +22,7 @@ uint64_t set_witness(const trace *t, span set) {
   size_t count = sample_set_count(set), taken = min_u64(count, WITNESS_STACKS);
   uint64_t hash = 0;
   for (size_t i = 1; i <= taken; i++) {
+    if (sample_set_file(set, count - 1)) return UNKNOWN_ORIGIN;
     uint32_t at = sample_set_entry(set, i * count / taken - 1, NO_ID).callsite;
     if (at >= s->callsites.count) return UNKNOWN_ORIGIN;
     for (int depth = 0; at != NO_ID && depth < WITNESS_DEPTH; depth++) {

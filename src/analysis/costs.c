@@ -108,6 +108,12 @@ static void group_source(event_list *list, uint32_t source_id, map *by_name) {
   }
 }
 
+// A copy, since the set may go before the rows that show it.
+static const char *own_unit(span set) {
+  const char *unit = sample_set_unit(set);
+  return unit ? mem_printf("%s", unit) : NULL;
+}
+
 event_list *event_list_open(const catalog *c, const question *q) {
   event_list *list = mem_alloc(1, sizeof *list);
   *list = (event_list){.profile = c->profile, .set = q->set, .positions = c->order->positions};
@@ -118,7 +124,7 @@ event_list *event_list_open(const catalog *c, const question *q) {
     map_free(&by_name);
     sort_pairs_by_text(&list->order, &(sorter){0});
   } else if (sample_set_count(q->set)) {
-    add_event(list, NULL, NULL);
+    add_event(list, NULL, own_unit(q->set));
     event_rows *all = list->events.items;
     all->count = sample_set_count(q->set);
     vec_push(&all->runs, (run){0, 0, (uint32_t)all->count});

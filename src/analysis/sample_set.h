@@ -5,22 +5,35 @@
 //   8 bytes   the CRC-64 of the rest
 //   entries   callsite, samples and weight, by rising callsite
 //
-// Numbers are 64 bits, little-endian.
+// Numbers are 64 bits, little-endian. A set with a unit starts with "sampset2", and ends with the
+// unit, padded with NULs to 64 bytes.
 #ifndef ANALYSIS_SAMPLE_SET_H
 #define ANALYSIS_SAMPLE_SET_H
 
 #include "base/sort.h"
 #include "profile/profile.h"
 
+// In a set of files, an id has the file's number above the bits of the file's own id.
+enum { FILE_SHIFT = 32, MAX_FILES = 1 << 20 };
+
+enum { UNIT_SIZE = 64 };
+
 // A zeroed one is empty.
 typedef struct {
-  u64_vec blob;    // The set so far, without its header's content.
-  pair_vec added;  // Callsites and weights that are not yet in it.
+  u64_vec blob;  // The set so far, without its header's content.
+  // What is not yet in it: callsites with indexes of `amounts`, where samples and weight alternate.
+  pair_vec added;
+  VEC(int64_t) amounts;
+  char unit[UNIT_SIZE];
 } set_builder;
 
-// Adds one sample. A callsite that no trace can have is FAIL_USAGE, and so is an overflow, here or
+// Adds samples. A callsite that no trace can have is FAIL_USAGE, and so is an overflow, here or
 // in sample_set_encode(). Both are interruptible, and after any failure the builder holds no set.
-void sample_set_add(set_builder *b, int64_t callsite_id, int64_t weight);
+void sample_set_add(set_builder *b, int64_t callsite_id, int64_t count, int64_t weight);
+
+// FAIL_USAGE if it is too long, or the set has samples with another. "" is none. Call it before
+// adding the samples that have it.
+void sample_set_use_unit(set_builder *b, const char *unit);
 
 // The blob, which the builder owns.
 span sample_set_encode(set_builder *b);
@@ -28,8 +41,16 @@ span sample_set_encode(set_builder *b);
 // FAIL_USAGE unless the bytes are a set. Interruptible.
 void sample_set_check(span set);
 
-// These two take a checked set. A callsite that is not below `callsite_count` is FAIL_USAGE.
+// These take a checked set. A callsite that is not below `callsite_count` is FAIL_USAGE.
 size_t sample_set_count(span set);
 cost sample_set_entry(span set, size_t index, size_t callsite_count);
+const char *sample_set_unit(span set);  // Valid UTF-8 inside the set, or NULL.
+
+// For a set of files: the file of an entry, and the first entry whose file is not before `number`.
+uint32_t sample_set_file(span set, size_t index);
+size_t sample_set_find_file(span set, uint64_t number);
+
+// That file's entries, with its own ids, as a set in the current region. Interruptible.
+span sample_set_of_file(span set, uint32_t number);
 
 #endif

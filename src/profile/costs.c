@@ -10,6 +10,8 @@ static bool read_sample(const profile *p, size_t index, cost *out) {
   return s->callsite != NO_ID;
 }
 
+static size_t own_sample(const profile *p, size_t index) { return (void)p, index; }
+
 static size_t count_members(const profile *p) { return p->samples.member_costs.count; }
 
 static bool read_member(const profile *p, size_t index, cost *out) {
@@ -18,6 +20,10 @@ static bool read_member(const profile *p, size_t index, cost *out) {
   const sample_kind *kind = &p->samples.kinds.items[member->kind];
   *out = (cost){kind->event, s->callsite, 1, member->weight, kind->unit};
   return s->callsite != NO_ID;
+}
+
+static size_t member_sample(const profile *p, size_t index) {
+  return p->samples.member_costs.items[index].sample;
 }
 
 static size_t count_aggregates(const profile *p) { return p->aggregates.values.count; }
@@ -40,8 +46,8 @@ static bool read_sum(const profile *p, size_t index, cost *out) {
   return out->event && (out->samples || out->weight);
 }
 
-const cost_source COST_SOURCES[] = {{count_samples, read_sample},
-                                    {count_members, read_member},
-                                    {count_aggregates, read_aggregate},
-                                    {count_sums, read_sum},
+const cost_source COST_SOURCES[] = {{count_samples, read_sample, own_sample},
+                                    {count_members, read_member, member_sample},
+                                    {count_aggregates, read_aggregate, NULL},
+                                    {count_sums, read_sum, NULL},
                                     {0}};

@@ -18,9 +18,11 @@ typedef struct {
   size_t (*count)(const profile *p);
   // Returns false for a row that has no cost. Allocates nothing.
   bool (*read)(const profile *p, size_t index, cost *out);
+  // Optional: the row's index in `samples.all`, which has its time and thread.
+  size_t (*sample)(const profile *p, size_t index);
 } cost_source;
 
-// Ends with one that is zeroed.
+// Starts with the timed samples, and ends with one that is zeroed.
 extern const cost_source COST_SOURCES[];
 
 #endif

@@ -61,7 +61,7 @@ static span built_from(reader pairs) {
   set_builder set = {0};
   while (pairs.left) {
     uint8_t id = read_u8(&pairs);
-    sample_set_add(&set, id, (int64_t)read_u64(&pairs));
+    sample_set_add(&set, id, 1, (int64_t)read_u64(&pairs));
   }
   return sample_set_encode(&set);
 }

@@ -176,7 +176,7 @@ def test_every_cut_or_change_of_a_set_is_an_error(db):
     ("query", "message"),
     [
         ("sample_set(-1)", "-1 is not a callsite id"),
-        ("sample_set(1 << 40)", "is not a callsite id"),
+        ("sample_set(1 << 53)", "is not a callsite id"),
         ("sample_set('main')", "callsite id is not an integer"),
         ("sample_set(0, 0.25)", "weight is not an integer"),
         ("sample_set(0, 1e30)", "weight is not an integer"),
