@@ -46,7 +46,7 @@ static value has_flag(const row *r, unsigned flag) {
 }
 
 static value is_address(const row *r) { return has_flag(r, COLUMN_ADDRESS); }
-static value is_hidden(const row *r) { return has_flag(r, COLUMN_ARGUMENT); }
+static value is_hidden(const row *r) { return has_flag(r, COLUMN_ARGUMENT | COLUMN_HIDDEN); }
 
 static const column SCHEMA_COLUMNS[] = {
     {"table_name", "The table.", READ_BY(TYPE_TEXT, table_name)},
