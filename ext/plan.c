@@ -120,6 +120,7 @@ int plan_select(const plan *p, const table *described, sqlite3_value **values, s
     } else if (step->target != ON_ARGUMENT) {
       bounds *b = step->target == ON_RANGE   ? &out->range.bounds
                   : step->target == ON_ROWID ? &out->rowid
+                  : step->target == ON_FILE  ? &out->file
                                              : &out->parent;
       result = narrow(b, described, step, values[i]);
     } else if (step->rechecked && sqlite3_value_type(values[i]) == SQLITE_NULL) {

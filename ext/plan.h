@@ -8,7 +8,7 @@
 
 enum { MAX_STEPS = 16 };  // SQLite checks any further constraints itself.
 
-typedef enum { ON_ROWID, ON_KEY, ON_RANGE, ON_PARENT, ON_ARGUMENT } step_target;
+typedef enum { ON_ROWID, ON_FILE, ON_KEY, ON_RANGE, ON_PARENT, ON_ARGUMENT } step_target;
 typedef enum { UNUSABLE, EQUAL, IS, ABOVE, AT_LEAST, BELOW, AT_MOST } comparison;
 
 // What one of xFilter's values constrains.

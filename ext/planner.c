@@ -39,11 +39,12 @@ static double table_rows(const table *described, uint64_t file_size) {
 }
 
 static int canonical_column(const table *described, int index) {
+  if (index == (int)described->column_count) return COLUMN_FILE;
   return index < 0 || described->columns[index].stored == STORED_ID ? COLUMN_ROWID : index;
 }
 
 static value_type type_of(const planner *p, int index) {
-  return index == COLUMN_ROWID ? TYPE_INTEGER : p->table->columns[index].type;
+  return index < 0 ? TYPE_INTEGER : p->table->columns[index].type;
 }
 
 // ---- Constraints ----
@@ -128,6 +129,7 @@ static int range_ends(const planner *p, int index, bool usable) {
 
 static double distinct_values(const planner *p, int index) {
   if (index == COLUMN_ROWID) return p->all;
+  if (index == COLUMN_FILE) return 1;
   const column *c = &p->table->columns[index];
   const table *referenced = table_referenced(c);
   if (referenced) return table_rows(referenced, p->request->file_size);
@@ -262,7 +264,10 @@ static order_terms wanted_order(const planner *p, const key_list *keys) {
   order_terms wanted = {{COLUMN_NONE, COLUMN_NONE}, {false, false}};
   for (int term = 0, count = 0; term < p->info->nOrderBy && count < 2; term++) {
     int index = canonical_column(p->table, p->info->aOrderBy[term].iColumn);
-    bool fixed = false;
+    // Rows come file by file, and those of a set in no order but that of their ids.
+    bool fixed = index == COLUMN_FILE &&
+                 (!p->request->is_set ||
+                  (!count && !p->info->aOrderBy[term].desc && term + 1 == p->info->nOrderBy));
     for (size_t i = 0; i < keys->count; i++) fixed |= keys->columns[i] == index;
     if (fixed && type_of(p, index) == TYPE_INTEGER) continue;
     wanted.columns[count] = index;
@@ -294,6 +299,7 @@ static bool choose_order(planner *p, const key_list *keys) {
   bool is_found = p->table->finder && keys->count;  // Such rows only come by rising id.
   if (!p->info->nOrderBy || (is_found && wanted.falling[0])) return false;
   if (!keys->count && ranged == COLUMN_NONE && awaits_intervals(p)) return false;
+  if (p->request->is_set && first != COLUMN_NONE && first != COLUMN_ROWID) return false;
   if (first < 0) {
     p->plan->order = wanted.falling[0] ? ORDER_ID_FALLING : ORDER_ID;
     return true;
@@ -382,7 +388,10 @@ static void describe(plan *chosen, const table *described) {
   for (size_t i = 0; i < chosen->step_count; i++) {
     const plan_step *step = &chosen->steps[i];
     if (step->target == ON_ARGUMENT) continue;
-    append(chosen, step->column < 0 ? "rowid" : described->columns[step->column].name,
+    append(chosen,
+           step->column == COLUMN_FILE ? FILE_COLUMN_NAME
+           : step->column < 0          ? "rowid"
+                                       : described->columns[step->column].name,
            SIGNS[step->how]);
   }
   if (chosen->order == ORDER_ID) return;
@@ -416,6 +425,7 @@ int plan_choose(const plan_request *request, sqlite3_index_info *info) {
   } else {
     choose_stored(&p);
   }
+  if (table_is_by_file(described)) use_column(&p, COLUMN_FILE, ON_FILE);
   weigh_arguments(&p, may_vary);
   describe(&chosen, described);
   info->idxStr = sqlite3_malloc(sizeof chosen);

@@ -29,7 +29,7 @@ int64_t text_code(const char *s, collation compared) {
 }
 
 void selection_reset(selection *s) {
-  s->rowid = s->parent = ANY_VALUE;
+  s->rowid = s->file = s->parent = ANY_VALUE;
   s->key_count = 0;
   s->range = (condition){COLUMN_NONE, COLLATE_BINARY, ANY_VALUE};
   s->order = ORDER_ID;

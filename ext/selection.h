@@ -5,7 +5,7 @@
 
 #include "table.h"
 
-enum { COLUMN_ROWID = -1, COLUMN_NONE = -2, MAX_ARGUMENTS = 7, MAX_KEYS = 6 };
+enum { COLUMN_ROWID = -1, COLUMN_NONE = -2, COLUMN_FILE = -3, MAX_ARGUMENTS = 7, MAX_KEYS = 6 };
 
 // SQLite's built-in ways to compare text.
 typedef enum { COLLATE_BINARY, COLLATE_NOCASE, COLLATE_RTRIM } collation;
@@ -54,7 +54,7 @@ typedef enum {
 } row_order;
 
 typedef struct {
-  bounds rowid;
+  bounds rowid, file;
   condition keys[MAX_KEYS];  // Equalities, by rising column.
   size_t key_count;
   // A column with bounds, or that gives the order, or COLUMN_NONE. A streamed table's COLUMN_SEEK.

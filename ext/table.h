@@ -169,11 +169,22 @@ typedef struct table {
 
   // A stored table with a fixed count, whose functions need neither the lock nor an attempt.
   bool lock_free;
+  // A stored table that is about a set of files as a whole, as every computed table is.
+  bool spans_files;
 } table;
+
+// Whether a set's rows are those of each file in turn. Such a table has one more column, which is
+// hidden: trace_file_id.
+#define FILE_COLUMN_NAME "trace_file_id"
+static inline bool table_is_by_file(const table *t) {
+  return !t->compute && !t->lock_free && !t->spans_files;
+}
 
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
 // The tables of each file in tables/, ending with NULL.
+extern const table *const SET_TABLES[];
+extern const table *const COST_TABLES[];
 extern const table *const TASK_TABLES[];
 extern const table *const STACK_TABLES[];
 extern const table *const SAMPLE_TABLES[];

@@ -40,7 +40,8 @@ static int declare(sqlite3 *db, const table *described) {
                         c->flags & (COLUMN_ARGUMENT | COLUMN_HIDDEN) ? " HIDDEN" : "",
                         i == 0 && c->stored == STORED_ID ? " PRIMARY KEY" : "");
   }
-  sqlite3_str_appendall(ddl, ")");
+  sqlite3_str_appendall(
+      ddl, table_is_by_file(described) ? ", " FILE_COLUMN_NAME " INTEGER HIDDEN)" : ")");
   char *statement = sqlite3_str_finish(ddl);
   int result = statement ? sqlite3_declare_vtab(db, statement) : SQLITE_NOMEM;
   sqlite3_free(statement);
@@ -141,7 +142,8 @@ static int complain(vtab *v, const char *complaint) {
 static bool orders_by_text(const table *described, const sqlite3_index_info *info) {
   for (int term = 0; term < info->nOrderBy; term++) {
     int index = info->aOrderBy[term].iColumn;
-    if (index >= 0 && described->columns[index].type == TYPE_TEXT) return true;
+    if ((size_t)index < described->column_count && described->columns[index].type == TYPE_TEXT)
+      return true;
   }
   return false;
 }
@@ -238,6 +240,8 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *chosen, int
   int result = enter_snapshot(c, v->handle, p->statement);
   if (result == SQLITE_OK) result = plan_select(p, v->table, values, &walked->selected, &complaint);
   if (result != SQLITE_OK) return complaint ? complain(v, complaint) : result;
+  walked->at_end = walked->selected.file.least > 0 || walked->selected.file.most < 0;
+  if (walked->at_end) return SQLITE_OK;
   if (v->table->compute)
     c->rowid_mark = or_rowid_mark(&c->or_rowids, p, walked->selected.arguments);
   if (v->table->streamed) return run_locked(c, stream_start_locked, walked);
@@ -277,6 +281,7 @@ static void give(sqlite3_context *context, const value *v) {
 
 static int read_cell(sqlite3_vtab_cursor *base, sqlite3_context *context, int index) {
   vtab_cursor *c = (vtab_cursor *)base;
+  if (index == (int)c->rows.table->column_count) return sqlite3_result_int(context, 0), SQLITE_OK;
   bool streamed = c->rows.table->streamed;
   c->rows.wanted_column = index;
   if (!(streamed ? stream_read(&c->rows) : cursor_read(&c->rows))) {

@@ -198,17 +198,33 @@ static void hurry_for_names(trace *t) {
 
 void trace_prepare(trace *t, const question *q) {
   if (q->set.at) sample_set_check(q->set);
-  if (t->merge) {
-    trace_catalog(t, q);
-    return;
-  }
   if (can_hurry(t)) hurry_for_names(t);
   while (trace_step_stacks(t)) continue;
   question_prepare(&t->catalog, q);
 }
 
-const catalog *trace_catalog(trace *t, const question *q) {
-  return t->merge ? t->merged_catalog(t->merge, q) : &t->catalog;
+const catalog *trace_catalog(trace *t, question *q) { return (void)q, &t->catalog; }
+
+void trace_each_file(trace *t, const question *q, file_visitor *visit, void *context) {
+  visit(t, q, context);
+}
+
+// ---- Its files ----
+
+size_t trace_file_count(const trace *t) { return (void)t, 1; }
+
+const file_facts *trace_file_facts(trace *t, uint32_t number, knowledge needed) {
+  (void)number;
+  file_facts *f = &t->facts;
+  if (!f->known) {
+    facts_from_name(f, &t->profile.strings, t->options.path, source_stamp(t->input)->size);
+    f->format = t->importer->name;
+  }
+  if (needed == KNOWN_BY_RECORDS && f->known < needed) {
+    trace_finish_tasks(t);
+    facts_from_profile(f, &t->profile.strings, &t->profile);
+  }
+  return f;
 }
 
 // ---- What the importer decodes on demand ----

@@ -10,6 +10,7 @@
 
 #include "analysis/costs.h"
 #include "import/importer.h"
+#include "session/file_facts.h"
 #include "session/options.h"
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
   builder builder;
   profile profile;
   catalog catalog;
+  file_facts facts;
   struct preloader *preloader;
   struct aux_recording *no_hardware;
   // For the table engine to fill.
@@ -33,8 +35,6 @@ typedef struct {
 
   // For a trace that stands for many files, and has no input or rows of its own.
   struct trace_set *set;
-  struct merge *merge;
-  const catalog *(*merged_catalog)(struct merge *m, const question *q);  // Interruptible.
 } trace;
 
 // Opens the file and its importer, reading a bounded prefix. `t` is zeroed but for its options.
@@ -94,8 +94,23 @@ void trace_reach_callsites(trace *t, uint64_t count);
 // Finishes both passes, and the catalog as far as the question needs. Interruptible.
 void trace_prepare(trace *t, const question *q);
 
-// The catalog that a prepared question is put to. For a set, its profile is not the trace's.
-const catalog *trace_catalog(trace *t, const question *q);
+// The catalog that a prepared question is put to. For a set it is that of a merged profile, which
+// lasts as long as the current region, and the question is rewritten to suit it.
+const catalog *trace_catalog(trace *t, question *q);
+
+// For an analysis that needs a file's own frames or binaries. Visits in turn each file that a
+// prepared question concerns, with the question in that file's ids. The visitor runs in the file's
+// region, where it may call trace_prepare(). It must copy what it keeps to a region of its own, in
+// an attempt(). Interruptible, but then it starts again.
+typedef void file_visitor(trace *one, const question *q, void *context);
+void trace_each_file(trace *t, const question *q, file_visitor *visit, void *context);
+
+// ---- Its files ----
+
+size_t trace_file_count(const trace *t);
+
+// Reads as much of the file as is needed. Interruptible.
+const file_facts *trace_file_facts(trace *t, uint32_t number, knowledge needed);
 
 // ---- What the importer decodes on demand ----
 

@@ -1,0 +1,27 @@
+// What trace_file says of one file. Strings are pooled, static or NULL.
+#ifndef SESSION_FILE_FACTS_H
+#define SESSION_FILE_FACTS_H
+
+#include "profile/profile.h"
+
+// How much of a file must be read to know a fact.
+typedef enum { KNOWN_NOTHING, KNOWN_BY_NAME, KNOWN_BY_PREFIX, KNOWN_BY_RECORDS } knowledge;
+
+typedef struct {
+  knowledge known;
+  const char *path, *tags;
+  uint64_t size;
+  // By its prefix:
+  bool is_passed_over;  // It has no row.
+  const char *format;
+  // By its records:
+  const char *error, *host, *start_time;
+  int64_t wall_offset;
+} file_facts;
+
+void facts_from_name(file_facts *f, strings *pool, const char *path, uint64_t size);
+
+// Of a profile whose records and tasks are final.
+void facts_from_profile(file_facts *f, strings *pool, const profile *p);
+
+#endif
