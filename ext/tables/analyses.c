@@ -1,82 +1,69 @@
 // The profile_* tables, each computed from the whole trace or from a sample set.
+#include "analyses.h"
+
 #include "analysis/call_tree.h"
 #include "analysis/export.h"
 #include "analysis/folded.h"
 #include "analysis/totals.h"
-#include "table.h"
-
-static span set_argument(value v) {
-  if (v.type == TYPE_NULL) return (span){0};
-  if (v.type != TYPE_BLOB) {
-    fail(FAIL_USAGE,
-         "malformed sample set: give NULL or (SELECT sample_set(callsite_id) FROM ...)");
-  }
-  return v.blob.at ? v.blob : (span){"", 0};
-}
-
-// A web form's parameters arrive as text.
-static bool inlined_argument(const trace *t, value v) {
-  if (v.type == TYPE_NULL) return t->profile.shows_inlined;
-  if (v.type == TYPE_INTEGER && (v.integer == 0 || v.integer == 1)) return v.integer == 1;
-  if (v.type == TYPE_TEXT && (!strcmp(v.text, "0") || !strcmp(v.text, "1"))) return *v.text == '1';
-  fail(FAIL_USAGE, "inlined must be 0 or 1");
-}
+#include "analysis/zoom.h"
 
 static question asked(const trace *t, const value *arguments) {
-  return (question){.set = set_argument(arguments[0]),
-                    .inlined = inlined_argument(t, arguments[1])};
+  return question_from(t, arguments[0], arguments[1]);
 }
 
 static question with_lines(const trace *t, const value *arguments) {
   return (question){.set = asked(t, arguments).set, .inlined = true};
 }
 
-// Defines the `prepare` and `compute` of a table from its analysis and the question put to that.
-#define ANALYSIS(analysis, row_vec, make_question)                   \
-  static void prepare_##analysis(trace *t, const value *arguments) { \
-    question q = make_question;                                      \
-    trace_prepare(t, &q);                                            \
-  }                                                                  \
-  static rows compute_##analysis(trace *t, const value *arguments) { \
-    question q = make_question;                                      \
-    row_vec result = analysis(&t->catalog, &q);                      \
-    return ROWS_OF(&result);                                         \
+static question for_stacks(const trace *t, const value *arguments) {
+  question q = asked(t, arguments);
+  q.through = text_argument(arguments[2], "through");
+  return q;
+}
+
+static question for_tree(const trace *t, const value *arguments) {
+  question q = asked(t, arguments);
+  q.inverted = flag_argument(arguments[2], "inverted");
+  q.root = text_argument(arguments[3], "root");
+  q.through = text_argument(arguments[5], "focus");
+  q.is_cut = true;
+  return q;
+}
+
+// Defines the `prepare` and `compute` of a table from the question that it puts, and the call that
+// answers `q` from the catalog `c`.
+#define ANALYSIS(name, make_question, row_vec, answer)           \
+  static void prepare_##name(trace *t, const value *arguments) { \
+    question q = make_question(t, arguments);                    \
+    trace_prepare(t, &q);                                        \
+  }                                                              \
+  static rows compute_##name(trace *t, const value *arguments) { \
+    question q = make_question(t, arguments);                    \
+    const catalog *c = trace_catalog(t, &q);                     \
+    row_vec result = answer;                                     \
+    return ROWS_OF(&result);                                     \
   }
 
-ANALYSIS(function_totals, total_rows, asked(t, arguments))
-ANALYSIS(line_totals, total_rows, with_lines(t, arguments))
-ANALYSIS(call_totals, total_rows, asked(t, arguments))
-ANALYSIS(call_tree_rows, tree_rows, asked(t, arguments))
-ANALYSIS(folded_stacks, folded_rows, asked(t, arguments))
-ANALYSIS(flame_graphs, documents, asked(t, arguments))
-ANALYSIS(pprof_profiles, documents, asked(t, arguments))
-
-#define COMPUTED_BY(analysis) .prepare = prepare_##analysis, .compute = compute_##analysis
+ANALYSIS(function_totals, asked, total_rows, function_totals(c, &q))
+ANALYSIS(line_totals, with_lines, total_rows, line_totals(c, &q))
+ANALYSIS(call_totals, asked, total_rows, call_totals(c, &q))
+ANALYSIS(call_tree_rows, for_tree, tree_rows, call_tree_rows(c, &q))
+ANALYSIS(zoomed_tree, for_tree, zoom_rows,
+         zoomed_tree(c, &q, text_argument(arguments[4], "search"),
+                     count_argument(arguments[6], "skip")))
+ANALYSIS(folded_stacks, for_stacks, folded_rows, folded_stacks(c, &q))
+ANALYSIS(flame_graphs, for_tree, documents, flame_graphs(c, &q))
+ANALYSIS(pprof_profiles, asked, documents, pprof_profiles(c, &q))
 
 // clang-format off
-#define EVENT(row_type)                                                                          \
-  {"event", "What was counted. NULL for a sample set.", FIELD(row_type, event),                  \
-   .flags = COLUMN_FEW_VALUES}
-#define FUNCTION(row_type)                                                                       \
-  {"name", "The function. Unnamed frames are merged as [file name] or [unknown].",               \
-   FIELD(row_type, name)},                                                                       \
-  {"mapping_name", "The binary that holds it.", FIELD(row_type, mapping_name),                   \
-   .flags = COLUMN_FEW_VALUES}
-#define SELF(row_type)                                                                           \
-  {"self_samples", "Samples whose stack ends here.", FIELD(row_type, self.samples)},             \
-  {"self_weight", "Their period, bytes or value.", FIELD(row_type, self.weight)}
-#define TOTAL(row_type)                                                                          \
-  {"total_samples", "Samples whose stack passes or ends here, each counted once.",               \
-   FIELD(row_type, total.samples)},                                                              \
-  {"total_weight", "Their period, bytes or value.", FIELD(row_type, total.weight)}
 #define ARGUMENTS(inlined_doc)                                                                   \
-  {"sample_set", "First argument: the result of sample_set(), or NULL for the whole trace.",     \
-   TYPE_BLOB, .flags = COLUMN_ARGUMENT},                                                         \
+  SET_ARGUMENT("First"),                                                                         \
   {"inlined", "Second argument: " inlined_doc, TYPE_INTEGER, .flags = COLUMN_ARGUMENT}
+#define INVERTED                                                                                 \
+  {"inverted", "Third argument: 1 starts from the functions in which stacks end, with their "    \
+   "callers below. Self is then the cost of stacks with no further caller.",                     \
+   TYPE_INTEGER, .flags = COLUMN_ARGUMENT}
 // clang-format on
-#define SHOWS_INLINED                                                                            \
-  "1 gives inlined functions frames of their own, and 0 does not. The default is 1 for a pprof " \
-  "file, else 0."
 
 static value percent(const total_row *totals, int64_t weight) {
   if (totals->event_weight == 0) return null_value();
@@ -103,6 +90,8 @@ static const column FUNCTION_COLUMNS[] = {
     TOTAL(total_row),
     {"total_percent", "total_weight as such a share.", READ_BY(TYPE_REAL, total_percent)},
     ARGUMENTS(SHOWS_INLINED),
+    {"unit", "Of the weights, if it is known. Hidden from SELECT *.", FIELD(total_row, unit),
+     .flags = COLUMN_HIDDEN | COLUMN_FEW_VALUES},
 };
 
 static const table FUNCTIONS = {"profile_function",
@@ -159,11 +148,52 @@ static const column TREE_COLUMNS[] = {
     {"position", "Order by this for an outline: each node, then its subtrees, heaviest first.",
      FIELD(tree_row, position)},
     ARGUMENTS(SHOWS_INLINED),
+    INVERTED,
 };
 
 static const table TREE = {
     "profile_tree", "The call tree, with a node for each distinct path of functions.",
     COLUMNS(TREE_COLUMNS), .file_bytes_per_row = 1 << 9, COMPUTED_BY(call_tree_rows)};
+
+static const column ZOOM_COLUMNS[] = {
+    EVENT(zoom_row),
+    {"id", "Identifies the row, among those for the same arguments.", ROW_ID},
+    {"parent_id", "The row above it. NULL at depth 0.", FIELD(zoom_row, parent),
+     .references = "profile_zoom"},
+    {"depth", "0 for the row of the whole event, which has no name.", FIELD(zoom_row, depth)},
+    {"path", "A short key for the node, which is the same for any samples.", FIELD(zoom_row, path)},
+    FUNCTION(zoom_row),
+    {"kind", "native, kernel, jit or inlined.", FIELD(zoom_row, kind), .flags = COLUMN_FEW_VALUES},
+    SELF(zoom_row),
+    TOTAL(zoom_row),
+    {"matched_samples", "Those of total_samples whose stack holds a function in `search`.",
+     FIELD(zoom_row, matched.samples)},
+    {"matched_weight", "Their period, bytes or value.", FIELD(zoom_row, matched.weight)},
+    UNIT(zoom_row),
+    {"children", "How many it has, with or without rows.", FIELD(zoom_row, children)},
+    {"narrow_samples", "Those of the children that have no row and were not skipped.",
+     FIELD(zoom_row, narrow.samples)},
+    {"narrow_weight", "Their period, bytes or value.", FIELD(zoom_row, narrow.weight)},
+    ARGUMENTS(SHOWS_INLINED),
+    INVERTED,
+    {"root", "Fourth argument: the `path` to zoom to. If no node has it, only depth 0 is left.",
+     TYPE_TEXT, .flags = COLUMN_ARGUMENT},
+    {"search", "Fifth argument: a JSON array of function names.", TYPE_TEXT,
+     .flags = COLUMN_ARGUMENT},
+    {"focus",
+     "Sixth argument: the name of a function to start from, at its outermost call. Below it are "
+     "its callees, or if inverted its callers.",
+     TYPE_TEXT, .flags = COLUMN_ARGUMENT},
+    {"skip", "Seventh argument: leaves out so many of the root's heaviest children.", TYPE_INTEGER,
+     .flags = COLUMN_ARGUMENT},
+};
+
+static const table ZOOM = {
+    "profile_zoom",
+    "What one view of a flame graph needs, in the order of an outline: a node of the call tree, "
+    "those above it, "
+    "its 200 heaviest children, and all below it with more than a 2,000th of its weight.",
+    COLUMNS(ZOOM_COLUMNS), .file_bytes_per_row = 1 << 12, COMPUTED_BY(zoomed_tree)};
 
 static value folded_stack(const row *r) {
   span stack = folded_text(r->data);
@@ -178,6 +208,8 @@ static const column FOLDED_COLUMNS[] = {
     {"samples", "Samples with exactly this stack.", FIELD(folded_row, self.samples)},
     {"weight", "Their period, bytes or value.", FIELD(folded_row, self.weight)},
     ARGUMENTS(SHOWS_INLINED),
+    {"through", "Third argument: the name of a function that the stacks must hold.", TYPE_TEXT,
+     .flags = COLUMN_ARGUMENT},
 };
 
 static const table FOLDED = {
@@ -189,6 +221,9 @@ static const column FLAME_GRAPH_COLUMNS[] = {
     {"svg", "A self-contained SVG of under 2 MB, with tooltips, zoom and search.",
      FIELD(document, content.at)},
     ARGUMENTS(SHOWS_INLINED),
+    INVERTED,
+    {"root", "Fourth argument: a `path` of profile_zoom, to draw only the stacks that pass it.",
+     TYPE_TEXT, .flags = COLUMN_ARGUMENT},
 };
 
 static const table FLAME_GRAPHS = {"profile_flamegraph", "A flame graph for each event.",
@@ -210,5 +245,5 @@ static const column PPROF_COLUMNS[] = {
 static const table PPROF = {"profile_pprof", "A profile for Go's pprof for each event.",
                             COLUMNS(PPROF_COLUMNS), COMPUTED_BY(pprof_profiles)};
 
-const table *const ANALYSIS_TABLES[] = {&FUNCTIONS, &LINES,        &CALLS, &TREE,
-                                        &FOLDED,    &FLAME_GRAPHS, &PPROF, NULL};
+const table *const ANALYSIS_TABLES[] = {&FUNCTIONS,    &LINES, &CALLS, &TREE, &FOLDED,
+                                        &FLAME_GRAPHS, &PPROF, &ZOOM,  NULL};

@@ -1,19 +1,23 @@
 #include "analysis/call_tree.h"
 
+#include <inttypes.h>
+
 #include "analysis/heaviest.h"
+#include "analysis/inverted_tree.h"
 
 void call_tree_make(call_tree *o, const catalog *c, const question *q, event_costs *event) {
   merged_tree *tree = &o->tree;
   tree_start(tree, c, q, event);
-  o->nodes.count = 0;
+  o->nodes.count = o->widths.count = 0;
   vec_reserve(&o->nodes, tree->nodes.count);  // Growing would copy them all at once.
   vec_push(&o->nodes, (call_node){.key = NO_ID, .parent = NO_ID});
   uint32_t current = 0;
   while (tree_step(tree)) {
     if (tree->entered) {
+      o->nodes.items[current].children++;
       tally self = tree_self(tree);
       vec_push(&o->nodes, (call_node){self, self, tree->node->key, current,
-                                      (uint32_t)tree->path.count, tree->node->inlined});
+                                      (uint32_t)tree->path.count, 0, tree->node->inlined});
       current = vec_last_id(&o->nodes);
     } else {
       const call_node *left = &o->nodes.items[current];
@@ -26,11 +30,23 @@ void call_tree_make(call_tree *o, const catalog *c, const question *q, event_cos
 
 void call_tree_free(call_tree *o) {
   mem_free_gradually(o->nodes.items, o->nodes.capacity * sizeof *o->nodes.items);
+  vec_free(&o->matched);
+  vec_free(&o->widths);
   tree_free(&o->tree);
 }
 
-// By node: its place in an tree whose siblings come in `order`, counting node 0.
-static uint32_t *positions_in(const call_tree *o, const pair_vec *order) {
+int64_t *call_tree_widths(const call_tree *o) {
+  int64_t *widths = mem_alloc_gradually(o->nodes.count, sizeof *widths);
+  if (o->widths.count) return memcpy(widths, o->widths.items, o->nodes.count * sizeof *widths);
+  for (size_t i = o->nodes.count; i-- > 0;) {
+    checkpoint_at(i);
+    widths[i] += imaxabs(o->nodes.items[i].self.weight);
+    if (i) widths[o->nodes.items[i].parent] += widths[i];
+  }
+  return widths;
+}
+
+uint32_t *call_tree_positions(const call_tree *o, const pair_vec *order) {
   const call_node *nodes = o->nodes.items;
   size_t count = o->nodes.count;
   uint32_t *positions = mem_alloc_gradually(count, sizeof *positions);
@@ -58,14 +74,14 @@ static uint32_t *positions_in(const call_tree *o, const pair_vec *order) {
   return positions;
 }
 
-static void add_tree_rows(tree_rows *rows, const catalog *c, const char *event,
+static void add_tree_rows(tree_rows *rows, const catalog *c, const question *q, const char *event,
                           const call_tree *o) {
   const call_node *nodes = o->nodes.items;
   pair_vec order = {0};
   order_reset(&order, o->nodes.count);
   HEAVIEST_FIRST(&order, nodes, total.weight);
-  uint32_t *positions = positions_in(o, &order);
-  HEAVIEST_FIRST(&order, nodes, self.weight);
+  uint32_t *positions = call_tree_positions(o, &order);
+  if (!q->inverted) HEAVIEST_FIRST(&order, nodes, self.weight);
 
   uint32_t first = (uint32_t)rows->count;
   vec_reserve(rows, rows->count + order.count);
@@ -98,7 +114,8 @@ tree_rows call_tree_rows(const catalog *c, const question *q) {
   event_list *list = event_list_open(c, q);
   for (event_costs *event; (event = event_list_next(list));) {
     call_tree_make(&o, c, q, event);
-    add_tree_rows(&rows, c, event->name, &o);
+    if (q->inverted) call_tree_invert(&o, &(tree_detail){0});
+    add_tree_rows(&rows, c, q, event->name, &o);
   }
   call_tree_free(&o);
   return rows;

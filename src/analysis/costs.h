@@ -14,6 +14,12 @@
 typedef struct {
   span set;      // A checked sample set, or NULL bytes for the whole trace.
   bool inlined;  // Inlined functions get frames of their own.
+  // These matter only for analyses that make a tree.
+  bool inverted;        // It starts from the functions in which stacks end.
+  const char *root;     // The node to show: see tree_path.h. Or NULL.
+  const char *through;  // The name of a function that a stack must hold, or NULL.
+  // Such a stack starts at that function's outermost call, or if `inverted` it ends there.
+  bool is_cut;
   // These matter only for a set of files.
   bool by_default;  // Each file is `inlined` if its own tools show it so.
   bool by_run;      // The sample set gives an event for each file that it has entries in.

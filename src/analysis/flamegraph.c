@@ -1,262 +1,162 @@
-// Draws an tree with the outermost frames at the top and the widest first. Each box is a nested
-// <svg>, which clips its label, and is placed in percent, so the graph fits any width.
-#include <inttypes.h>
-#include <math.h>
-
-#include "analysis/call_tree.h"
+// The flame graph of each event.
+#include "analysis/amount.h"
 #include "analysis/export.h"
+#include "analysis/flame_drawing.h"
 #include "analysis/heaviest.h"
+#include "analysis/inverted_tree.h"
+#include "analysis/tree_path.h"
 
-enum {
-  MAX_BYTES = 1900 * 1000,
-  MAX_BOXES = MAX_BYTES / 128,  // No box takes fewer bytes.
-  MAX_NAME_BYTES = 2000,
-  MAX_LABEL_BYTES = 300,  // More than a screen holds.
-  PAGE_WIDTH = 1200,
-  TOP_HEIGHT = 50,
-  ROW_HEIGHT = 16,
-};
+enum { MAX_METADATA_BYTES = 200 * 1000 };
 
-// As shares of the whole. The script has the second too.
-// The files of page/, which the build writes as string literals.
-static const char STYLE[] =
-#include "flamegraph.css.inc"
+static const char LEGEND[] =
+#include "flamegraph_legend.svg.inc"
     ;
-static const char CONTROLS[] =
-#include "flamegraph_controls.svg.inc"
-    ;
-static const char SCRIPT[] =
-#include "flamegraph.js.inc"
-    ;
-
-static const double NARROWEST_BOX = 0.1 / PAGE_WIDTH, NARROWEST_LABELLED = 0.015;
-
-// A node of the tree that is wide enough to see, and where it goes, in units of weight.
-typedef struct {
-  uint32_t node, parent;  // The parent is a box.
-  uint32_t child_count;
-  int64_t width, children_width;
-  // From lay_out(). Children that are not shown become one box after those that are.
-  struct placing {
-    bool shown;
-    int64_t x;
-    uint32_t shown_count;
-    int64_t shown_width;
-    tally shown_total;
-  } at;
-} box;
 
 typedef struct {
-  const event_costs *event;
   const function *functions;
-  const call_node *nodes;
-  VEC(box) boxes;  // In the call_tree's order.
-  pair_vec order;  // The widest first, so a parent comes before its children.
-  text svg;
-} graph;
+  const char *unit;
+  call_tree tree;
+} event_graph;
 
-// Writes at most `limit` bytes of valid UTF-8 as XML text on one line.
-static void put_text(text *out, const char *string, size_t limit) {
-  size_t size = utf8_prefix(string, strnlen(string, limit)), plain = 0;
-  for (size_t i = 0; i < size; i++) {
-    uint8_t c = (uint8_t)string[i];
-    // XML has no way to write U+FFFE, U+FFFF or most control characters.
-    bool illegal = c == 0xef && string[i + 1] == '\xbf' && (uint8_t)string[i + 2] >= 0xbe;
-    if (c >= ' ' && c != '&' && c != '<' && c != '>' && !illegal) continue;
-    text_append(out, string + plain, i - plain);
-    text_puts(out, c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : "\xef\xbf\xbd");
-    if (illegal) i += 2;
-    plain = i + 1;
-  }
-  text_append(out, string + plain, size - plain);
-  if (string[size]) text_puts(out, "\xe2\x80\xa6");
-}
-
-// Not with %f, whose decimal point is that of the host's locale.
-static void put_percent(text *out, double share, int decimals) {
-  long long unit = llround(pow(10, decimals)), scaled = llround(share * 100 * (double)unit);
-  text_printf(out, "%lld.%0*lld%%", scaled / unit, decimals, scaled % unit);
-}
-
-static void put_number(text *out, int64_t number) {
-  if (number <= -1000 || number >= 1000) {
-    put_number(out, number / 1000);
-    text_printf(out, ",%03d", (int)(number < 0 ? -(number % 1000) : number % 1000));
+static void put_cost(const void *context, text *out, uint32_t node, tally total) {
+  (void)node;
+  const char *unit = ((const event_graph *)context)->unit;
+  put_count(out, total.samples);
+  text_puts(out, total.samples == 1 ? " sample, " : " samples, ");
+  if (unit) {
+    put_amount(out, (double)total.weight, unit);
   } else {
-    text_printf(out, "%d", (int)number);
+    text_puts(out, "weight ");
+    put_count(out, total.weight);
   }
-}
-
-static void put_cost(graph *g, tally sum) {
-  put_number(&g->svg, sum.samples);
-  text_puts(&g->svg, sum.samples == 1 ? " sample, " : " samples, ");
-  if (!g->event->unit) text_puts(&g->svg, "weight ");
-  put_number(&g->svg, sum.weight);
-  if (!g->event->unit) return;
-  text_puts(&g->svg, " ");
-  put_text(&g->svg, g->event->unit, MAX_LABEL_BYTES);
-}
-
-static double share_of(const graph *g, int64_t width) {
-  return g->boxes.items[0].width ? (double)width / (double)g->boxes.items[0].width : 0;
-}
-
-typedef struct {
-  const char *style, *name, *mapping_name;
-  double x, width;
-  uint32_t depth;
-  tally total;
-} drawing;
-
-static void put_box(graph *g, const drawing *d) {
-  text *out = &g->svg;
-  text_printf(out, "<svg class=\"%s\" x=\"", d->style);
-  put_percent(out, d->x, 5);
-  text_printf(out, "\" y=\"%" PRIu32 "\" width=\"", TOP_HEIGHT + d->depth * ROW_HEIGHT);
-  put_percent(out, d->width, 5);
-  text_printf(out, "\" height=\"%d\"><title>", ROW_HEIGHT - 1);
-  put_text(out, d->name, MAX_NAME_BYTES);
-  if (d->mapping_name) {
-    text_puts(out, "\n");
-    put_text(out, base_name(d->mapping_name), MAX_LABEL_BYTES);
-  }
-  text_puts(out, "\n");
-  put_percent(out, d->width, 2);
-  text_puts(out, ": ");
-  put_cost(g, d->total);
-  text_puts(out, "</title><rect width=\"100%\" height=\"100%\" rx=\"2\"/>");
-  if (d->width >= NARROWEST_LABELLED) {
-    text_puts(out, "<text x=\"3\" y=\"12\">");
-    put_text(out, d->name, MAX_LABEL_BYTES);
-    text_puts(out, "</text>");
-  }
-  text_puts(out, "</svg>\n");
 }
 
 // Each colour has two shades, to tell neighbours apart.
-static const char *style_of(const call_node *node, const function *f) {
+static const char *style_of(const void *context, uint32_t id) {
   enum { INLINED = CODE_JIT + 1, NEGATIVE };
   static const char *const STYLES[][2] = {[CODE_NATIVE] = {"native", "native b"},
                                           [CODE_KERNEL] = {"kernel", "kernel b"},
                                           [CODE_JIT] = {"jit", "jit b"},
                                           [INLINED] = {"inlined", "inlined b"},
                                           [NEGATIVE] = {"negative", "negative b"}};
+  const event_graph *g = context;
+  const call_node *node = &g->tree.nodes.items[id];
+  const function *f = &g->functions[node->key];
   int colour = node->total.weight < 0 ? NEGATIVE : node->inlined ? INLINED : (int)f->kind;
   return STYLES[colour][string_size(f->name) % 2];
 }
 
-static void put_node(graph *g, const box *b) {
-  const call_node *node = &g->nodes[b->node];
-  if (b->node == 0) {
-    put_box(g, &(drawing){"all", "all", NULL, 0, 1, 0, node->total});
-  } else {
-    const function *f = &g->functions[node->key];
-    put_box(g, &(drawing){style_of(node, f), f->name, f->mapping_name, share_of(g, b->at.x),
-                          share_of(g, b->width), node->depth, node->total});
+// Takes the cost from every stack that does not pass the root.
+static void keep_root(call_tree *o, path_maker *paths, tree_path root, bool inverted) {
+  call_node *nodes = o->nodes.items;
+  uint32_t top = inverted ? NO_ID : tree_path_find(paths, o, root);
+  bool passes = false;
+  for (uint32_t i = 0; i < o->nodes.count; i++) {
+    checkpoint_at(i);
+    passes = inverted ? tree_path_leads_to(paths, o, root, i)
+                      : i == top || (passes && nodes[i].parent >= top);
+    nodes[i].total = nodes[i].self = passes ? nodes[i].self : (tally){0};
   }
-  double rest_share = share_of(g, b->children_width - b->at.shown_width);
-  if (rest_share < NARROWEST_BOX) return;
-  tally rest = node->total;
-  tally_subtract(&rest, node->self);
-  tally_subtract(&rest, b->at.shown_total);
-  char *name = mem_printf("%" PRIu32 " more", b->child_count - b->at.shown_count);
-  put_box(g, &(drawing){"merged", name, NULL, share_of(g, b->at.x + b->at.shown_width), rest_share,
-                        node->depth + 1, rest});
-  mem_free(name);
+  for (size_t i = o->nodes.count - 1; i > 0; i--) {
+    checkpoint_at(i);
+    tally_add(&nodes[nodes[i].parent].total, nodes[i].total);
+  }
 }
 
-// A weight that is negative takes room as a positive one does.
-static void make_boxes(graph *g, size_t count) {
-  int64_t *widths = mem_alloc_gradually(count, sizeof *widths);
-  for (size_t i = count; i-- > 0;) {
+// ---- What the search needs, since it cannot see boxes that were left out ----
+
+typedef struct {
+  const char *name;
+  int64_t self, total;
+  uint32_t outermost;  // The last node that counted towards `total`.
+  uint32_t depth;      // That node's.
+} name_share;
+
+typedef VEC(name_share) name_shares;
+
+static name_shares add_up_names(const event_graph *g, const int64_t *widths) {
+  name_shares shares = {0};
+  map by_name = {0};
+  id_vec path = {0};
+  for (uint32_t i = 1; i < g->tree.nodes.count; i++) {
     checkpoint_at(i);
-    widths[i] += imaxabs(g->nodes[i].self.weight);
-    if (i) widths[g->nodes[i].parent] += widths[i];
+    const call_node *node = &g->tree.nodes.items[i];
+    path.count = node->depth - 1;
+    vec_push(&path, i);
+    if (!widths[i]) continue;
+    const char *name = g->functions[node->key].name;
+    uint32_t *slot = map_slot(&by_name, (uintptr_t)name, 0);
+    if (*slot == NO_ID) {
+      vec_push(&shares, (name_share){.name = name, .depth = NO_ID});
+      *slot = vec_last_id(&shares);
+    }
+    name_share *share = &shares.items[*slot];
+    share->self += node->self.weight < 0 ? -node->self.weight : node->self.weight;
+    if (share->depth < node->depth && path.items[share->depth - 1] == share->outermost) continue;
+    *share = (name_share){name, share->self, share->total + widths[i], i, node->depth};
   }
-  vec_push(&g->boxes, (box){.width = widths[0]});
-  uint32_t current = 0;  // The deepest box on the path to the node.
-  for (uint32_t i = 1; i < count; i++) {
-    checkpoint_at(i);
-    uint32_t parent_node = g->nodes[i].parent;
-    while (g->boxes.items[current].node > parent_node) current = g->boxes.items[current].parent;
-    box *parent = &g->boxes.items[current];
-    if (parent->node != parent_node) continue;
-    parent->child_count++;
-    parent->children_width += widths[i];
-    if (share_of(g, widths[i]) < NARROWEST_BOX) continue;
-    vec_push(&g->boxes, (box){.node = i, .parent = current, .width = widths[i]});
-    current = vec_last_id(&g->boxes);
+  map_free(&by_name);
+  vec_free(&path);
+  return shares;
+}
+
+// A line for each name: its self and total percent, and the name.
+static char *list_names(const event_graph *g, const int64_t *widths) {
+  name_shares shares = add_up_names(g, widths);
+  pair_vec order = {0};
+  order_reset(&order, shares.count);
+  HEAVIEST_FIRST(&order, shares.items, total);
+  HEAVIEST_FIRST(&order, shares.items, self);
+  text lines = {0};
+  text_puts(&lines, "");
+  size_t listed = 0;
+  for (; listed < shares.count && lines.count < MAX_METADATA_BYTES; listed++) {
+    const name_share *share = &shares.items[order.items[listed].value];
+    put_decimal(&lines, 100 * (double)share->self / (double)widths[0], 4);
+    text_puts(&lines, " ");
+    put_decimal(&lines, 100 * (double)share->total / (double)widths[0], 4);
+    text_puts(&lines, " ");
+    flame_put_name(&lines, share->name);
+    text_puts(&lines, "\n");
   }
+  char *metadata = mem_printf("<metadata class=\"functions\" data-more=\"%zu\">%s</metadata>\n",
+                              shares.count - listed, lines.items);
+  vec_free(&lines);
+  vec_free(&order);
+  vec_free(&shares);
+  return metadata;
+}
+
+static span draw(event_graph *g, const char *event, bool inverted) {
+  int64_t *widths = call_tree_widths(&g->tree);
+  char *metadata = list_names(g, widths);
+  tree_detail detail = {.least_width = (int64_t)((double)widths[0] * NARROWEST_BOX)};
   mem_free(widths);
-  order_reset(&g->order, g->boxes.count);
-  HEAVIEST_FIRST(&g->order, g->boxes.items, width);
-}
-
-// Places the `shown` widest boxes, and returns the greatest depth among them.
-static uint32_t lay_out(graph *g, size_t shown) {
-  for (size_t rank = 0; rank < min_u64(g->order.count, MAX_BOXES); rank++) {
-    g->boxes.items[g->order.items[rank].value].at = (struct placing){.shown = rank < shown};
-  }
-  uint32_t deepest = 0;
-  for (size_t rank = 1; rank < shown; rank++) {
-    box *b = &g->boxes.items[g->order.items[rank].value];
-    struct placing *parent = &g->boxes.items[b->parent].at;
-    const call_node *node = &g->nodes[b->node];
-    b->at.x = parent->x + parent->shown_width;
-    parent->shown_count++;
-    parent->shown_width += b->width;
-    tally_add(&parent->shown_total, node->total);
-    if (node->depth > deepest) deepest = node->depth;
-  }
-  return deepest;
-}
-
-static void put_graph(graph *g, size_t shown) {
-  uint32_t height = TOP_HEIGHT + (lay_out(g, shown) + 2) * ROW_HEIGHT;
-  g->svg.count = 0;
-  text_printf(&g->svg,
-              "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flamegraph\" width=\"%d\" "
-              "height=\"%" PRIu32
-              "\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-              "<text class=\"heading\" x=\"8\" y=\"20\">",
-              PAGE_WIDTH, height);
-  if (g->event->name) {
-    put_text(&g->svg, g->event->name, MAX_LABEL_BYTES);
-    text_puts(&g->svg, ": ");
-  }
-  put_cost(g, g->event->total);
-  text_puts(&g->svg, "</text>\n");
-  text_printf(&g->svg, "<style>\n%s</style>\n%s<g class=\"boxes\">\n", STYLE, CONTROLS);
-  for (size_t i = 0; i < g->boxes.count; i++) {
-    checkpoint();
-    if (g->boxes.items[i].at.shown) put_node(g, &g->boxes.items[i]);
-  }
-  text_printf(&g->svg, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", SCRIPT);
-}
-
-static span draw(const catalog *c, const event_costs *event, const call_tree *o) {
-  graph g = {.event = event, .functions = c->functions.items, .nodes = o->nodes.items};
-  make_boxes(&g, o->nodes.count);
-  // The size is nearly in proportion to the number of boxes, so this takes two or three tries.
-  for (uint64_t shown = min_u64(g.order.count, MAX_BOXES);;) {
-    put_graph(&g, shown);
-    if (g.svg.count <= MAX_BYTES) break;
-    shown = shown * (MAX_BYTES - MAX_BYTES / 50) / g.svg.count;
-  }
-  vec_free(&g.boxes);
-  vec_free(&g.order);
-  return (span){mem_resize(g.svg.items, g.svg.count + 1, 1), g.svg.count};
+  if (inverted) call_tree_invert(&g->tree, &detail);
+  text heading = {0};
+  if (event) text_printf(&heading, "%s: ", event);
+  put_cost(g, &heading, 0, g->tree.nodes.items[0].total);
+  if (inverted) text_puts(&heading, " (inverted)");
+  span svg = flame_draw(&(flame_picture){&g->tree, g->functions, heading.items, LEGEND, metadata,
+                                         style_of, put_cost, g});
+  vec_free(&heading);
+  mem_free(metadata);
+  return svg;
 }
 
 documents flame_graphs(const catalog *c, const question *q) {
   documents graphs = {0};
-  call_tree o = {0};
+  event_graph g = {.functions = c->functions.items};
+  path_maker paths = {.catalog = c};
+  tree_path root = tree_path_parse(q->root);
   event_list *list = event_list_open(c, q);
   for (event_costs *event; (event = event_list_next(list));) {
-    call_tree_make(&o, c, q, event);
-    document made = {event->name, draw(c, event, &o)};
+    g.unit = event->unit;
+    call_tree_make(&g.tree, c, q, event);
+    if (root.depth) keep_root(&g.tree, &paths, root, q->inverted);
+    document made = {event->name, draw(&g, event->name, q->inverted)};
     vec_push(&graphs, made);
   }
-  call_tree_free(&o);
+  call_tree_free(&g.tree);
   return graphs;
 }

@@ -88,3 +88,12 @@ void catalog_add_lines(catalog *c) {
     add_chain(c, vec_last_id(&c->chain_starts));
   }
 }
+
+bool *catalog_functions_named(const catalog *c, const char *name) {
+  bool *named = mem_alloc(c->functions.count, sizeof *named);
+  for (size_t i = 0; i < c->functions.count; i++) {
+    checkpoint();
+    named[i] = strcmp(c->functions.items[i].name, name) == 0;
+  }
+  return named;
+}

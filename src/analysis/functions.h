@@ -46,4 +46,7 @@ void catalog_add_functions(catalog *c);
 // The same, and finds every frame's chain. Interruptible.
 void catalog_add_lines(catalog *c);
 
+// By function: whether it has this name. In the current region. Interruptible.
+bool *catalog_functions_named(const catalog *c, const char *name);
+
 #endif

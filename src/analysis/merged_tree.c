@@ -18,6 +18,47 @@ static void check_size(const catalog *c, const question *q, const event_costs *e
   }
 }
 
+// Adds the entries of a stack, of which the first `kept` are those of the stack added before.
+static void add_stack(merged_tree *tree, const stack_entry *entries, size_t count, size_t kept,
+                      size_t index) {
+  id_vec *path = &tree->path;
+  // What the last stack had where this one differs is the new branch's elder sibling.
+  uint32_t elder = kept < path->count ? path->items[kept] : 0;
+  for (path->count = kept; path->count < count; elder = 0) {
+    stack_entry entry = entries[path->count];
+    tree_node *nodes = tree->nodes.items;
+    uint32_t id = (uint32_t)tree->nodes.count, parent = path->count ? vec_last(path) : 0;
+    *(elder ? &nodes[elder].next_sibling : &nodes[parent].first_child) = id;
+    vec_push(&tree->nodes, (tree_node){.key = entry.key, .inlined = entry.inlined});
+    vec_push(path, id);
+    checkpoint_at(id);
+  }
+  tree_node *leaf = &tree->nodes.items[vec_last(path)];
+  tally *selves = tree->event->selves.items;
+  if (leaf->self) {
+    tally_add(&selves[leaf->self - 1], selves[index]);
+  } else {
+    leaf->self = (uint32_t)index + 1;
+  }
+}
+
+static void add_stacks_through(merged_tree *tree, stack_walk w, const bool *named,
+                               const question *q) {
+  size_t outermost = SIZE_MAX, shared = 0;  // The second is with the stack added before.
+  while (stack_walk_step(&w)) {
+    shared = min_u64(shared, w.kept);
+    if (outermost >= w.kept) outermost = SIZE_MAX;
+    for (size_t i = w.kept; i < w.entries.count && outermost == SIZE_MAX; i++) {
+      if (named[w.entries.items[i].key]) outermost = i;
+    }
+    if (outermost == SIZE_MAX) continue;
+    size_t first = q->is_cut && !q->inverted ? outermost : 0;
+    size_t end = q->is_cut && q->inverted ? outermost + 1 : w.entries.count;
+    add_stack(tree, w.entries.items + first, end - first, max_u64(shared, first) - first, w.index);
+    shared = end;
+  }
+}
+
 void tree_start(merged_tree *tree, const catalog *c, const question *q, event_costs *event) {
   check_size(c, q, event);
   vec_fill_to(&tree->child_by_key, c->functions.count, 0);
@@ -25,22 +66,14 @@ void tree_start(merged_tree *tree, const catalog *c, const question *q, event_co
   tree->node = NULL;
   tree->nodes.count = 0;
   vec_push(&tree->nodes, (tree_node){0});
-  id_vec *path = &tree->path;
-  for (stack_walk w = stack_walk_start(c, q, BY_FUNCTION, event); stack_walk_step(&w);) {
-    // What the last stack had where this one differs is the new branch's elder sibling.
-    uint32_t elder = w.kept < path->count ? path->items[w.kept] : 0;
-    for (path->count = w.kept; path->count < w.entries.count; elder = 0) {
-      stack_entry entry = w.entries.items[path->count];
-      tree_node *nodes = tree->nodes.items;
-      uint32_t id = (uint32_t)tree->nodes.count, parent = path->count ? vec_last(path) : 0;
-      *(elder ? &nodes[elder].next_sibling : &nodes[parent].first_child) = id;
-      vec_push(&tree->nodes, (tree_node){.key = entry.key, .inlined = entry.inlined});
-      vec_push(path, id);
-      checkpoint_at(id);
-    }
-    tree->nodes.items[vec_last(path)].self = (uint32_t)w.index + 1;
+  stack_walk w = stack_walk_start(c, q, BY_FUNCTION, event);
+  if (q->through) {
+    if (!tree->named) tree->named = catalog_functions_named(c, q->through);
+    add_stacks_through(tree, w, tree->named, q);
+  } else {
+    while (stack_walk_step(&w)) add_stack(tree, w.entries.items, w.entries.count, w.kept, w.index);
   }
-  path->count = 0;
+  tree->path.count = 0;
 }
 
 // Gives `kept` the samples and the children of `merged`.
@@ -104,5 +137,6 @@ bool tree_step(merged_tree *tree) {
 void tree_free(merged_tree *tree) {
   vec_free(&tree->nodes);
   vec_free(&tree->path);
+  mem_free(tree->named);
   vec_free(&tree->child_by_key);
 }

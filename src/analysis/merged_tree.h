@@ -25,6 +25,7 @@ typedef struct {
   uint32_t next;
   size_t steps;
   id_vec child_by_key;
+  bool *named;  // By function: whether it is the question's `through`.
 } merged_tree;
 
 // Merging changes the event's `selves`.

@@ -149,6 +149,7 @@ static total_rows totals_by(const catalog *c, const question *q, key_kind keys) 
         row->line = p->line;
       } else {
         total_row *row = add_row(&rows, event, &c->functions.items[sum->key], sum);
+        row->unit = event->unit;
         row->event_weight = event->total.weight;
       }
     }

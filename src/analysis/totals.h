@@ -9,8 +9,11 @@
 typedef struct {
   const char *event, *name, *mapping_name;
   union {
-    int64_t event_weight;  // Functions.
-    struct {               // Lines.
+    struct {  // Functions.
+      const char *unit;
+      int64_t event_weight;
+    };
+    struct {  // Lines.
       const char *file, *enclosing;
       int64_t line;
     };

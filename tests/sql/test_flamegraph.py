@@ -47,7 +47,7 @@ def test_boxes_lie_under_their_callers_widest_first(program, open_trace):
         ("main", 1, 0, 70),
         ("small", 2, 60, 10),
     ]
-    assert "big\napp\n60.00%: 2 samples, 6,000 nanoseconds" in [box.tooltip for box in drawn]
+    assert "big\napp\n60.00%: 2 samples, 6.00 µs" in [box.tooltip for box in drawn]
 
 
 def test_colours_tell_kernel_native_and_jit_code_apart(program, open_trace, tmp_path):

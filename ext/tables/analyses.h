@@ -1,0 +1,44 @@
+// What the descriptors of the profile_* tables share: their arguments, and some columns.
+#ifndef EXT_TABLES_ANALYSES_H
+#define EXT_TABLES_ANALYSES_H
+
+#include "table.h"
+
+// Each is FAIL_USAGE for a value of another kind, and gives 0 or NULL for NULL. A number may be
+// text, as a web form's parameters are.
+span set_argument(value v);
+bool flag_argument(value v, const char *name);
+size_t count_argument(value v, const char *name);
+const char *text_argument(value v, const char *name);
+
+question question_from(const trace *t, value set, value inlined);
+
+#define COMPUTED_BY(name) .prepare = prepare_##name, .compute = compute_##name
+
+// clang-format off
+#define EVENT(row_type)                                                                          \
+  {"event", "What was counted. NULL for a sample set.", FIELD(row_type, event),                  \
+   .flags = COLUMN_FEW_VALUES}
+#define UNIT(row_type)                                                                           \
+  {"unit", "Of the weights, if it is known.", FIELD(row_type, unit), .flags = COLUMN_FEW_VALUES}
+#define FUNCTION(row_type)                                                                       \
+  {"name", "The function. Unnamed frames are merged as [file name] or [unknown].",               \
+   FIELD(row_type, name)},                                                                       \
+  {"mapping_name", "The binary that holds it.", FIELD(row_type, mapping_name),                   \
+   .flags = COLUMN_FEW_VALUES}
+#define SELF(row_type)                                                                           \
+  {"self_samples", "Samples whose stack ends here.", FIELD(row_type, self.samples)},             \
+  {"self_weight", "Their period, bytes or value.", FIELD(row_type, self.weight)}
+#define TOTAL(row_type)                                                                          \
+  {"total_samples", "Samples whose stack passes or ends here, each counted once.",               \
+   FIELD(row_type, total.samples)},                                                              \
+  {"total_weight", "Their period, bytes or value.", FIELD(row_type, total.weight)}
+#define SET_ARGUMENT(place)                                                                      \
+  {"sample_set", place " argument: the result of sample_set(), or NULL for the whole trace.",    \
+   TYPE_BLOB, .flags = COLUMN_ARGUMENT}
+// clang-format on
+#define SHOWS_INLINED                                                                            \
+  "1 gives inlined functions frames of their own, and 0 does not. The default is 1 for a pprof " \
+  "file, else 0."
+
+#endif

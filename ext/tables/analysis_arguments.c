@@ -1,0 +1,41 @@
+#include <stdlib.h>
+
+#include "analyses.h"
+
+span set_argument(value v) {
+  if (v.type == TYPE_NULL) return (span){0};
+  if (v.type != TYPE_BLOB) {
+    fail(FAIL_USAGE,
+         "malformed sample set: give NULL or (SELECT sample_set(callsite_id) FROM ...)");
+  }
+  return v.blob.at ? v.blob : (span){"", 0};
+}
+
+// Negative for what is no count.
+static int64_t count_in(value v) {
+  if (v.type == TYPE_NULL) return 0;
+  if (v.type == TYPE_INTEGER) return v.integer;
+  bool is_number = v.type == TYPE_TEXT && *v.text && !v.text[strspn(v.text, "0123456789")];
+  return is_number ? strtoll(v.text, NULL, 10) : -1;
+}
+
+bool flag_argument(value v, const char *name) {
+  if (count_in(v) != 0 && count_in(v) != 1) fail(FAIL_USAGE, "%s must be 0 or 1", name);
+  return count_in(v);
+}
+
+size_t count_argument(value v, const char *name) {
+  if (count_in(v) < 0) fail(FAIL_USAGE, "%s must be a whole number, and not negative", name);
+  return min_u64((uint64_t)count_in(v), NO_ID);
+}
+
+const char *text_argument(value v, const char *name) {
+  if (v.type != TYPE_NULL && v.type != TYPE_TEXT) fail(FAIL_USAGE, "%s must be text", name);
+  return v.type == TYPE_TEXT ? v.text : NULL;
+}
+
+question question_from(const trace *t, value set, value inlined) {
+  question q = {.set = set_argument(set), .by_default = inlined.type == TYPE_NULL};
+  q.inlined = q.by_default ? t->profile.shows_inlined : flag_argument(inlined, "inlined");
+  return q;
+}

@@ -1,0 +1,16 @@
+// Numbers for people, whatever the host's locale.
+#ifndef ANALYSIS_AMOUNT_H
+#define ANALYSIS_AMOUNT_H
+
+#include "base/text.h"
+
+// Such as "1,234,567".
+void put_count(text *out, int64_t number);
+
+// A number below 10^12, with 1 to 6 decimals.
+void put_decimal(text *out, double number, int decimals);
+
+// Such as "42.0 s", "108 GiB" or "1,500 cycles". The unit may be NULL.
+void put_amount(text *out, double weight, const char *unit);
+
+#endif
