@@ -1,0 +1,207 @@
+"""JFR, V8 and `perf script` files of 10 MB or more against their usual readers, and how every
+further format grows with its input."""
+
+import json
+import re
+import shutil
+import subprocess
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from support import db
+from support.bench import MEGABYTE, PACKAGES, RECORDER, Unavailable
+
+FUNCTIONS = "SELECT * FROM profile_function"
+LEAST_SIZE = 10 * MEGABYTE
+COMPILING = """
+public class Compiling {
+  public static void main(String[] arguments) throws Exception {
+    var recording = jdk.jfr.FlightRecorder.getFlightRecorder().getRecordings().get(0);
+    while (recording.getSize() < 12_000_000) {
+      javax.tools.ToolProvider.getSystemJavaCompiler()
+          .run(null, null, null, "-d", ".", "Compiling.java");
+    }
+  }
+}
+"""
+
+
+def kept(bench, name, make):
+    """The file of that name among the traces, which make(path) writes if it is missing."""
+    path = bench.folder / name
+    if not path.exists():
+        print(f"  recording {path}", flush=True)
+        make(bench.scratch / name)
+        shutil.move(bench.scratch / name, path)
+    assert path.stat().st_size >= LEAST_SIZE, f"{path} is too small"
+    bench.note(f"{name}: {path.stat().st_size / MEGABYTE:.0f} MB")
+    return path
+
+
+def jdk():
+    done = subprocess.run([PACKAGES, "--conda", "jdk", "openjdk=25"], stdout=subprocess.PIPE)
+    if done.returncode:
+        raise Unavailable("JDK 25 could not be installed")
+    return Path(done.stdout.decode().strip()) / "bin"
+
+
+def java_recording(bench):
+    def record(path):
+        (bench.scratch / "Compiling.java").write_text(COMPILING)
+        settings = f"filename={path},settings=profile,jdk.ExecutionSample#period=1ms"
+        java = [jdk() / "java", f"-XX:StartFlightRecording={settings}", "Compiling.java"]
+        bench.output(bench.command("java", *java))
+
+    return kept(bench, "javac.jfr", record)
+
+
+def node_profile(bench):
+    def record(path):
+        typescript = bench.trace("node.data").with_name("node_modules") / "typescript"
+        flags = ["--cpu-prof", "--cpu-prof-interval=100", f"--cpu-prof-name={path.name}"]
+        program = [RECORDER.with_name("typecheck.js"), typescript, 20]
+        bench.output(bench.command("node", "node", *flags, *program))
+
+    return kept(bench, "typescript.cpuprofile", record)
+
+
+def script_text(bench):
+    def record(path):
+        command = ["perf", "script", "--no-inline", "-i", bench.trace("node.data")]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as perf:
+            text = perf.stdout.read(int(5 * LEAST_SIZE))
+            perf.kill()
+        path.write_bytes(text[: text.rindex(b"\n\n") + 2])
+
+    return kept(bench, "node.perf-script", record)
+
+
+def self_samples(trace, event="%"):
+    query = """SELECT name, sum(self_samples) FROM profile_function
+               WHERE self_samples AND event LIKE ? GROUP BY name"""
+    with closing(db.open_trace(trace)) as connection:
+        return Counter(dict(connection.rows(query, event)))
+
+
+def case_jfr_methods(bench):
+    """A recording of javac, against jfr view hot-methods"""
+    trace = java_recording(bench)
+    view = [jdk() / "jfr", "view", "--width", 400, "hot-methods", trace]
+    peer = bench.command("jfr view hot-methods", *view)
+    bench.compare(*bench.measure(bench.query(trace, FUNCTIONS), peer), faster=10)
+    ours = self_samples(trace, "jdk.ExecutionSample")
+    listed = re.findall(r"(?m)^(\S+)\(.*\) +([\d,]+) +[\d.]+%", bench.output(peer))
+    # The JDK lists overloads apart.
+    assert listed and all(ours[name] >= int(count.replace(",", "")) for name, count in listed)
+
+
+def case_cpuprofile_functions(bench):
+    """A profile of TypeScript's checker, against Node only parsing it"""
+    trace = node_profile(bench)
+    parse = "JSON.parse(require('fs').readFileSync(process.argv[1], 'utf8'))"
+    peer = bench.command("JSON.parse", "node", "-e", parse, trace)
+    bench.compare(*bench.measure(bench.query(trace, FUNCTIONS), peer), faster=2)
+    assert self_samples(trace).total() == len(json.loads(trace.read_bytes())["samples"])
+
+
+def case_perf_script_functions(bench):
+    """The text of perf script, against FlameGraph's stackcollapse-perf.pl"""
+    if not (script := shutil.which("stackcollapse-perf.pl")):
+        raise Unavailable("stackcollapse-perf.pl, of the FlameGraph scripts, is not on PATH")
+    trace = script_text(bench)
+    peer = bench.command("stackcollapse-perf.pl", "perl", script, trace)
+    bench.compare(*bench.measure(bench.query(trace, FUNCTIONS), peer), faster=15)
+    theirs = sum(int(line.split()[-1]) for line in bench.output(peer).splitlines())
+    with closing(db.open_trace(trace)) as connection:
+        assert connection.value("SELECT sum(self_weight) FROM profile_function") == theirs
+
+
+# ---- Ten times the input ----
+
+
+def repeated(source):
+    def write(bench, path, times):
+        path.write_bytes(source(bench).read_bytes() * times)
+
+    return write
+
+
+def write_cpuprofile(bench, path, times):
+    """Each copy of the tree is under a function of its own, so there are as many more stacks."""
+    profile = json.loads(node_profile(bench).read_bytes())
+    root, *others = profile["nodes"]
+    span = max(node["id"] for node in others)
+    nodes = [{**root, "children": [root["id"] + span * (i + 1) for i in range(times)]}]
+    samples = []
+    for i in range(times):
+        shift, top = span * (i + 1), {**root, "callFrame": {"functionName": f"copy{i}"}}
+        samples += [node + shift for node in profile["samples"]]
+        for node in [top, *others]:
+            children = [child + shift for child in node.get("children", [])]
+            nodes.append({**node, "id": node["id"] + shift, "children": children})
+    profile |= {"nodes": nodes, "samples": samples, "timeDeltas": profile["timeDeltas"] * times}
+    path.write_text(json.dumps(profile, separators=(",", ":")))
+
+
+def stacks(count):
+    """Distinct ones, of 4,000 functions."""
+    for i in range(count):
+        yield [*range(8), *(i // 7**level % 7 + 7 * level for level in range(7, -1, -1)), i % 4000]
+
+
+def write_folded(bench, path, times):
+    lines = (";".join(f"function{n}" for n in stack) + " 3\n" for stack in stacks(60_000 * times))
+    path.write_text("".join(lines))
+
+
+def write_speedscope(bench, path, times):
+    count = 200_000 * times
+    frames = [{"name": f"function{n}", "file": "app.py", "line": n + 1} for n in range(4000)]
+    profile = {"unit": "seconds", "samples": [*stacks(count)], "weights": [0.01] * count}
+    path.write_text(json.dumps({"shared": {"frames": frames}, "profiles": [profile]}))
+
+
+def write_firefox(bench, path, times):
+    count = 50_000
+    thread = {
+        "stringArray": [f"function{n}" for n in range(4000)],
+        "funcTable": {"name": [*range(4000)]},
+        "frameTable": {"func": [*range(4000)]},
+        "samples": {"stack": [*range(count)], "time": [i + 0.5 for i in range(count)]},
+    }
+    prefixes = [None, *(i // 3 for i in range(count - 1))]
+    threads = [
+        {**thread, "stackTable": {"prefix": prefixes, "frame": [(i + t) % 4000 for i in range(count)]}}
+        for t in range(6 * times)
+    ]
+    path.write_text(json.dumps({"threads": threads}))
+
+
+WRITERS = {
+    "jfr": repeated(java_recording),
+    "v8": write_cpuprofile,
+    "firefox": write_firefox,
+    "speedscope": write_speedscope,
+    "folded": write_folded,
+    "perf_script": repeated(script_text),
+}
+
+
+def growth_case(name):
+    def case(bench):
+        small, large = bench.scratch / "once", bench.scratch / "tenfold"
+        WRITERS[name](bench, small, 1)
+        WRITERS[name](bench, large, 10)
+        queries = [bench.query(path, FUNCTIONS, label=path.name) for path in (small, large)]
+        once, tenfold = bench.measure(*queries)
+        time, memory = tenfold.seconds / once.seconds, tenfold.megabytes / once.megabytes
+        bench.target(f"{time:.1f} times the time", time, at_most=11)
+        bench.target(f"{memory:.1f} times the memory", memory, at_most=11)
+        assert self_samples(large).total() == 10 * self_samples(small).total() > 0
+
+    case.__doc__ = f"Ten times as much of the format {name}"
+    return case
+
+
+globals().update({f"case_growth_{name}": growth_case(name) for name in WRITERS})
