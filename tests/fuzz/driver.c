@@ -156,7 +156,21 @@ static void read_rows(void *context) {
   }
 }
 
-uint64_t read_table(trace *t, const table *described, const value *arguments) {
+static void choose_arguments(const table *described, value set, unsigned flags, value *arguments) {
+  for (size_t i = 0; i < MAX_ARGUMENTS; i++) arguments[i] = null_value();
+  for (size_t i = 0; i < described->column_count; i++) {
+    const column *c = &described->columns[i];
+    if (!(c->flags & COLUMN_ARGUMENT)) continue;
+    if (c->type == TYPE_BLOB) *arguments = set;
+    if (c->type == TYPE_INTEGER) *arguments = integer_value(flags & 1), flags >>= 1;
+    if (strcmp(c->name, "function") == 0) *arguments = text_value("main");
+    arguments++;
+  }
+}
+
+uint64_t read_table(trace *t, const table *described, value set, unsigned flags) {
+  value arguments[MAX_ARGUMENTS];
+  choose_arguments(described, set, flags, arguments);
   reading r = {.trace = t, .table = described, .arguments = arguments};
   failure why;
   // Some work starts again rather than resuming, so each try may go further than the last.
@@ -192,7 +206,7 @@ static uint64_t read_chosen_table(trace *t, const visit *v, size_t index) {
   const table *described = table_at(index);
   bool is_export = described->compute && !described->file_bytes_per_row;
   if (is_export && (v->dice >> 8) % EXPORTS_EVERY) return 0;
-  return read_table(t, described, (value[]){null_value(), integer_value(v->dice >> 16 & 1)});
+  return read_table(t, described, null_value(), v->dice >> 16);
 }
 
 static void read_forwards(void *context) {

@@ -30,8 +30,9 @@ void run_trace(const target *self, span input);
 // Opens a trace in the current region. Relative paths are taken from the working directory.
 trace *open_trace(const char *path, const char *option);
 
-// Reads and checks a table's first rows, and returns their digest.
-uint64_t read_table(trace *t, const table *described, const value *arguments);
+// Reads and checks a table's first rows, and returns their digest. `set` is for each argument that
+// is a sample set, and each one that is an integer takes a bit of `flags`.
+uint64_t read_table(trace *t, const table *described, value set, unsigned flags);
 
 // Runs `work` in a region of its own. A failure is a fault unless `allowed` has the bit of its
 // code.

@@ -79,7 +79,7 @@ static void analyse_set(void *context) {
       choice & BUILD ? built_from(reader_of(bytes, size, false)) : (span){(char *)bytes, size};
   while (ANALYSIS_TABLES[count]) count++;
   read_table(open_trace("sets.data", NULL), ANALYSIS_TABLES[choice % BUILD % count],
-             (value[]){blob_value(set.at, set.size), integer_value((choice & INLINED) != 0)});
+             blob_value(set.at, set.size), (choice & INLINED) != 0);
 }
 
 static void run_sample_set(const target *self, span input) {
