@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "import/json/recognize.h"
 #include "io/lines.h"
 #include "session/other_formats.h"
 
@@ -38,8 +39,10 @@ static const char *unknown_kind(source *input) {
   if (!starts_as_text(input)) return "";
   reader first = source_peek_some(input, text_start(input), 1, false);
   uint8_t opening = read_u8(&first);
-  return opening == '{' || opening == '[' ? ": it looks like JSON, but like no profile"
-                                          : ": it is text, but no profile";
+  if (opening != '{' && opening != '[') return ": it is text, but no profile";
+  return source_peek(input, JSON_PROBED_SIZE, 1) ? ": it looks like JSON, but like no profile in "
+                                                   "its first 4 MiB; format= skips this test"
+                                                 : ": it looks like JSON, but like no profile";
 }
 
 static const importer *named(source *input, const char *format) {

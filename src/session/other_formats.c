@@ -2,17 +2,20 @@
 
 #include "io/lines.h"
 
-enum { LOOKED_AT = 4096, LINE_START = -1 };
+enum { LOOKED_AT = 4096, LINE_START = -1, ANY_OFFSET = -2 };
 
 typedef struct {
   span bytes;
-  int offset;  // Or LINE_START, for any line of the prefix.
+  int offset;  // Or LINE_START or ANY_OFFSET, within the prefix.
 } mark;
 
 #define AT(offset, bytes) \
   { {bytes, sizeof(bytes) - 1}, offset }
 #define FIRST(bytes) AT(0, bytes)
 #define LINE(bytes) AT(LINE_START, bytes)
+#define ANYWHERE(bytes) AT(ANY_OFFSET, bytes)
+#define BY_SPEEDSCOPE "to convert it, open it in speedscope and save it with Export"
+#define BY_FIREFOX "load it in the Firefox Profiler, and download it from there"
 
 // Any one of its marks tells a format.
 static const struct {
@@ -38,8 +41,7 @@ static const struct {
      {"a report of macOS's sample", "convert it with `stackcollapse-sample.awk`"}},
     {{FIRST("# callgrind format"), LINE("creator: callgrind"), LINE("creator: xdebug"),
       LINE("events: ")},
-     {"a callgrind profile, which has calls but no stacks",
-      "to convert it, open it in speedscope and save it with Export"}},
+     {"a callgrind profile, which has calls but no stacks", BY_SPEEDSCOPE}},
     {{LINE("time_unit: ")}, {"a heap profile of Valgrind's Massif", "read it with `ms_print`"}},
     {{FIRST("gmon\x01\0\0\0")},
      {"gprof's gmon.out, which has no stacks", "record with `perf record -g` instead"}},
@@ -47,6 +49,21 @@ static const struct {
     {{FIRST("\xfb\xa9\x03"), FIRST("\xfb\x29\x03"), FIRST("{\xa9\x03"), FIRST("{(\x03\0\0\0")},
      {"from Python's cProfile, which keeps no stacks",
       "record with `py-spy record --format speedscope` instead"}},
+    {{ANYWHERE("\"root_frame\":"), ANYWHERE("\"frame_records\":")},
+     {"from pyinstrument", "save it with `pyinstrument --renderer speedscope`"}},
+    {{ANYWHERE("\"gc_samples\":")}, {"JSON from stackprof", BY_SPEEDSCOPE}},
+    {{AT(4, ":\x0cversionf")},
+     {"a dump of stackprof", "convert it with `stackprof --stackcollapse FILE`"}},
+    {{FIRST("rbspy0")}, {"rbspy's raw data", "convert it with `rbspy report --format speedscope`"}},
+    {{ANYWHERE("\"timeline-record-type-")}, {"a timeline of Safari", BY_SPEEDSCOPE}},
+    {{ANYWHERE("\"rts_arguments\":")}, {"a profile of GHC", BY_SPEEDSCOPE}},
+    {{ANYWHERE("\"dhatFileVersion\":")}, {"a heap profile of DHAT", BY_FIREFOX}},
+    {{ANYWHERE("\"type\":\"SHARED_LIB\"")},
+     {"the output of `node --prof-process --preprocess`", BY_SPEEDSCOPE}},
+    {{ANYWHERE("\"recording\": {"), FIRST("jdk.ExecutionSample {")},
+     {"the output of `jfr print`", "open the recording that it was printed from"}},
+    {{LINE("Full thread dump ")},
+     {"a Java thread dump", "convert it with `stackcollapse-jstack.pl`"}},
     {{FIRST("memray\0")}, {"a Memray capture", "read it with `memray flamegraph`"}},
     {{FIRST("MOJ\x01"), FIRST("MOJ\x02"), FIRST("MOJ\x03"), FIRST("MOJ\x04")},
      {"Austin's binary format", "convert it to folded stacks with `mojo2austin`"}},
@@ -65,7 +82,7 @@ static const struct {
     {{FIRST("SIMPLEPERF")},
      {"the output of `simpleperf report-sample`", "open the perf.data that it was made from"}},
     {{FIRST("*version\n"), FIRST("SLOW\xf2\0"), FIRST("SLOW\xf3\0")},
-     {"an Android method trace", "load it in the Firefox Profiler, and download it from there"}},
+     {"an Android method trace", BY_FIREFOX}},
     {{LINE("# tracer: "), FIRST("\x17\x08\x44tracing")},
      {"an ftrace log", "record the events with `perf record -e` or Perfetto instead"}},
     {{LINE("# Overhead "), LINE("# Children "), LINE("# Total Lost Samples")},
@@ -84,6 +101,7 @@ static const struct {
 
 static bool has_mark(span prefix, mark m) {
   const char *end = prefix.at + prefix.size;
+  if (m.offset == ANY_OFFSET) return span_find(prefix, m.bytes.at);
   if (m.offset != LINE_START) {
     return prefix.size >= (size_t)m.offset + m.bytes.size &&
            memcmp(prefix.at + m.offset, m.bytes.at, m.bytes.size) == 0;

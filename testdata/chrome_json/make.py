@@ -60,3 +60,16 @@ here = Path(__file__).parent
     + lines(NAMES + TIMELINE[:4] + PROFILE)
     + "]}"
 )
+
+FRAMES = {
+    "1": {"name": "[root]"},
+    "2": {"name": "render(http://localhost/index.js:12:3)", "parent": 1},
+    "3": {"name": "[GC Young Gen]", "parent": 2},
+}
+SAMPLES = [
+    {"name": "", "ts": str(ts), "pid": 1, "tid": "2", "weight": "1", "sf": frame}
+    for ts, frame in [(10, 2), (30, 3), (20, 2)]
+]
+(here / "hermes.json").write_text(
+    json.dumps({"traceEvents": NAMES, "samples": SAMPLES, "stackFrames": FRAMES})
+)

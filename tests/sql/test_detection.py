@@ -8,6 +8,7 @@ import struct
 
 import pytest
 
+from support import specimens
 from support.db import ROOT
 
 
@@ -53,10 +54,43 @@ def test_other_text_is_refused(open_trace, content):
         open_trace(content)
 
 
-@pytest.mark.parametrize("name", ["folded", "perf_script"])
-def test_naming_a_format_gives_no_empty_tables(open_trace, name):
-    with pytest.raises(sqlite3.OperationalError, match="no line is a stack|no whole sample"):
-        open_trace(b"hello\nworld\n", format=name).rows("SELECT * FROM profile_function")
+FURTHER = ["jfr", "v8", "chrome_json", "firefox", "speedscope", "folded", "perf_script"]
+STORED = {
+    name: content
+    for name, content in specimens.stored_traces().items()
+    if name.split("-")[0] in FURTHER
+}
+FUNCTIONS = "SELECT * FROM profile_function"
+
+
+@pytest.mark.parametrize("name", FURTHER)
+@pytest.mark.parametrize("content", [b"hello\nworld\n", b"{}", b"[]", b"[1, 2]"])
+def test_naming_a_format_gives_no_empty_tables(open_trace, name, content):
+    with pytest.raises(sqlite3.OperationalError, match="not a |no line is a stack|no whole sample"):
+        open_trace(content, format=name).rows(FUNCTIONS)
+
+
+@pytest.mark.parametrize("stored", STORED)
+def test_naming_the_right_format_changes_nothing_and_a_wrong_one_fails(open_trace, stored):
+    detected = open_trace(STORED[stored])
+    right = detected.value("SELECT format FROM trace")
+    assert right == stored.split("-")[0]
+    named = open_trace(STORED[stored], format=right.upper())
+    assert named.rows(FUNCTIONS) == detected.rows(FUNCTIONS) != []
+    # Any line that ends in a number is a folded stack.
+    for wrong in set(FURTHER) - {right, "folded" if right == "perf_script" else right}:
+        with pytest.raises(sqlite3.OperationalError):
+            open_trace(STORED[stored], format=wrong).rows(FUNCTIONS)
+
+
+def test_naming_a_format_reads_what_detection_turns_down(open_trace):
+    db = open_trace(b"waiting for disk 42\n", format="folded")
+    assert db.row("SELECT name, self_weight FROM profile_function") == ("waiting for disk", 42)
+
+
+def test_an_unknown_format_is_answered_with_the_known_ones(open_trace):
+    with pytest.raises(sqlite3.Error, match="unknown format java; the formats are perf,.* jfr,"):
+        open_trace(b"a;b 1\n", format="java")
 
 
 @pytest.mark.parametrize(
@@ -76,6 +110,16 @@ def test_naming_a_format_gives_no_empty_tables(open_trace, name):
         (bz2.compress(b"a;b 1\n"), "bzip2 -d"),
         (lzma.compress(b"a;b 1\n"), "xz -d"),
         ("main;work;leaf 10\n".encode("utf-16-le"), "UTF-16 without a byte order mark"),
+        (b'{"version":1.2,"samples":4,"gc_samples":0}', "stackprof.*speedscope"),
+        (b"\x04\x08{\x0c:\x0cversionf\x081.2", "stackprof --stackcollapse"),
+        (b"rbspy02\n{}", "rbspy report"),
+        (b'{"duration": 1, "root_frame": {}}', "pyinstrument --renderer"),
+        (b'{"recording":{"instrumentTypes":["timeline-record-type-cpu"]}}', "Safari.*speedscope"),
+        (b'{"program": "a", "rts_arguments": []}', "GHC.*speedscope"),
+        (b'{"dhatFileVersion":2}', "DHAT.*Firefox Profiler"),
+        (b'{"code": [{"name":"node","type":"SHARED_LIB"}]}', "--prof-process.*speedscope"),
+        (b'{\n  "recording": {\n    "events": []}}', "jfr print.*open the recording"),
+        (b"2026-01-02 03:04:05\nFull thread dump OpenJDK\n", "stackcollapse-jstack"),
         (b'{"name": "package"}', "JSON, but like no profile"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -103,6 +103,12 @@ def test_a_sample_that_is_cut_within_a_line_is_dropped(open_trace):
         assert db.problems(), size
 
 
+def test_names_that_perf_left_mangled_are_demangled(open_trace):
+    text = b"app 1 1.0: cycles:\n\t10 _ZN3app4workEi+0x4 (/app)\n"
+    assert weights(open_trace(text)) == {"app::work": 1}
+    assert weights(open_trace(text, demangle=0)) == {"_ZN3app4workEi": 1}
+
+
 def test_stacks_are_cut_at_the_depth_limit(open_trace):
     db = open_trace(b"app 1 1.0: cycles:\n" + b"\t10 again (/app)\n" * 70000)
     assert db.value("SELECT max(depth) FROM stack_profile_callsite") == 65534

@@ -5,8 +5,12 @@ chunk.sample(chunk.stack(("app/Main", "work", 12), ("app/Main", "main", 3)), tim
 db = open_trace(chunk)
 """
 
+import json
+import re
 import struct
-from collections import namedtuple
+from collections import defaultdict, namedtuple
+from datetime import datetime
+from decimal import Decimal
 
 START = 1_700_000_000 * 10**9
 HEADER_SIZE = 68
@@ -159,7 +163,9 @@ class Chunk:
         """The JVM describes a chunk last, and async-profiler first."""
         events, metadata, checkpoint = b"".join(self.events), self.metadata(), self.checkpoint()
         body = metadata + checkpoint + events if described_first else events + checkpoint + metadata
-        places = [HEADER_SIZE + at for at in (len(body), body.find(checkpoint), body.find(metadata))]
+        places = [
+            HEADER_SIZE + at for at in (len(body), body.find(checkpoint), body.find(metadata))
+        ]
         clock = [self.start, 10**9, 0, self.ticks_per_second]
         places = places if finished else [0, 0, 0]
         return struct.pack(">4sHH7qI", b"FLR\0", 2, 1, *places, *clock, 1) + body
@@ -185,3 +191,57 @@ def varied(**options):
     c.type("app.Note", TIME, ("text", STRING), ("ratios", "double[]"), ("share", "float"))
     c.event("app.Note", 60, Raw(b"\2" + number(c.constant(STRING, "é"))), [0.5, -1], 0.1)
     return c
+
+
+# ---- What the JDK reads in a recording ----
+
+
+def unix_ns(printed):
+    whole, fraction, zone = re.fullmatch(r"([^.]*?)\.?(\d*)(Z|[+-]\d\d:\d\d)", printed).groups()
+    seconds = datetime.fromisoformat(whole + zone.replace("Z", "+00:00")).timestamp()
+    return int(seconds) * 10**9 + int(fraction.ljust(9, "0"))
+
+
+def duration_ns(printed):
+    parts = re.fullmatch(r"PT(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?", printed).groups("0")
+    return int(sum(Decimal(part) * unit for part, unit in zip(parts, (3600, 60, 1))) * 10**9)
+
+
+def printed_frames(event):
+    def described(frame):
+        method = frame["method"]
+        name = f"{method['type']['name'].replace('/', '.')}.{method['name']}"
+        return name, frame["lineNumber"] if frame["lineNumber"] > 0 else None
+
+    return [described(frame) for frame in (event.get("stackTrace") or {"frames": []})["frames"]]
+
+
+def assert_agrees(db, printed):
+    """Every event has the type, time, thread, stack, lines and plain fields that it has in
+    `printed`, the output of `jfr print --json` with whole stacks."""
+    theirs, ours = defaultdict(list), defaultdict(list)
+    for event in json.loads(printed)["recording"]["events"]:
+        theirs[event["type"]].append(event["values"])
+    lines = """SELECT coalesce(s.name, f.name), s.line_number FROM callsite_frame c
+               JOIN stack_profile_frame f ON f.id = c.frame_id
+               LEFT JOIN stack_profile_symbol s USING (symbol_set_id)
+               WHERE c.callsite_id = ? ORDER BY c.depth DESC, s.id"""
+    for kind, *row in db.rows(
+        """SELECT type, ts, dur, name, callsite_id, fields
+           FROM event_record e LEFT JOIN thread USING (utid) ORDER BY ts, e.id"""
+    ):
+        ours[kind].append(row)
+    assert {kind: len(ours[kind]) for kind in ours} == {kind: len(theirs[kind]) for kind in theirs}
+    for kind, events in theirs.items():
+        events.sort(key=lambda event: unix_ns(event["startTime"]))
+        for event, (ts, dur, name, callsite, fields) in zip(events, ours[kind]):
+            thread = event.get("sampledThread") or event.get("eventThread") or {}
+            assert abs(ts - unix_ns(event["startTime"])) <= 1, kind
+            assert abs((dur or 0) - duration_ns(event.get("duration", "PT"))) <= 1, kind
+            assert name == (thread.get("javaName") or thread.get("osName")), kind
+            assert db.rows(lines, callsite) == printed_frames(event), kind
+            for key, value in json.loads(fields).items():
+                if isinstance(event[key], str) and isinstance(value, int):
+                    continue  # A time, which the JDK spells out.
+                if not isinstance(event[key], (dict, list, float)):
+                    assert value == event[key], (kind, key)

@@ -1,4 +1,4 @@
-#include "import/json/firefox/location.h"
+#include "import/json/location.h"
 
 #include "io/lines.h"
 
@@ -58,17 +58,17 @@ static bool parse_native(span s, location *l) {
   return true;
 }
 
-static bool parse_script(span s, location *l) {
+static bool parse_script(span s, const char *opening, location *l) {
   span numbered = s;
   int64_t script_number;
   if (drop_last(&numbered, ']') && drop_number(&numbered, '[', &script_number)) s = numbered;
   bool is_named = drop_last(&s, ')');
   *l = (location){.is_script = true};
   if (!drop_position(&s, &l->line)) return false;
-  size_t at = find(s, " (");
+  size_t at = find(s, opening);
   // Without a name, only a URL tells it from a label that ends in a number.
   if (is_named ? at == s.size : find(s, "://") >= find(s, " ")) return false;
-  if (is_named) l->name = head(s, at), s = tail(s, at + strlen(" ("));
+  if (is_named) l->name = head(s, at), s = tail(s, at + strlen(opening));
   // A script that another has loaded is "loader -> script".
   while ((at = find(s, " -> ")) < s.size) s = tail(s, at + strlen(" -> "));
   l->library = l->file = s;
@@ -77,7 +77,14 @@ static bool parse_script(span s, location *l) {
 
 location location_parse(span given) {
   location l;
-  return parse_native(given, &l) || parse_script(given, &l) ? l : (location){.name = given};
+  return parse_native(given, &l) || parse_script(given, " (", &l) ? l : (location){.name = given};
+}
+
+location location_parse_hermes(span given) {
+  location l;
+  if (!parse_script(given, "(", &l)) return (location){.name = given};
+  l.name = trim(l.name);
+  return l;
 }
 
 bool location_address(span given, uint64_t *address) {

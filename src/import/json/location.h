@@ -5,8 +5,8 @@
 //   name (script:line:column)[3]      JavaScript; the column and the source's number may be missing
 //   script:line:column                the same, without a name
 //   anything else                     a label
-#ifndef IMPORT_JSON_FIREFOX_LOCATION_H
-#define IMPORT_JSON_FIREFOX_LOCATION_H
+#ifndef IMPORT_JSON_LOCATION_H
+#define IMPORT_JSON_LOCATION_H
 
 #include "base/reader.h"
 
@@ -18,6 +18,9 @@ typedef struct {
 } location;
 
 location location_parse(span given);
+
+// Hermes writes JavaScript without the blank: `name(script:line:column)`. All else is a label.
+location location_parse_hermes(span given);
 
 // Whether the string is an address.
 bool location_address(span given, uint64_t *address);

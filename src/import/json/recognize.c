@@ -2,8 +2,6 @@
 
 #include "io/json.h"
 
-enum { PREFIX_SIZE = 4 << 20 };
-
 enum {
   TOP = JSON_TOP,
   IS_V8,
@@ -44,6 +42,8 @@ static const json_rule RULES[] = {
     {SAMPLE, "ordinal", IS_V8},
 
     {TOP, "traceEvents", IS_CHROME},
+    {TOP, "stackFrames", IS_CHROME},
+    {SAMPLE, "sf", IS_CHROME},
     {TOP, "viztracer_metadata", IS_CHROME},
     {TOP, JSON_ITEM, EVENT},
     {EVENT, "ph", IS_CHROME},
@@ -104,7 +104,7 @@ static void read_prefix(void *context) {
   static const json_grammar GRAMMAR = {RULES, COUNT_OF(RULES), take, NULL};
   search *s = context;
   s->reader = json_open(s->input, &GRAMMAR, s);
-  while (json_offset(s->reader) < PREFIX_SIZE && json_step(s->reader)) continue;
+  while (json_offset(s->reader) < JSON_PROBED_SIZE && json_step(s->reader)) continue;
   s->is_undecided = json_state(s->reader) == JSON_READING;
 }
 

@@ -5,6 +5,8 @@
 
 #include "import/importer.h"
 
+enum { JSON_PROBED_SIZE = 4 << 20 };
+
 typedef enum {
   FORMAT_NONE,
   FORMAT_V8,

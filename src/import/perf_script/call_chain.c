@@ -1,5 +1,7 @@
 #include "import/perf_script/call_chain.h"
 
+#include "object/symtab.h"
+
 bool chain_add(call_chain *c, builder *b, span line) {
   id_search search = id_table_search(&c->known_by_text, hash_bytes(line.at, line.size));
   uint32_t id;
@@ -13,6 +15,7 @@ bool chain_add(call_chain *c, builder *b, span line) {
     const char *copy = arena_copy(&c->texts, line.at, line.size);
     span path = {f.binary.size ? copy + (f.binary.at - line.at) : copy, f.binary.size};
     const char *name = f.name.size ? intern_span(b->strings, f.name) : NULL;
+    if (name && *name == '_') name = demangle(b->strings, name, profile_name_style(b->profile));
     vec_push(&c->known,
              (known_line){
                  {copy, line.size}, f.address, name, NO_ID, NO_ID, path, f.has_binary, f.inlined});

@@ -288,6 +288,7 @@ static void *open_script(builder *b) {
   script_reader *r = mem_alloc(1, sizeof *r);
   r->builder = b;
   r->lines.rest = (extent){b->input, 0, UINT64_MAX};
+  b->profile->recorder_names = NAMES_SHORT;
   source_expect_sequential(b->input);
   return r;
 }

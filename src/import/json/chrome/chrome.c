@@ -1,13 +1,14 @@
-// The importer of Chrome's JSON traces, and its record pass: threads, the span of time, and V8's
-// profiles. Slices and counters wait for the timeline pass.
+// The importer of Chrome's JSON traces, and its record pass: threads, the span of time, samples and
+// V8's profiles. Slices and counters wait for the timeline pass.
 #include <time.h>
 
 #include "import/json/chrome/profiles.h"
+#include "import/json/chrome/samples.h"
 #include "import/json/chrome/slices.h"
 #include "import/json/recognize.h"
 
 enum {
-  GIVEN_NAME = EVENT_PLACE_END,
+  GIVEN_NAME = SAMPLE_PLACE_END,
   DATA,
   METADATA,
   RECORDING_TIME,
@@ -19,6 +20,7 @@ enum {
 static const json_rule RULES[] = {
     EVENT_RULES,
     V8_RULES,
+    SAMPLE_RULES,
     {EVENT_ARGS, "name", GIVEN_NAME},
     {EVENT_ARGS, "data", DATA},
     {DATA, "cpuProfile", V8_PROFILE},
@@ -43,6 +45,7 @@ typedef struct {
   text given_name;
   v8_gatherer gatherer;
   traced_profiles profiles;
+  listed_samples samples;
   task_ids tasks;
   bool has_list, is_bare_list, has_events, has_timeline, is_from_clang, was_damaged, is_read;
   slice_reader *slices;
@@ -74,7 +77,11 @@ static void take(void *context, unsigned place, const json_value *v) {
       r->has_list |= v->type == JSON_ARRAY;
       r->is_bare_list |= v->type == JSON_ARRAY && place == JSON_TOP;
       break;
+    case LISTED_SAMPLE:
+      place = EVENT;  // It has the same members.
+      __attribute__((fallthrough));
     case EVENT:
+      listed_samples_take(&r->samples, r->json, place, v);
       if (v->type != JSON_OBJECT) stats_count(b->stats, STAT_json_bad_record, json_offset(r->json));
       r->given_name.count = 0;
       v8_gather_anew(&r->gatherer, b);
@@ -99,6 +106,8 @@ static void take(void *context, unsigned place, const json_value *v) {
   }
   if (place >= V8_PROFILE && place < V8_PLACE_END) {
     v8_take(&r->gatherer, place, v);
+  } else if (place >= EVENT_PLACE_END && place < SAMPLE_PLACE_END) {
+    listed_samples_take(&r->samples, r->json, place, v);
   } else {
     event_take(&r->event, b, r->json, place, v);
   }
@@ -122,6 +131,10 @@ static void end_event(chrome_reader *r) {
   const trace_event *e = &r->event;
   event_kind kind = event_kind_of(e);
   r->has_events |= e->phase != '\0';
+  if (e->phase == 'P' && r->samples.next.node != NO_ID) {
+    listed_samples_add(&r->samples, &r->tasks, e);
+    return;
+  }
   if (kind == EVENT_BAD) stats_count(b->stats, STAT_json_bad_record, e->offset);
   if (kind == EVENT_IGNORED && e->phase)
     stats_count(b->stats, STAT_chrome_event_ignored, e->offset);
@@ -145,6 +158,8 @@ static void end_event(chrome_reader *r) {
 static void leave(void *context, unsigned place) {
   chrome_reader *r = context;
   if (place == EVENT) end_event(r);
+  if (place == LISTED_SAMPLE) listed_samples_add(&r->samples, &r->tasks, &r->event);
+  if (place == LISTED_FRAME) listed_samples_end_frame(&r->samples);
   if (place < V8_PLACE_END) v8_leave(&r->gatherer, place);
 }
 
@@ -155,7 +170,7 @@ static void *open_trace(builder *b) {
   json_check_format(b->input, FORMAT_CHROME, "a Chrome trace");
   source_expect_sequential(b->input);
   chrome_reader *r = mem_alloc(1, sizeof *r);
-  r->builder = b;
+  r->builder = r->samples.builder = b;
   v8_gather_anew(&r->gatherer, b);
   r->json = json_open(b->input, &GRAMMAR, r);
   return r;
@@ -171,10 +186,11 @@ static bool step(void *state) {
     r->was_damaged |= is_damaged;
     if (json_recover(r->json)) return true;
     bool is_empty_list = r->has_list && !r->was_damaged && !b->stats->value[STAT_json_bad_record];
+    r->has_events |= r->samples.all.count > 0;
     if (!r->has_events && !is_empty_list) json_fail_lacking(r->json, "the Chrome trace", "events");
     r->is_read = true;
   }
-  if (profiles_make_rows(&r->profiles, b)) return true;
+  if (listed_samples_make_rows(&r->samples) || profiles_make_rows(&r->profiles, b)) return true;
   json_notice_unix_time(b, b->profile->start_ts);
   return false;
 }
@@ -185,6 +201,7 @@ static void close_trace(void *state) {
   event_free(&r->event);
   vec_free(&r->given_name);
   v8_profile_free(&r->gatherer.profile);
+  listed_samples_free(&r->samples);
 }
 
 static bool step_timeline(void *state) {

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "import/json/firefox/location.h"
+#include "import/json/location.h"
 #include "import/json/stack_tree.h"
 
 typedef struct stack_maker {
