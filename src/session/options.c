@@ -38,6 +38,11 @@ static char *unquote(span s) {
 }
 
 static const char *absolute(const char *base, const char *path) {
+  const char *home = getenv("HOME");
+  if (home && *home == '/' && (starts_with(path, "~/") || strcmp(path, "~") == 0)) {
+    base = home;
+    path += 1 + strspn(path + 1, "/");
+  }
   while (starts_with(path, "./") && path[2] != '/') path += 2;
   if (*path == '/') return path;
   return mem_printf("%s%s%s", base, ends_with(base, "/") ? "" : "/", path);

@@ -14,11 +14,11 @@ typedef struct {
   jit_options jit_files;
   uint64_t memory;   // For a set: about how many bytes of parsed files to keep.
   unsigned threads;  // 0 follows the CPUs.
-  text identity;  // Equal bytes mean equal options.
+  text identity;     // Equal bytes mean equal options.
 } options;
 
 // Parses arguments as SQLite hands them over, quotes included. Relative paths are taken from
-// `base`. Fails with FAIL_USAGE. Touches no file.
+// `base`, and ~/ is $HOME. Fails with FAIL_USAGE. Touches no file.
 void options_parse(options *o, const char *base, int count, const char *const *arguments);
 
 bool options_equal(const options *a, const options *b);
