@@ -27,7 +27,7 @@ static const column MAPPING_COLUMNS[] = {
 static const table MAPPING = {
     "stack_profile_mapping",  "Ranges of memory, and the files that they hold.",
     COLUMNS(MAPPING_COLUMNS), .file_bytes_per_row = 1 << 16,
-    .stored = mappings,       .advance = trace_step_records};
+    .stored = mappings,       .advance = trace_step_mappings};
 
 static rows frames(trace *t) { return ROWS_OF(&t->profile.stacks.frames); }
 

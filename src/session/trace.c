@@ -64,6 +64,10 @@ bool trace_step_stacks(trace *t) {
   return true;
 }
 
+bool trace_step_mappings(trace *t) {
+  return t->importer->step_stacks ? trace_step_records(t) : trace_step_stacks(t);
+}
+
 void trace_finish_records(trace *t) {
   while (trace_step_records(t)) continue;
 }

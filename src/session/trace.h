@@ -45,6 +45,7 @@ void trace_open(trace *t);
 // One step, or false, having done nothing, if the pass was already over. Interruptible.
 bool trace_step_records(trace *t);
 bool trace_step_stacks(trace *t);
+bool trace_step_mappings(trace *t);  // The stacks of slices add mappings of their own.
 
 // The second finishes the records too. Interruptible.
 void trace_finish_records(trace *t);
