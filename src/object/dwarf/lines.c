@@ -5,19 +5,15 @@
 #include <dwarf.h>
 
 #include "base/ranges.h"
+#include "object/dwarf/function_names.h"
 #include "object/dwarf/line_table.h"
 #include "object/dwarf/numbers.h"
-
-enum {
-  MAX_NESTING = 1024,
-  MAX_REFERENCES = 16,  // Between an entry and the one that has its name.
-};
 
 // A function, or one inlined copy of it.
 typedef struct {
   uint64_t entry_offset;
   uint32_t caller;  // NO_ID unless it is inlined.
-  uint32_t call_file, call_line;
+  uint32_t call_file, call_line, start_line;
   bool named;
   uint8_t style;  // Of `name`.
   const char *name;
@@ -161,7 +157,7 @@ static bool visit_entry(dwarf_lines *d, unit *u) {
   scopes *s = u->scopes;
   reader r = unit_bytes(u, s->next_entry);
   entry e;
-  if (!unit_read_entry(u, &r, &e) || s->enclosing.count > MAX_NESTING) return false;
+  if (!unit_read_entry(u, &r, &e) || s->enclosing.count > MAX_ENTRY_NESTING) return false;
   uint32_t around = s->enclosing.count ? vec_last(&s->enclosing) : NO_ID;
   if (e.tag == DW_TAG_subprogram || e.tag == DW_TAG_inlined_subroutine) {
     around = add_scope(d, u, &e, around);
@@ -185,34 +181,17 @@ static scopes *scopes_of(dwarf_lines *d, unit *u) {
   return u->scopes;
 }
 
-// Whether a function's plain name leaves out its namespace and class.
-static bool has_qualified_names(const unit *u) {
-  enum { C_PLUS_PLUS_17 = 0x2a, C_PLUS_PLUS_20 = 0x2b };
-  uint64_t language = entry_attribute(&u->root, AT_LANGUAGE).number;
-  return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-         language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
-         language == C_PLUS_PLUS_17 || language == C_PLUS_PLUS_20 || language == DW_LANG_Rust;
-}
-
-// The linkage name of the entry or of one that it refers to, else their plain name.
-static const char *function_name(const lookup *l, unit *u, const scope *s) {
-  const char *plain = NULL;
-  bool qualified = false;
-  uint64_t offset = s->entry_offset;
-  for (unsigned hops = 0; u && hops < MAX_REFERENCES; hops++) {
-    reader r = unit_bytes(u, offset);
-    entry e;
-    if (!unit_read_entry(u, &r, &e)) break;
-    const char *linkage = unit_string(u, entry_attribute(&e, AT_LINKAGE_NAME));
-    if (linkage) return demangle(&l->lines->strings, linkage, l->style);
-    if (!plain) plain = unit_string(u, entry_attribute(&e, AT_NAME));
-    qualified = qualified || has_qualified_names(u);
-    u = unit_follow(u, entry_attribute(&e, AT_ORIGIN), &offset);
-  }
+static void name_scope(const lookup *l, unit *u, scope *s) {
+  declaration d = declaration_of(u, s->entry_offset);
   // gcc gives local functions no linkage name, and a symbol says more than "operator()" does.
   bool has_symbol = s->caller == NO_ID &&
                     (l->files->debug->layout.has_symtab || l->files->image->layout.has_symtab);
-  return qualified && has_symbol ? NULL : intern_string(&l->lines->strings, plain);
+  s->name = !d.linkage_name && d.is_in_scopes && has_symbol
+                ? NULL
+                : function_name(&d, &l->lines->strings, l->style);
+  s->start_line = d.line;
+  s->style = l->style;
+  s->named = true;
 }
 
 // ---- The chain ---------------------------------------------------------------------------------
@@ -234,9 +213,9 @@ static unit *unit_with_entries(const lookup *l, unit *u) {
   return u->split ? u->split : u;
 }
 
-static void add_link(const lookup *l, line_table *table, const char *name, line_row place) {
+static void add_link(const lookup *l, line_table *table, const scope *s, line_row place) {
   const char *path = line_table_path(table, place.file, &l->lines->strings);
-  vec_push(l->chain, (found_line){name, path, place.line, 0});
+  vec_push(l->chain, (found_line){s->name, path, place.line, s->start_line});
 }
 
 void dwarf_lines_at(dwarf_lines **lines, const dwarf_files *files, uint64_t address,
@@ -252,13 +231,11 @@ void dwarf_lines_at(dwarf_lines **lines, const dwarf_files *files, uint64_t addr
   u = unit_with_entries(l, u);
   scopes *all = scopes_of(d, u);
   uint32_t id = ranges_find(&d->pool, all->innermost, address);
-  if (id == NO_ID && has_line) add_link(l, table, NULL, place);
+  if (id == NO_ID && has_line) add_link(l, table, &(scope){0}, place);
   while (id != NO_ID) {
     scope *s = &all->all.items[id];
-    if (!s->named || s->style != style) s->name = function_name(l, u, s);
-    s->style = style;
-    s->named = true;
-    add_link(l, table, s->name, place);
+    if (!s->named || s->style != style) name_scope(l, u, s);
+    add_link(l, table, s, place);
     place = (line_row){.file = s->call_file, .line = s->call_line};
     id = s->caller;
   }

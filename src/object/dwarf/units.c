@@ -100,6 +100,8 @@ static attribute_id attribute_named(uint64_t name) {
       [DW_AT_ranges] = AT_RANGES,
       [DW_AT_call_file] = AT_CALL_FILE,
       [DW_AT_call_line] = AT_CALL_LINE,
+      [DW_AT_decl_line] = AT_DECL_LINE,
+      [DW_AT_decl_column] = AT_DECL_COLUMN,
       [DW_AT_language] = AT_LANGUAGE,
       [DW_AT_stmt_list] = AT_LINE_TABLE,
       [DW_AT_comp_dir] = AT_FOLDER,

@@ -10,6 +10,8 @@
 #include "base/sort.h"
 #include "object/dwarf/sections.h"
 
+enum { MAX_ENTRY_NESTING = 1024 };
+
 typedef struct {
   uint16_t version;
   uint8_t offset_size, address_size;
@@ -34,6 +36,8 @@ typedef enum {
   AT_RANGES,
   AT_CALL_FILE,
   AT_CALL_LINE,
+  AT_DECL_LINE,
+  AT_DECL_COLUMN,
   // Of a unit's root.
   AT_LANGUAGE,
   AT_LINE_TABLE,
@@ -88,6 +92,8 @@ struct unit {
 
   reader bytes;
   byte_vec store;
+
+  struct nesting *nesting;  // For function_names.c.
 
   // For lines.c.
   struct scopes *scopes;
