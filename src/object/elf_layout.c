@@ -141,7 +141,8 @@ static void add_module_section(Elf_Scn *section, const GElf_Shdr *header, const 
 }
 
 bool elf_is_plt(const char *section_name) {
-  return strcmp(section_name, ".plt") == 0 || starts_with(section_name, ".plt.");
+  return strcmp(section_name, ".plt") == 0 || starts_with(section_name, ".plt.") ||
+         strcmp(section_name, ".iplt") == 0;
 }
 
 static void note_code_section(const GElf_Shdr *header, const char *name, elf_layout *layout) {
@@ -169,6 +170,7 @@ static void read_sections(const elf_handle *h, strings *pool, elf_layout *layout
     } else if (stored && strcmp(name, ".gnu_debuglink") == 0) {
       read_debug_link(raw_bytes(h, header.sh_offset, header.sh_size), pool, layout);
     }
+    layout->has_go_table |= stored && ends_with(name, ".gopclntab");
     layout->has_symtab |= header.sh_type == SHT_SYMTAB;
     layout->has_dwarf |= stored && (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"));
   }
@@ -218,6 +220,18 @@ uint64_t elf_load_bias(const elf_layout *layout) {
   for (size_t i = 0; i < layout->segments.count && !layout->relocatable; i++) {
     const elf_segment *segment = &layout->segments.items[i];
     if (segment->executable) return segment->address - segment->offset;
+  }
+  return 0;
+}
+
+size_t elf_read_at(const file *f, const elf_layout *layout, uint64_t address, void *into,
+                   size_t size) {
+  for (size_t i = 0; i < layout->segments.count; i++) {
+    const elf_segment *segment = &layout->segments.items[i];
+    uint64_t skipped = address - segment->address;
+    if (skipped >= segment->file_size) continue;
+    return file_read(f, range_end(segment->offset, skipped), into,
+                     min_u64(size, segment->file_size - skipped));
   }
   return 0;
 }

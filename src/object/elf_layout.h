@@ -25,7 +25,7 @@ typedef struct {
   uint16_t machine;
   bool is_64_bit, big_endian, relocatable;
   bool has_code;  // False for a file from `objcopy --only-keep-debug`, whose offsets are wrong.
-  bool has_symtab, has_dwarf;
+  bool has_symtab, has_dwarf, has_go_table;
 } elf_layout;
 
 // An open ELF file. It is a block of the current region; mem_free() ends it.
@@ -67,6 +67,10 @@ const char *elf_notes_build_id(reader notes, strings *pool);
 // Whether two hex build ids are the same but for zeros that pad one to 20 bytes. One may be a
 // Breakpad module id, as Chrome writes.
 bool build_ids_match(const char *a, const char *b);
+
+// Reads the bytes at an ELF address. Returns how many there were in that segment.
+size_t elf_read_at(const file *f, const elf_layout *layout, uint64_t address, void *into,
+                   size_t size);
 
 // Address minus file offset of the first executable segment.
 uint64_t elf_load_bias(const elf_layout *layout);

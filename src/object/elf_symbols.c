@@ -84,6 +84,11 @@ static bool names_code(const GElf_Sym *entry, const char *name, uint16_t machine
          !(has_markers && *name == '$');
 }
 
+static symbol_binding binding_of(const GElf_Sym *entry) {
+  int bind = GELF_ST_BIND(entry->st_info);
+  return bind == STB_GLOBAL ? BIND_GLOBAL : bind == STB_WEAK ? BIND_WEAK : BIND_LOCAL;
+}
+
 // How far the reading of a file's symbols has come.
 typedef struct symbol_reading {
   file *file;
@@ -111,12 +116,7 @@ static void add_section(symbol_reading *r, uint16_t machine, symtab *table) {
     if (!names_code(&entry, name, machine)) continue;
     uint64_t address = code->items[entry.st_shndx].base + entry.st_value;
     if (machine == EM_ARM) address &= ~UINT64_C(1);  // The Thumb bit.
-    int bind = GELF_ST_BIND(entry.st_info);
-    symtab_add(table, address, entry.st_size,
-               bind == STB_GLOBAL ? BIND_GLOBAL
-               : bind == STB_WEAK ? BIND_WEAK
-                                  : BIND_LOCAL,
-               name);
+    symtab_add(table, address, entry.st_size, binding_of(&entry), name);
   }
 }
 
@@ -238,8 +238,42 @@ uint64_t elf_symbol_address(const found_file *found, const char *name) {
 typedef struct {
   VEC(const char *) names;  // Those of the PLT's own relocations come first, in their order.
   size_t lazy_count;
+  bool is_static;  // Its stubs have no header.
   map by_address;
+  pair_vec resolvers;  // An ifunc's slot has no name, but its resolver's address: index to that.
 } slots;
+
+static bool is_resolved_by_call(uint16_t machine, uint64_t type) {
+  enum { RISCV_IRELATIVE = 58 };
+  return (machine == EM_X86_64 && type == R_X86_64_IRELATIVE) ||
+         (machine == EM_AARCH64 && type == R_AARCH64_IRELATIVE) ||
+         (machine == EM_RISCV && type == RISCV_IRELATIVE);
+}
+
+static void add_ifuncs(const file *f, const elf_handle *h, const elf_layout *layout, void *table) {
+  GElf_Shdr header;
+  Elf_Scn *section = elf_find_section(h, layout->has_symtab ? ".symtab" : ".dynsym", &header);
+  if (!section) return;
+  symbol_section s = open_section(f, h, section);
+  GElf_Sym entry;
+  const char *name;
+  for (uint64_t i = 1; (name = read_symbol(&s, i, &entry)); i++) {
+    if (GELF_ST_TYPE(entry.st_info) != STT_GNU_IFUNC || !*name) continue;
+    // A version is not part of a stub's name.
+    symtab_add(table, entry.st_value, 1, binding_of(&entry),
+               mem_printf("%.*s", (int)strcspn(name, "@"), name));
+  }
+  mem_free(s.names);
+}
+
+// An ifunc's symbol has its resolver's address.
+static void name_ifunc_slots(slots *all, const symtab *ifuncs) {
+  symbol_names names = {.pool = mem_alloc(1, sizeof(strings))};
+  for (size_t i = 0; i < all->resolvers.count; i++) {
+    pair slot = all->resolvers.items[i];
+    all->names.items[slot.key] = symtab_name(ifuncs, slot.value, 0, &names);
+  }
+}
 
 static void read_slots(const elf_handle *h, const char *section_name, const symbol_section *dynamic,
                        slots *all) {
@@ -248,14 +282,17 @@ static void read_slots(const elf_handle *h, const char *section_name, const symb
   Elf_Data *data = section ? elf_section_data(section) : NULL;
   bool lazy = ends_with(section_name, ".plt");
   for (int i = 0; data; i++) {
-    GElf_Rela with_addend;
+    GElf_Rela with_addend = {0};
     GElf_Rel plain;
     if (header.sh_type == SHT_RELA && gelf_getrela(data, i, &with_addend)) {
       plain = (GElf_Rel){with_addend.r_offset, with_addend.r_info};
     } else if (header.sh_type != SHT_REL || !gelf_getrel(data, i, &plain)) {
       break;
     }
-    if (!lazy && !GELF_R_SYM(plain.r_info)) continue;
+    bool is_ifunc = is_resolved_by_call(h->header.e_machine, GELF_R_TYPE(plain.r_info));
+    if (!lazy && !is_ifunc && !GELF_R_SYM(plain.r_info)) continue;
+    if (is_ifunc)
+      vec_push(&all->resolvers, (pair){all->names.count, (uint64_t)with_addend.r_addend});
     GElf_Sym entry;
     const char *name = read_symbol(dynamic, GELF_R_SYM(plain.r_info), &entry);
     vec_push(&all->names, name && *name ? name : NULL);
@@ -269,7 +306,10 @@ static void add_x86_64_stubs(Elf_Scn *section, const GElf_Shdr *header, const sl
                              symtab *table) {
   enum { JUMP_SIZE = 6, USUAL_SIZE = 16 };
   const Elf_Data *code = elf_section_data(section);
-  uint64_t size = header->sh_entsize == 8 ? 8 : USUAL_SIZE;
+  // A static program's do not say that they are only the jump and a two-byte nop.
+  bool bare = code && code->d_size >= 8 && memcmp(code->d_buf, "\xff\x25", 2) == 0 &&
+              memcmp((const uint8_t *)code->d_buf + JUMP_SIZE, "\x66\x90", 2) == 0;
+  uint64_t size = header->sh_entsize == 8 || bare ? 8 : USUAL_SIZE;
   for (size_t at = 0; code && at + JUMP_SIZE <= code->d_size; at++) {
     const uint8_t *bytes = (const uint8_t *)code->d_buf + at;
     if (bytes[0] != 0xff || bytes[1] != 0x25) continue;
@@ -286,9 +326,10 @@ static void add_numbered_stubs(const GElf_Shdr *header, const char *name, uint16
                                const slots *all, symtab *table) {
   uint64_t skipped = machine == EM_ARM ? 20 : machine == EM_386 ? 16 : 32;
   uint64_t size = machine == EM_ARM ? 12 : 16;
-  if (strcmp(name, ".plt.sec") == 0) {
+  if (strcmp(name, ".plt.sec") == 0 ||
+      (all->is_static && header->sh_size == size * all->lazy_count)) {
     skipped = 0;
-  } else if (strcmp(name, ".plt") != 0) {
+  } else if (strcmp(name, ".plt") != 0 || all->is_static) {
     return;
   }
   // Branch protection widens AArch64's, and lld widens ARM's.
@@ -299,28 +340,59 @@ static void add_numbered_stubs(const GElf_Shdr *header, const char *name, uint16
   }
 }
 
-static void add_stubs(const file *f, const elf_handle *h, const elf_layout *layout, void *table) {
+// lld keeps those of ifuncs apart, in the order of their relocations.
+static void add_ifunc_stubs(const GElf_Shdr *header, const slots *all, symtab *table) {
+  enum { SIZE = 16 };
+  if (header->sh_size != SIZE * all->resolvers.count) return;
+  for (size_t i = 0; i < all->resolvers.count; i++) {
+    const char *name = all->names.items[all->resolvers.items[i].key];
+    if (name) symtab_add(table, header->sh_addr + i * SIZE, SIZE, BIND_GLOBAL, name);
+  }
+}
+
+static void finish(void *table) { symtab_finish(table); }
+
+typedef struct {
+  const found_file *with_symbols;
+  symtab *table;
+} stub_query;
+
+static void add_stubs(const file *f, const elf_handle *h, const elf_layout *layout, void *context) {
+  const stub_query *query = context;
   uint16_t machine = layout->machine;
   GElf_Shdr header;
   Elf_Scn *section = elf_find_section(h, ".dynsym", &header);
-  if (!section) return;
-  symbol_section dynamic = open_section(f, h, section);
-  slots all = {0};
+  symbol_section dynamic = section ? open_section(f, h, section) : (symbol_section){0};
+  slots all = {.is_static = !section};
   read_slots(h, ".rela.plt", &dynamic, &all);
   read_slots(h, ".rel.plt", &dynamic, &all);
-  if (machine == EM_X86_64) read_slots(h, ".rela.dyn", &dynamic, &all);
+  if (machine == EM_X86_64 || elf_find_section(h, ".iplt", &header))
+    read_slots(h, ".rela.dyn", &dynamic, &all);
+  if (all.resolvers.count) {
+    symtab ifuncs = {0};
+    visit(query->with_symbols, add_ifuncs, &ifuncs);
+    // An interruption would leave the files open.
+    failure why;
+    if (!attempt_interruptible(NULL, NULL, finish, &ifuncs, &why)) fail_again(&why);
+    name_ifunc_slots(&all, &ifuncs);
+  }
   for (section = NULL; (section = elf_next_section(h, section, &header));) {
     const char *name = elf_section_name(h, &header);
     if (!elf_is_plt(name)) continue;
     if (machine == EM_X86_64) {
-      add_x86_64_stubs(section, &header, &all, table);
+      add_x86_64_stubs(section, &header, &all, query->table);
+    } else if (strcmp(name, ".iplt") == 0) {
+      add_ifunc_stubs(&header, &all, query->table);
     } else if (machine == EM_AARCH64 || machine == EM_ARM || machine == EM_386 ||
                machine == EM_RISCV) {
-      add_numbered_stubs(&header, name, machine, &all, table);
+      add_numbered_stubs(&header, name, machine, &all, query->table);
     }
   }
   vec_free(&all.names);
+  vec_free(&all.resolvers);
   map_free(&all.by_address);
 }
 
-void elf_read_stubs(const found_file *found, symtab *table) { visit(found, add_stubs, table); }
+void elf_read_stubs(const found_file *image, const found_file *debug, symtab *table) {
+  visit(image, add_stubs, &(stub_query){debug->layout.has_symtab ? debug : image, table});
+}

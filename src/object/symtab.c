@@ -8,7 +8,7 @@ enum {
 
 void symtab_add(symtab *table, uint64_t address, uint64_t size, symbol_binding binding,
                 const char *name) {
-  vec_push(&table->symbols, (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding});
+  vec_push(&table->symbols, (symbol){name, (uint32_t)min_u64(size, UINT32_MAX), binding, false});
   vec_push(&table->starts, (pair){address, vec_last_id(&table->symbols)});
   table->enclosing.count = 0;
   sort_abandon(&table->sorting);
@@ -37,6 +37,7 @@ static uint32_t size_of_aliases(const symtab *table, size_t last) {
     named |= symbol_at(table, i)->name != NULL;
   }
   if (size || !named) return (uint32_t)size;
+  symbol_at(table, last)->size_is_guessed = true;
   uint64_t gap = last + 1 < table->starts.count ? table->starts.items[last + 1].key - start : 0;
   return (uint32_t)(gap && gap <= MAX_UNSIZED_REACH ? gap : PAGE + -start % PAGE);
 }

@@ -21,6 +21,7 @@ typedef struct {
   const char *name;  // Owned by whoever filled the table.
   uint32_t size;     // 0 reaches to the next symbol.
   uint8_t binding;
+  bool size_is_guessed;  // Set by symtab_finish() in the last of aliases, whose size counts.
 } symbol;
 
 typedef struct {

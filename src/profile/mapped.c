@@ -94,13 +94,5 @@ size_t mapping_read(profile *p, const mapping *m, const file *image, uint64_t ad
                     size_t size) {
   uint64_t wanted;
   if (!image || !mapping_elf_address(p, m, mapping_rel_pc(m, address), &wanted)) return 0;
-  const elf_layout *layout = &p->binaries.all.items[m->binary]->image.layout;
-  for (size_t i = 0; i < layout->segments.count; i++) {
-    const elf_segment *segment = &layout->segments.items[i];
-    uint64_t skipped = wanted - segment->address;
-    if (skipped >= segment->file_size) continue;
-    return file_read(image, range_end(segment->offset, skipped), into,
-                     min_u64(size, segment->file_size - skipped));
-  }
-  return 0;
+  return elf_read_at(image, &p->binaries.all.items[m->binary]->image.layout, wanted, into, size);
 }

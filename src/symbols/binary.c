@@ -2,6 +2,8 @@
 
 #include "object/dwarf/lines.h"
 #include "object/elf_symbols.h"
+#include "object/go_table.h"
+#include "object/unwind/frame_index.h"
 #include "symbols/locate.h"
 
 static void key_add_file(text *key, const found_file *found) {
@@ -28,8 +30,29 @@ static cache_ref *hold(binary *b, binary_part part, size_t state_size,
 typedef struct {
   symtab table;
   struct symbol_reading *reading;
-  size_t files_read;
+  size_t files_read, places_bounded;
+  go_table go;
+  frame_index frames;
 } file_symbols;
+
+// A stripped file has nameless functions between its symbols, so one without a size does not reach
+// the next. Its unwind entry may say where it ends; else it names only its first instruction.
+static void bound_unsized(file_symbols *s, const found_file *image) {
+  for (; s->places_bounded < s->table.starts.count; s->places_bounded++) {
+    pair place = s->table.starts.items[s->places_bounded];
+    symbol *unsized = &s->table.symbols.items[place.value];
+    if (!unsized->size_is_guessed) continue;
+    // These fill sections of their own, and nearly every file has them.
+    if (unsized->name && (!strcmp(unsized->name, "_init") || !strcmp(unsized->name, "_fini")))
+      continue;
+    if (!s->frames.file)
+      s->frames = (frame_index){debug_file_open(image, false), .section = EH_FRAME};
+    frame_entry found;
+    bool described = image->layout.is_64_bit && frame_index_find(&s->frames, place.key, &found);
+    uint64_t size = described ? found.program.start + found.program.size - place.key : 1;
+    unsized->size = (uint32_t)min_u64(unsized->size, size);
+  }
+}
 
 static void read_symbols(void *state, void *context) {
   file_symbols *s = state;
@@ -38,7 +61,10 @@ static void read_symbols(void *state, void *context) {
   for (; s->files_read < (b->image.path == b->debug.path ? 1 : 2); s->files_read++) {
     elf_read_symbols(files[s->files_read], &s->table, &s->reading);
   }
+  bool stripped = !b->debug.layout.has_symtab && !b->image.layout.has_symtab;
+  if (stripped && b->image.layout.has_go_table) go_add_symbols(&s->go, &b->image, &s->table);
   symtab_finish(&s->table);
+  if (stripped) bound_unsized(s, &b->image);
 }
 
 const symtab *binary_symbols(binary *b) {
@@ -47,7 +73,8 @@ const symtab *binary_symbols(binary *b) {
 
 static void read_stubs(void *state, void *context) {
   file_symbols *s = state;
-  if (!s->files_read) elf_read_stubs(&((binary *)context)->image, &s->table);
+  const binary *b = context;
+  if (!s->files_read) elf_read_stubs(&b->image, &b->debug, &s->table);
   s->files_read = 1;
   symtab_finish(&s->table);
 }
@@ -98,6 +125,7 @@ typedef struct {
 
 typedef struct {
   dwarf_lines *dwarf;
+  go_table go;
   VEC(companion) companions;
   strings strings;
   found_lines chain;
@@ -144,7 +172,11 @@ static void find_lines(void *state, void *context) {
   const binary *b = q->common.binary;
   dwarf_files files = {&b->image, &b->debug, b->path, find_companion, q};
   s->chain.count = 0;
-  dwarf_lines_at(&s->dwarf, &files, q->common.address, q->names->style, &s->chain);
+  uint64_t address = q->common.address;
+  if (b->debug.layout.has_dwarf)
+    dwarf_lines_at(&s->dwarf, &files, address, q->names->style, &s->chain);
+  if (!s->chain.count && b->image.layout.has_go_table)
+    go_lines_at(&s->go, &b->image, address, &s->strings, &s->chain);
 }
 
 static const char *pooled_again(strings *pool, const char *pooled) {
@@ -164,7 +196,7 @@ static void copy_lines(void *state, void *context) {
 
 void binary_lines_at(binary *b, const symbol_options *options, uint64_t address,
                      const symbol_names *names, found_lines *chain) {
-  if (!b->debug.layout.has_dwarf) return;
+  if (!b->debug.layout.has_dwarf && !b->image.layout.has_go_table) return;
   line_question q = {{NULL, find_lines, copy_lines, b, address}, options, names, .chain = chain};
   if (!b->lines_checked && !options->scope) {
     cache_ref *part = hold(b, PART_LINES, sizeof(shared_lines), options, b->path);

@@ -25,7 +25,12 @@ typedef enum {
   EH_FRAME,
   GNU_DEBUGALTLINK,
   GNU_DEBUGDATA,
+  GO_TABLE,
+  GO_TABLE_RELRO,
+  GO_MODULE,
+  GO_DATA,
   // Only the places of these are used.
+  TEXT,
   PLT,
   PLT_GOT,
   PLT_SEC,
