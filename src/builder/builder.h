@@ -32,7 +32,7 @@ struct builder {
   id_table sample_kinds;
   pair_vec sample_order;
   sorter sample_sorter;
-  map binaries_by_identity;
+  map binaries_by_identity, binaries_by_inode;
   struct recent_places *unwound_places;
   map decoded_instructions;
 };
@@ -45,6 +45,10 @@ void builder_start(builder *b, profile *p, source *input, const char *path,
 // kind of the same name. `build_id` is pooled hex or NULL. A `kind` of BINARY_USER is refined by
 // the path.
 uint32_t binaries_add(builder *b, binary_kind kind, span path, const char *build_id);
+
+// The binary for a mapping of `id` at `ts`, whose file had that device, inode and generation.
+// Another file at the same path is another binary, unless a build id vouches for both.
+uint32_t binaries_identify(builder *b, uint32_t id, mapped_file seen, int64_t ts);
 
 // A mapping that is only a name, which may be empty: for frames that come with theirs. Analyses
 // take a name that starts with "[kernel" for the kernel's.

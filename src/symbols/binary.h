@@ -42,12 +42,23 @@ typedef struct {
   uint64_t shift;
 } embedded_symbols;
 
+// What a recorder says of the file that was mapped, in place of a build id. Any part may be 0.
 typedef struct {
+  uint64_t device, inode, generation;
+  int64_t latest_ns;  // A Unix time by which it had been mapped.
+} mapped_file;
+
+// Whether the file at the recorded path is still that one.
+typedef enum { PATH_UNCHECKED, PATH_SAME, PATH_CHANGED } path_check;
+
+typedef struct binary {
   const char *name;      // As recorded, for display.
   const char *path;      // The same bytes without " (deleted)", to look for.
   const char *build_id;  // Hex, or NULL.
   binary_kind kind;
   bool deleted;
+  mapped_file mapped;
+  const struct binary *namesake;  // An earlier file at this path, which gets any late build id.
   // For the kernel: the symbol that its mapping names, and that symbol's run-time address.
   const char *anchor;
   uint64_t anchor_address;
@@ -55,6 +66,7 @@ typedef struct {
 
   // From locate_binary():
   bool located;
+  bool unchecked;       // Nothing shows that the files are those that ran.
   found_file image;     // Has the code and the unwind tables.
   found_file debug;     // Has DWARF or a fuller symbol table. It may be the same file.
   const char *refusal;  // Why the nearest miss was not used, or NULL.
@@ -68,9 +80,9 @@ typedef struct {
 } binary;
 
 typedef struct {
-  VEC(binary *) all;     // A binary never moves.
-  const binary *kernel;  // The one that kallsyms describes, or NULL.
-  extent kallsyms;       // The text of /proc/kallsyms, if the trace carries it.
+  VEC(binary *) all;  // A binary never moves.
+  binary *kernel;     // The one that kallsyms describes, or NULL.
+  extent kallsyms;    // The text of /proc/kallsyms, if the trace carries it.
   struct kallsyms_choice *kallsyms_choice;
   const struct kallsyms *kernel_symbols;
   symbol_names names;

@@ -18,7 +18,9 @@
 typedef struct {
   const recording *recording;
   binary *binary;
-  const char *build_id;       // As recorded, or else that of the first file found.
+  const char *build_id;  // As recorded, or else that of the first file found.
+  path_check check;      // Made only if no build id was recorded.
+  file_stamp at_path;
   bool by_debug_link;         // The candidates are named by the image's .gnu_debuglink.
   bool only_looks, saw_file;  // It opens nothing, and notes whether any candidate is there.
 } search;
@@ -55,6 +57,10 @@ static bool suits_architecture(const char *name, uint16_t machine) {
   return is_arm ? machine == EM_AARCH64 || machine == EM_ARM : true;
 }
 
+static bool is_at_recorded_path(const search *s, const file_stamp *stamp) {
+  return stamp->device == s->at_path.device && stamp->inode == s->at_path.inode;
+}
+
 static bool matches(search *s, const char *path, const file *f, const elf_layout *layout) {
   const binary *b = s->binary;
   if (s->build_id && (layout->build_id || !s->by_debug_link)) {
@@ -62,6 +68,12 @@ static bool matches(search *s, const char *path, const file *f, const elf_layout
     refuse(s, true, path,
            intern_printf(s->recording->strings, "its build id is %s, but %s was recorded",
                          layout->build_id ? layout->build_id : "missing", s->build_id));
+    return false;
+  }
+  if (s->check == PATH_CHANGED && is_at_recorded_path(s, &f->stamp)) {
+    refuse(s, false, path,
+           "it was rebuilt or replaced since it ran, going by its inode and times; name a folder "
+           "with a copy of the build that ran in symbols='dir'");
     return false;
   }
   if (s->by_debug_link) return checksum(f) == b->image.layout.debug_link_crc;
@@ -204,6 +216,11 @@ static void try_debug_folders(search *s) {
   const char *cache = host_build_id_cache(s->recording->strings);
   if (cache) try_build_id(s, cache);
   try_build_id(s, SYSTEM_DEBUG);
+  // An empty or unreadable file there notes that the servers lack it, and is no near miss.
+  const char *fetched = is_satisfied(s) ? NULL : host_debuginfod_cache(s->recording->strings);
+  const char *refusal = s->binary->refusal;
+  if (fetched) try_build_id(s, fetched);
+  if (!s->binary->mismatch) s->binary->refusal = refusal;
 }
 
 static void search_everywhere(search *s) {
@@ -222,9 +239,14 @@ static void search_everywhere(search *s) {
 }
 
 // An interrupted search starts again, and only the folder index resumes.
-static void search_for(const recording *r, binary *b) {
+static void search_for(search s) {
+  binary *b = s.binary;
   b->image = b->debug = (found_file){0};
-  search_everywhere(&(search){r, b, .build_id = b->build_id});
+  if (s.check == PATH_SAME) elf_identify(b->path, s.recording->strings, &s.build_id);
+  bool has_id = s.build_id;
+  search_everywhere(&s);
+  b->unchecked = !has_id && b->kind != BINARY_VDSO &&
+                 !(s.check == PATH_SAME && is_at_recorded_path(&s, &b->image.stamp));
 }
 
 // ---- Searches that a set of traces shares ------------------------------------------------------
@@ -236,36 +258,43 @@ typedef struct {
 
 static void search_for_all(void *state, void *context) {
   shared_search *shared = state;
-  const search *asked = context;
-  recording r = *asked->recording;
+  search s = *(const search *)context;
+  recording r = *s.recording;
   r.strings = &shared->strings;
-  shared->binary = *asked->binary;
-  search_for(&r, &shared->binary);
+  shared->binary = *s.binary;
+  s.recording = &r;
+  s.binary = &shared->binary;
+  search_for(s);
 }
 
 // Traces in different folders share a search, unless the folder has something to offer.
-static bool own_folder_matters(const recording *r, binary *b) {
-  search s = {r, b, b->build_id, .only_looks = true};
-  try_folder(&s, r->options->folder);
-  // Without a recorded id, the one of a file in an earlier folder is tried.
-  return s.saw_file || (!b->build_id && r->options->symbol_folders.count);
+static bool own_folder_matters(search s) {
+  const symbol_options *o = s.recording->options;
+  s.only_looks = true;
+  try_folder(&s, o->folder);
+  // Without a recorded id, that of another file is tried there.
+  return s.saw_file || (!s.build_id && o->symbol_folders.count);
 }
 
-static cache_ref *hold_search(const recording *r, binary *b) {
+static cache_ref *hold_search(const search *s) {
+  const recording *r = s->recording;
+  const binary *b = s->binary;
   text key = {0};
-  text_printf(&key, "search %" PRIu64 " %d %d %d", r->binaries->scope, b->kind, b->deleted,
-              host_made_trace(r));
-  const char *parts[] = {b->path, b->build_id, r->architecture,
+  text_printf(&key, "search %" PRIu64 " %d %d %d %d", r->binaries->scope, b->kind, b->deleted,
+              host_made_trace(r), s->check);
+  const char *parts[] = {b->path, s->build_id, r->architecture,
                          b->kind == BINARY_KERNEL ? r->kernel_release : NULL,
-                         own_folder_matters(r, b) ? r->options->folder : NULL};
+                         own_folder_matters(*s) ? r->options->folder : NULL};
   for (size_t i = 0; i < COUNT_OF(parts); i++) key_add(&key, parts[i]);
   key_add_folders(&key, r->options);
+  text_append(&key, &s->at_path, sizeof s->at_path);
   return cache_hold(&key, sizeof(shared_search));
 }
 
-static bool take_shared_search(const recording *r, binary *b) {
-  cache_ref *held = hold_search(r, b);
-  const shared_search *shared = cache_result(held, search_for_all, &(search){r, .binary = b});
+static bool take_shared_search(search *s) {
+  cache_ref *held = hold_search(s);
+  const shared_search *shared = cache_result(held, search_for_all, s);
+  binary *b = s->binary;
   const binary *known = &shared->binary;
   if (!found_file_is_unchanged(&known->image) ||
       (known->debug.path != known->image.path && !found_file_is_unchanged(&known->debug))) {
@@ -274,15 +303,19 @@ static bool take_shared_search(const recording *r, binary *b) {
   }
   b->image = known->image;
   b->debug = known->debug;
-  b->refusal = intern_string(r->strings, known->refusal);
+  b->refusal = intern_string(s->recording->strings, known->refusal);
   b->mismatch = known->mismatch;
+  b->unchecked = known->unchecked;
   return true;
 }
 
 void locate_binary(const recording *r, binary *b) {
   if (!r->options->no_symbols && b->kind != BINARY_NO_FILE) {
     folder_index_hold(r);
-    if (!r->options->scope || !take_shared_search(r, b)) search_for(r, b);
+    search s = {r, b,
+                .build_id = b->build_id || !b->namesake ? b->build_id : b->namesake->build_id};
+    if (!s.build_id) s.check = host_check_path(r, b, &s.at_path);
+    if (!r->options->scope || !take_shared_search(&s)) search_for(s);
   }
   b->located = true;
 }
@@ -315,6 +348,8 @@ const char *locate_companion(const symbol_options *o, strings *pool, const char 
     if (!found) found = try_companion(pool, build_id, "%s/%s", folder, path);
     if (!found) found = try_companion(pool, build_id, "%s/%s", folder, base_name(path));
   }
+  const char *fetched = !found && has_id ? host_debuginfod_cache(pool) : NULL;
+  if (fetched) found = try_companion(pool, build_id, "%s/%s/debuginfo", fetched, build_id);
   int folder = near ? (int)(base_name(near) - near) : 0;
   if (!found && near) found = try_companion(pool, build_id, "%.*s%s", folder, near, path);
   if (!found && near)

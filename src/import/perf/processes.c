@@ -1,9 +1,12 @@
 // The records that make processes, threads and address spaces.
+#include <sys/sysmacros.h>
+
 #include "import/perf/state.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 enum { PROTECTION_JIT = 0x4000 };  // simpleperf's mark on code whose symbols are absolute.
+enum { PROTECTION_EXECUTE = 4, HUGE_PAGE = 2 << 20 };
 enum { KSYMBOL_UNREGISTER = 1 };
 
 static bool names_kernel(span path) {
@@ -59,11 +62,52 @@ void perf_assume_kernel(perf_state *p) {
 }
 
 // In an MMAP2 record, either a build id or the file's device and inode.
-static const char *read_identity(builder *b, uint16_t misc, reader *r) {
+static const char *read_identity(builder *b, uint16_t misc, reader *r, mapped_file *seen) {
   enum { FIELD_SIZE = 24, ID_AT = 4 };
+  if (!(misc & MISC_MMAP_BUILD_ID)) {
+    uint32_t major_number = read_u32(r), minor_number = read_u32(r);
+    seen->device = makedev(major_number, minor_number);
+    seen->inode = read_u64(r);
+    seen->generation = read_u64(r);
+    return NULL;
+  }
   const uint8_t *field = read_bytes(r, FIELD_SIZE);
-  if (!field || !(misc & MISC_MMAP_BUILD_ID) || !field[0]) return NULL;
+  if (!field || !field[0]) return NULL;
   return intern_hex(b->strings, field + ID_AT, min_u64(field[0], FIELD_SIZE - ID_AT));
+}
+
+// Anonymous memory, in whole huge pages.
+static bool is_huge(const mapping *m) {
+  return (m->start | m->end) % HUGE_PAGE == 0 &&
+         (starts_with(m->name, "//anon") || starts_with(m->name, "/anon_hugepage"));
+}
+
+static const mapping *mapping_now(builder *b, uint32_t upid, uint64_t address) {
+  uint32_t id = spaces_find(&b->spaces, spaces_snapshot(&b->spaces, upid), address);
+  return id == NO_ID ? NULL : mapping_at(b, id);
+}
+
+// A program may copy its text to huge pages and put those in its place, where the code stays the
+// file's. The pages then lie inside the file's mapping; or, if that was before the recording began,
+// where the file's earlier pages would be.
+static void map_code(builder *b, uint32_t upid, int64_t ts, mapping m) {
+  const mapping *under = is_huge(&m) ? mapping_now(b, upid, m.start) : NULL;
+  if (under && m.end <= under->end && under->binary != NO_ID &&
+      binary_at(b, under->binary)->kind == BINARY_USER) {
+    m = (mapping){m.start,
+                  m.end,
+                  mapping_rel_pc(under, m.start),
+                  .name = under->name,
+                  .binary = under->binary,
+                  .pc_kind = under->pc_kind};
+  } else if (ts <= 0 && m.start % HUGE_PAGE == 0 && binary_at(b, m.binary)->kind == BINARY_USER) {
+    const mapping *before = mapping_now(b, upid, m.start - 1);
+    if (before && is_huge(before) && m.start - before->start <= m.exact_offset) {
+      m.exact_offset -= m.start - before->start;
+      m.start = before->start;
+    }
+  }
+  spaces_map(&b->spaces, upid, ts, m.start, m.end, stacks_mapping(&b->stacks, &m));
 }
 
 static bool apply_mmap(perf_state *p, const perf_record *record, int64_t ts) {
@@ -74,9 +118,13 @@ static bool apply_mmap(perf_state *p, const perf_record *record, int64_t ts) {
   m.end = range_end(m.start, read_u64(&r));
   m.exact_offset = read_u64(&r);
   const char *build_id = NULL;
+  mapped_file seen = {0};
+  bool is_code = false;
   if (record->type == RECORD_MMAP2) {
-    build_id = read_identity(b, record->misc, &r);
-    if (read_u32(&r) & PROTECTION_JIT) m.pc_kind = PC_RUNTIME;
+    build_id = read_identity(b, record->misc, &r, &seen);
+    uint32_t protection = read_u32(&r);
+    if (protection & PROTECTION_JIT) m.pc_kind = PC_RUNTIME;
+    is_code = protection & PROTECTION_EXECUTE;
     read_u32(&r);
   }
   span path = read_padded_string(&r, r.left);
@@ -92,8 +140,13 @@ static bool apply_mmap(perf_state *p, const perf_record *record, int64_t ts) {
     return true;
   }
   uint32_t utid = living_thread(b, pid, tid);
-  spaces_map(&b->spaces, thread_at(b, utid)->upid, ts, m.start, m.end,
-             stacks_mapping(&b->stacks, &m));
+  uint32_t upid = thread_at(b, utid)->upid;
+  if (!p->from_simpleperf) m.binary = binaries_identify(b, m.binary, seen, ts);
+  if (is_code) {
+    map_code(b, upid, ts, m);
+  } else {
+    spaces_map(&b->spaces, upid, ts, m.start, m.end, stacks_mapping(&b->stacks, &m));
+  }
   side_files_note_mmap(b, utid, binary_at(b, m.binary)->path, ts);
   return true;
 }
