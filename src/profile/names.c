@@ -25,6 +25,15 @@ static const char *embedded_name(profile *p, binary *b, const mapping *m, uint64
   return look_up(p, &e->table, address, 0);
 }
 
+const char *module_name_under_kernel(profile *p, const mapping *m, uint64_t rel_pc) {
+  binary *kernel = p->binaries.kernel;
+  if (!kernel || m->pc_kind != PC_RUNTIME ||
+      p->binaries.all.items[m->binary]->kind != BINARY_MODULE)
+    return NULL;
+  symtab_finish(&kernel->embedded.table);
+  return look_up(p, &kernel->embedded.table, mapping_address(m, rel_pc), m->start);
+}
+
 static const char *kallsyms_name(profile *p, const binary *b, const mapping *m, uint64_t rel_pc) {
   const kallsyms *k = profile_kallsyms(p);
   uint64_t address = mapping_address(m, rel_pc);
@@ -50,6 +59,7 @@ const char *mapping_function(profile *p, uint32_t mapping_id, uint64_t rel_pc) {
   checkpoint();
   binary *b = p->binaries.all.items[m->binary];
   const char *name = embedded_name(p, b, m, rel_pc);
+  if (!name) name = module_name_under_kernel(p, m, rel_pc);
   bool in_kernel = b->kind == BINARY_KERNEL || b->kind == BINARY_MODULE;
   bool has_addresses = m->pc_kind == PC_RUNTIME;
   if (!name && in_kernel && has_addresses && p->options->kallsyms)

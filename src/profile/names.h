@@ -8,6 +8,10 @@
 // The function at a mapping's rel_pc, or NULL. Makes no frame.
 const char *mapping_function(profile *p, uint32_t mapping_id, uint64_t rel_pc);
 
+// simpleperf files the symbols of a module whose file it lacks under the kernel. The function that
+// they give for a mapping that has a binary, or NULL. Interruptible.
+const char *module_name_under_kernel(profile *p, const mapping *m, uint64_t rel_pc);
+
 // stack_profile_frame.name: the trace's own name, else the enclosing symbol, else NULL.
 const char *frame_name(profile *p, uint32_t frame_id);
 

@@ -75,6 +75,14 @@ def test_a_module_is_shifted_by_its_least_address_less_its_place_in_memory(open_
     assert found == ["probe", None]
 
 
+def test_a_module_whose_symbols_are_filed_under_the_kernel(open_trace, data):
+    symbols = [(DRIVER - 0x100, 0x200, "below"), (DRIVER + 0x200, 0x20, "wlan_rx")]
+    data.embed("[kernel.kallsyms]", KERNEL, symbols)
+    data.kernel_mmap("[kernel.kallsyms]", TEXT, 0x1000)
+    data.kernel_mmap("/wlan.ko", DRIVER, 0x4000)
+    assert names(open_trace, data, DRIVER + 0x204, DRIVER + 4, mode=pd.KERNEL) == ["wlan_rx", None]
+
+
 def test_overlaps_go_to_the_later_symbol(open_trace, data):
     data.embed("/lib.so", ELF, [(0, 0x30, "first"), (0x20, 0x20, "second")])
     data.mmap("/lib.so", APP, 0x1000)
