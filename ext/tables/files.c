@@ -72,10 +72,15 @@ static value first_offset(const row *r) {
 
 static value stat_description(const row *r) {
   const char *description = STAT_KINDS[r->id].description;
+  profile *p = &r->trace->profile;
+  const char *folder = p->symbol_report.missing_folder;
+  if (r->id == STAT_symbols_folder_missing && folder) {
+    return text_value(intern_printf(&p->strings, "%s The first is %s", description, folder));
+  }
   value offset = first_offset(r);
   if (offset.type == TYPE_NULL) return text_value(description);
-  return text_value(intern_printf(&r->trace->profile.strings, "%s First at offset %lld.",
-                                  description, (long long)offset.integer));
+  return text_value(intern_printf(&p->strings, "%s First at offset %lld.", description,
+                                  (long long)offset.integer));
 }
 
 static const column STATS_COLUMNS[] = {

@@ -17,9 +17,18 @@ static void mark_use(profile *p, symbol_report *report) {
     uint32_t id = f->mapping == NO_ID ? NO_ID : s->mappings.items[f->mapping].binary;
     if (id == NO_ID || report->use.items[id] == NEEDS_NAMES) continue;
     bool has_lines = f->notes != NO_ID && s->notes.items[f->notes].line_count;
-    report->use.items[id] =
-        (f->name && !f->looked_up && !f->placeholder) || has_lines ? NAMED_BY_TRACE : NEEDS_NAMES;
+    bool named = (f->name && !f->looked_up && !f->placeholder) || has_lines ||
+                 module_name_under_kernel(p, &s->mappings.items[f->mapping], f->rel_pc);
+    report->use.items[id] = named ? NAMED_BY_TRACE : NEEDS_NAMES;
   }
+  for (size_t i = p->options->symbol_folders.count; i-- > 0;) {
+    const char *folder = p->options->symbol_folders.items[i];
+    struct stat status;
+    if (stat(folder, &status) == 0) continue;
+    report->missing_folder = folder;
+    stats_count(&p->stats, STAT_symbols_folder_missing, NO_OFFSET);
+  }
+  report->marked = true;
 }
 
 static void describe_file(profile *p, binary *b, symbol_file_row *row) {
@@ -31,7 +40,9 @@ static void describe_file(profile *p, binary *b, symbol_file_row *row) {
     row->detail =
         b->debug.layout.has_dwarf ? "symbols and DWARF" : "symbols, but no DWARF for lines";
   } else {
-    row->detail = "stripped: only exported functions and any MiniDebugInfo have names";
+    row->detail = b->image.layout.has_go_table
+                      ? "stripped: names and lines come from Go's own table"
+                      : "stripped: only exported functions and any MiniDebugInfo have names";
     const symtab *table = binary_symbols(b);
     size_t i = 0;
     while (i < table->symbols.count && !table->symbols.items[i].name) i++;
@@ -81,6 +92,9 @@ static symbol_file_row describe(profile *p, uint32_t id, bool named_by_trace) {
     return row;
   if (has_file) {
     describe_file(p, b, &row);
+    if (b->unchecked)
+      row.detail = intern_printf(&p->strings, "%s; believed unchecked: no build id was recorded",
+                                 row.detail);
   } else if (embedded) {
     row.status = "embedded";
     row.detail = b->refusal ? intern_printf(&p->strings, "the trace has its names; %s", b->refusal)
@@ -94,7 +108,7 @@ static symbol_file_row describe(profile *p, uint32_t id, bool named_by_trace) {
 void symbol_report_finish(profile *p) {
   symbol_report *report = &p->symbol_report;
   if (report->complete) return;
-  if (!report->use.count) mark_use(p, report);
+  if (!report->marked) mark_use(p, report);
   for (; report->next_binary < report->use.count; report->next_binary++) {
     uint8_t use = report->use.items[report->next_binary];
     if (use == UNUSED) continue;

@@ -14,8 +14,9 @@ typedef struct {
 
 typedef struct {
   VEC(symbol_file_row) rows;
-  bool complete;
-  byte_vec use;  // By binary.
+  bool marked, complete;
+  const char *missing_folder;  // The first of `symbols` that does not exist, or NULL.
+  byte_vec use;                // By binary.
   size_t next_binary;
 } symbol_report;
 

@@ -262,3 +262,39 @@ def test_a_bpf_program_is_named_by_its_ksymbol_record(open_trace):
     data.kernel_record(pd.RECORD_KSYMBOL, body)
     data.sample(address + 8, mode=pd.KERNEL)
     assert open_trace(data).leaves() == ["bpf_prog_1234_filter"]
+
+
+@pytest.mark.parametrize(
+    "variable, below",
+    [
+        ("HOME", ".cache/debuginfod_client"),
+        ("HOME", ".debuginfod_client_cache"),
+        ("XDG_CACHE_HOME", "debuginfod_client"),
+        ("DEBUGINFOD_CACHE_PATH", "."),
+    ],
+)
+def test_debuginfods_cache_needs_no_option(open_trace, tmp_path, monkeypatch, variable, below):
+    for name in "XDG_CACHE_HOME", "DEBUGINFOD_CACHE_PATH":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv(variable, str(tmp_path / "chosen"))
+    app, entry = app_named("main"), tmp_path / "chosen" / below / ID
+    entry.mkdir(parents=True)
+    (entry / "executable").touch()  # Its note that the servers have no such file
+    assert str(entry) not in open_trace(one_sample(app)).value("SELECT detail FROM symbol_file")
+    app.write(entry / "debuginfo")
+    assert open_trace(one_sample(app)).leaves() == ["main"]
+
+
+def test_a_folder_that_does_not_exist_is_reported(open_trace, tmp_path):
+    data = one_sample(app_named("main").write(tmp_path / "out/app"))
+    assert open_trace(data, symbols=tmp_path / "out").stat("symbols_folder_missing") == 0
+    db = open_trace(data, symbols=f"{tmp_path}/typo:{tmp_path}/out:{tmp_path}/absent")
+    count, text = db.row("SELECT value, description FROM stats WHERE name GLOB 'symbols_folder*'")
+    assert count == 2 and text.endswith(f"{tmp_path}/typo")
+
+
+def test_a_tilde_is_the_home_folder(open_trace, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    one_sample(app_named("main").write(tmp_path / "out/app")).write(tmp_path / "perf.data")
+    assert open_trace("~/perf.data", symbols="absent:~/out").leaves() == ["main"]
