@@ -1,15 +1,14 @@
 """profile_pprof, read back by this extension and by Go's pprof."""
 
 import gzip
-import os
 import re
 import shutil
-import subprocess
 from collections import Counter
 
 import pytest
 
 from support.db import ROOT
+from support.go import go
 from support.program import Program
 
 TRACES = [
@@ -22,31 +21,7 @@ TRACES = [
 
 
 @pytest.fixture(scope="session")
-def go():
-    """go(*arguments, cwd=None): what it prints."""
-    home = subprocess.check_output(
-        [ROOT / ".ci/packages", "--conda", "go", "go-nocgo"], text=True
-    ).strip()
-    # Go builds its pprof at the first use. The cache beside it keeps that for later runs.
-    environment = {
-        **os.environ,
-        "GOCACHE": f"{home}/cache",
-        "GOTOOLCHAIN": "local",
-        "GOPROXY": "off",
-        "CGO_ENABLED": "0",
-    }
-
-    def go(*arguments, cwd=None):
-        words = [f"{home}/bin/go", *arguments]
-        return subprocess.check_output(
-            words, env=environment, cwd=cwd, stdin=subprocess.DEVNULL, text=True
-        )
-
-    return go
-
-
-@pytest.fixture(scope="session")
-def go_pprof(go, tmp_path_factory):
+def go_pprof(tmp_path_factory):
     """go_pprof(profile, *options): what it prints."""
     path = tmp_path_factory.mktemp("pprof") / "profile.pb.gz"
 
@@ -142,7 +117,7 @@ def test_the_program_is_the_main_binary(tmp_path, open_trace, go_pprof):
 
 
 @pytest.fixture(scope="module")
-def go_recordings(go, tmp_path_factory):
+def go_recordings(tmp_path_factory):
     """A folder with a Go program, and the cpu.pb.gz and heap.pb.gz that it wrote."""
     folder = tmp_path_factory.mktemp("go")
     shutil.copy(ROOT / "testdata/pprof/busy.go", folder)
@@ -164,7 +139,7 @@ def test_the_top_of_a_go_profile_is_pprofs(go_recordings, go_pprof, open_trace, 
     assert [own for _, own, _ in ours] == [own for own, _ in theirs.values()]
 
 
-def test_go_optimises_by_an_export(go_recordings, go, open_trace):
+def test_go_optimises_by_an_export(go_recordings, open_trace):
     db = open_trace(go_recordings / "cpu.pb.gz")
     (go_recordings / "ours.pgo").write_bytes(db.value("SELECT data FROM profile_pprof LIMIT 1"))
     # This is the step of `go build -pgo` that reads the profile. The rest compiles for a minute.
