@@ -187,6 +187,7 @@ extern const table *const SET_TABLES[];
 extern const table *const COST_TABLES[];
 extern const table *const TASK_TABLES[];
 extern const table *const STACK_TABLES[];
+extern const table *const LISTED_STACK_TABLES[];
 extern const table *const SAMPLE_TABLES[];
 extern const table *const FILE_TABLES[];
 extern const table *const JIT_TABLES[];
