@@ -75,8 +75,8 @@ def case_etm(bench):
     instructions = count * sum(len(block.instructions) for block in blocks)
     assert int((bench.scratch / "total").read_text()) == instructions
     bench.note(f"{count * len(chunk):,} bytes, {instructions:,} instructions")
-    for whole, tenth in ((elements, few_elements), (functions, few_functions)):
-        bench.compare(whole, peer, faster=5)
+    for whole, tenth, faster in ((elements, few_elements, 5), (functions, few_functions, 6)):
+        bench.compare(whole, peer, faster=faster)
         compare_growth(bench, whole, tenth)
         more = whole.megabytes - tenth.megabytes
         bench.target(f"{whole.label}: {more:.1f} MB more than for a tenth", more, at_most=1)

@@ -1,8 +1,10 @@
 """Damaged traces, concurrent decoding and interruption."""
 
 import contextlib
+import os
 import random
 import sqlite3
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -118,6 +120,20 @@ def test_decoding_is_interrupted_and_taken_up_again(open_with_program, query):
         connection.value(query)
     connection.set_progress_handler(None, 0)
     assert connection.value(query) == 200 * instructions_in(blocks)
+
+
+def test_blocks_are_the_same_on_any_number_of_threads(open_trace):
+    chance = random.Random(1)
+    clean = [etm.packets(hardware.run(count)) * 20 for count in range(1, 200, 5)]
+    data = recording([damaged(c, chance) if n % 3 == 1 else c for n, c in enumerate(clean)])
+    key = "start_address, end_address, next_address, last_taken"
+    threads_before = len(os.listdir("/proc/self/task"))
+    for threads in 1, 2, 16:
+        connection = open_trace(data, symbols=hardware.FOLDER, threads=threads)
+        blocks = connection.rows(f"SELECT {key}, count FROM etm_v4_block")
+        ranges = f"SELECT {key} FROM etm_v4_element WHERE element_type = 'INSTR_RANGE'"
+        assert blocks == [(*block, n) for block, n in Counter(connection.rows(ranges)).items()]
+        assert len(os.listdir("/proc/self/task")) <= threads_before
 
 
 def test_only_the_selected_trace_is_read(open_with_program):

@@ -12,8 +12,8 @@ typedef struct {
 
 typedef VEC(etm_block) etm_blocks;
 
-// Decodes a little more, after the record pass. Returns false, having done nothing, once all is
-// counted. Interruptible.
+// Decodes all traces, side by side, after the record pass. Returns false if that was done already.
+// Interruptible.
 bool etm_count_blocks(aux_recording *r);
 
 // In order of first appearance. Empty until all is counted.

@@ -54,3 +54,17 @@ size_t code_copy(const code_page *page, uint64_t address, uint8_t *into, size_t 
   memcpy(into, page->bytes + (address - page->address), size);
   return size;
 }
+
+void code_hide_unrelocated_branches(uint8_t *code, size_t size) {
+  static const uint8_t BL[] = {0, 0, 0, 0x94}, BLR[] = {0, 0, 0x3f, 0xd6};
+  static const uint8_t B[] = {0, 0, 0, 0x14}, BR[] = {0, 0, 0x1f, 0xd6};
+  for (uint8_t *word = code; word + 4 <= code + size; word += 4) {
+    if (memcmp(word, BL, 4) == 0) memcpy(word, BLR, 4);
+    if (memcmp(word, B, 4) == 0) memcpy(word, BR, 4);
+  }
+}
+
+void code_cache_empty(code_cache *cache) {
+  for (size_t i = 0; i < CODE_CACHE_PAGES; i++) mem_free(cache->pages[i]);
+  *cache = (code_cache){0};
+}

@@ -30,4 +30,10 @@ const code_page *code_load(builder *b, code_cache *cache, uint32_t mapping_id, u
 // Copies what the page has from `address` on, and returns how much.
 size_t code_copy(const code_page *page, uint64_t address, uint8_t *into, size_t size);
 
+// Until a module is loaded, its calls and jumps to other sections are branches to themselves, which
+// the decoder would follow. Shown indirect ones, it waits for the next address instead.
+void code_hide_unrelocated_branches(uint8_t *code, size_t size);
+
+void code_cache_empty(code_cache *cache);
+
 #endif

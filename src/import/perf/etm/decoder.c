@@ -2,7 +2,6 @@
 // run inside the library: what can fail in them runs in an attempt of its own.
 #include "import/perf/etm/decoder.h"
 
-#include "import/perf/etm/code.h"
 #include "import/perf/etm/guard.h"
 #include "import/perf/etm/opencsd.h"
 
@@ -30,6 +29,7 @@ struct etm_decoder {
   builder *builder;
   aux_recording *recording;
   code_cache *code;
+  turns *shared;
   bool lent;
   VEC(opencsd *) libraries;  // One for each kind of trace unit.
 
@@ -64,17 +64,6 @@ typedef struct etm_decoder_pool {
   VEC(etm_decoder *) all;
   code_cache *code;
 } decoder_pool;
-
-const char *etm_element_type_name(unsigned type) {
-#define NAME(name) [OCSD_GEN_TRC_ELEM_##name] = #name
-  static const char *const NAMES[] = {
-      NAME(UNKNOWN),    NAME(NO_SYNC),      NAME(TRACE_ON),       NAME(EO_TRACE),
-      NAME(PE_CONTEXT), NAME(INSTR_RANGE),  NAME(I_RANGE_NOPATH), NAME(ADDR_NACC),
-      NAME(EXCEPTION),  NAME(ADDR_UNKNOWN), NAME(EXCEPTION_RET),  NAME(TIMESTAMP),
-      NAME(EVENT),      NAME(CYCLE_COUNT),  NAME(SYNC_MARKER),    NAME(MEMTRANS)};
-#undef NAME
-  return type < COUNT_OF(NAMES) && NAMES[type] ? NAMES[type] : NAMES[0];
-}
 
 // ---- What was mapped ----
 
@@ -132,19 +121,13 @@ typedef struct {
 
 static void load_page(void *argument) {
   page_request *r = argument;
-  checkpoint();
   r->page = code_load(r->decoder->builder, r->decoder->code, r->mapping, r->address);
 }
 
-// Until a module is loaded, its calls and jumps to other sections are branches to themselves, which
-// the decoder would follow. Shown indirect ones, it waits for the next address instead.
-static void hide_unrelocated_branches(uint8_t *code, size_t size) {
-  static const uint8_t BL[] = {0, 0, 0, 0x94}, BLR[] = {0, 0, 0x3f, 0xd6};
-  static const uint8_t B[] = {0, 0, 0, 0x14}, BR[] = {0, 0, 0x1f, 0xd6};
-  for (uint8_t *word = code; word + 4 <= code + size; word += 4) {
-    if (memcmp(word, BL, 4) == 0) memcpy(word, BLR, 4);
-    if (memcmp(word, B, 4) == 0) memcpy(word, BR, 4);
-  }
+static void fetch_page(void *argument) {
+  page_request *r = argument;
+  checkpoint();
+  if (!r->page) take_turn(r->decoder->shared, load_page, r);
 }
 
 static uint32_t on_memory(const void *self, const ocsd_vaddr_t address,
@@ -156,13 +139,14 @@ static uint32_t on_memory(const void *self, const ocsd_vaddr_t address,
   while (done < sizeof(uint32_t) && !d->failure.code) {
     page_request r = {d, find_mapping(d, address + done), address + done, NULL};
     if (r.mapping == NO_ID) break;
-    // Code without a branch can be long, so a page that is at hand is loaded now and then too.
-    if (++d->reads % READS_PER_CHECKPOINT) r.page = code_find(d->code, r.mapping, r.address);
-    if (!r.page && !attempt(NULL, load_page, &r, &d->failure)) break;
+    r.page = code_find(d->code, r.mapping, r.address);
+    // Code without a branch can be long, so it needs a checkpoint now and then too.
+    bool fetches = !r.page || ++d->reads % READS_PER_CHECKPOINT == 0;
+    if (fetches && !attempt(NULL, fetch_page, &r, &d->failure)) break;
     size_t wanted = min_u64(size - done, d->now.found.end - r.address);
     size_t copied = code_copy(r.page, r.address, into + done, wanted);
     if (!copied) break;
-    if (r.page->relocatable) hide_unrelocated_branches(into + done, copied);
+    if (r.page->relocatable) code_hide_unrelocated_branches(into + done, copied);
     done += copied;
   }
   return (uint32_t)done;
@@ -368,6 +352,13 @@ static void feed(etm_decoder *d) {
   }
 }
 
+static void read_block(void *self) {
+  etm_decoder *d = self;
+  d->block_index += d->block_size;
+  d->block_at = 0;
+  d->block_size = etm_bytes_read(&d->input, d->block, &d->barrier_follows);
+}
+
 static void step(etm_decoder *d) {
   if (d->block_at < d->block_size) {
     feed(d);
@@ -375,9 +366,7 @@ static void step(etm_decoder *d) {
     d->barrier_follows = false;
     restart(d, "BARRIER", (int64_t)(d->block_index + d->block_size));
   } else if (!etm_bytes_done(&d->input)) {
-    d->block_index += d->block_size;
-    d->block_at = 0;
-    d->block_size = etm_bytes_read(&d->input, d->block, &d->barrier_follows);
+    take_turn(d->shared, read_block, d);
   } else {
     run(d, OCSD_OP_EOT, 0, NULL);
     close_range(d, NO_VALUE);
@@ -427,17 +416,18 @@ static void begin_trace(etm_decoder *d, uint32_t trace_id) {
 
 // ---- Reading ----
 
+etm_decoder *etm_decoder_create(aux_recording *r, code_cache *code, turns *shared) {
+  etm_decoder *d = mem_alloc(1, sizeof *d);
+  *d = (etm_decoder){r->builder, r, code, shared, .trace_id = NO_ID};
+  return d;
+}
+
 etm_decoder *etm_decoder_borrow(aux_recording *r) {
   decoder_pool *pool = mem_on_demand(r->etm_decoders);
   size_t index = 0;
   while (index < pool->all.count && pool->all.items[index]->lent) index++;
   if (index == pool->all.count) {
-    if (!pool->code) pool->code = mem_alloc(1, sizeof *pool->code);
-    etm_decoder *d = mem_alloc(1, sizeof *d);
-    d->builder = r->builder;
-    d->recording = r;
-    d->code = pool->code;
-    d->trace_id = NO_ID;
+    etm_decoder *d = etm_decoder_create(r, mem_on_demand(pool->code), NULL);
     vec_push(&pool->all, d);
   }
   pool->all.items[index]->lent = true;

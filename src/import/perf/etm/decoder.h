@@ -5,7 +5,9 @@
 
 #include <opencsd/trc_gen_elem_types.h>
 
+#include "import/perf/etm/code.h"
 #include "import/perf/etm/etm.h"
+#include "import/perf/etm/turns.h"
 
 enum { NO_EXCEPTION_LEVEL = UINT16_MAX };
 
@@ -28,6 +30,10 @@ typedef struct {
 
 typedef struct etm_decoder etm_decoder;
 
+// A decoder in the current region. With `shared`, it may run beside others, and the pages of its
+// `code` lie in that region.
+etm_decoder *etm_decoder_create(aux_recording *r, code_cache *code, turns *shared);
+
 // Lends one of the trace's decoders, wherever it last stopped. They live in the trace's region.
 etm_decoder *etm_decoder_borrow(aux_recording *r);
 void etm_decoder_return(etm_decoder *d);  // Needs no attempt.
@@ -44,8 +50,5 @@ const etm_element *etm_decoder_next_at_hand(etm_decoder *d);
 // Reads the code that an element ran, and returns how many bytes there were.
 size_t etm_decoder_read_code(etm_decoder *d, const etm_element *element, uint64_t address,
                              uint8_t *into, size_t size);
-
-// OpenCSD's name, without its prefix.
-const char *etm_element_type_name(unsigned type);
 
 #endif

@@ -63,3 +63,14 @@ opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks
   if (error == OCSD_ERR_MEM) fail_memory();
   return decoder;
 }
+
+const char *etm_element_type_name(unsigned type) {
+#define NAME(name) [OCSD_GEN_TRC_ELEM_##name] = #name
+  static const char *const NAMES[] = {
+      NAME(UNKNOWN),    NAME(NO_SYNC),      NAME(TRACE_ON),       NAME(EO_TRACE),
+      NAME(PE_CONTEXT), NAME(INSTR_RANGE),  NAME(I_RANGE_NOPATH), NAME(ADDR_NACC),
+      NAME(EXCEPTION),  NAME(ADDR_UNKNOWN), NAME(EXCEPTION_RET),  NAME(TIMESTAMP),
+      NAME(EVENT),      NAME(CYCLE_COUNT),  NAME(SYNC_MARKER),    NAME(MEMTRANS)};
+#undef NAME
+  return type < COUNT_OF(NAMES) && NAMES[type] ? NAMES[type] : NAMES[0];
+}

@@ -26,4 +26,7 @@ opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks
 // it fails unless there is room for all that a call allocates.
 void opencsd_check_room(void);
 
+// OpenCSD's name, without its prefix.
+const char *etm_element_type_name(unsigned type);
+
 #endif
