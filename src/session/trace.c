@@ -8,6 +8,7 @@
 #include "session/importers.h"
 
 void trace_open(trace *t) {
+  t->memory = current_region();
   const char *why;
   file *f = file_open(t->options.path, &why);
   if (!f) fail(FAIL_IO, "cannot open: %s", why);
@@ -209,8 +210,21 @@ void trace_prepare(trace *t, const question *q) {
 
 const catalog *trace_catalog(trace *t, question *q) { return (void)q, &t->catalog; }
 
+typedef struct {
+  trace *one;
+  const question *question;
+  file_visitor *visit;
+  void *context;
+} file_visit;
+
+static void visit_file(void *context) {
+  const file_visit *v = context;
+  v->visit(v->one, v->question, v->context);
+}
+
 void trace_each_file(trace *t, const question *q, file_visitor *visit, void *context) {
-  visit(t, q, context);
+  failure why;
+  if (!attempt(t->memory, visit_file, &(file_visit){t, q, visit, context}, &why)) fail_again(&why);
 }
 
 // ---- Its files ----

@@ -15,6 +15,7 @@
 
 typedef struct {
   options options;
+  region *memory;
   const char *shown_path;  // Valid UTF-8.
   source *input;
   const importer *importer;
