@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/region.h"
+#include "io/mount.h"
 
 static void release(void *block) {
   const file *f = block;
@@ -39,6 +40,64 @@ static bool is_regular(const struct stat *status) {
   return false;
 }
 
+// The file system says ENOTDIR of a path that leads through an archive.
+static mount_hold *mount_after(int cause, const char *path) {
+  return cause == ENOTDIR ? mount_around(path) : NULL;
+}
+
+// A passing shortage must not be remembered as a missing file.
+static void check_shortage(int cause, const char *path) {
+  if (cause == ENOMEM) fail_memory();
+  if (cause == EMFILE || cause == ENFILE) fail(FAIL_IO, "%s: %s", path, strerror(cause));
+}
+
+int path_status(const char *path, bool follows_link, struct stat *status) {
+  int cause = (follows_link ? stat : lstat)(path, status) == 0 ? 0 : errno;
+  mount_hold *around = mount_after(cause, path);
+  if (around) cause = mount_status(around, path, follows_link, status);
+  mem_free(around);
+  return cause;
+}
+
+static void close_folder(void *block) {
+  if (*(DIR **)block) closedir(*(DIR **)block);
+}
+
+int folder_names(const char *path, file_names *names) {
+  DIR **folder = (DIR **)mem_alloc_owner(sizeof(DIR *), close_folder);
+  *folder = opendir(path);
+  int cause = *folder ? 0 : errno;
+  for (const struct dirent *entry; *folder && (entry = readdir(*folder));) {
+    if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
+    vec_push(names, mem_printf("%s", entry->d_name));
+  }
+  mem_free((void *)folder);
+  check_shortage(cause, path);
+  mount_hold *around = cause == ENOTDIR ? mount_at_or_around(path) : NULL;
+  if (around) cause = mount_names(around, path, names) ? 0 : ENOENT;
+  mem_free(around);
+  return cause;
+}
+
+void file_names_free(file_names *names) {
+  for (size_t i = 0; i < names->count; i++) mem_free(names->items[i]);
+  vec_free(names);
+}
+
+static file *open_member(mount_hold *around, const char *path, const char **why) {
+  file *f = allocate();
+  struct stat status;
+  int cause = mount_status(around, path, true, &status);
+  if (!cause && !is_regular(&status)) cause = errno;
+  const char *fault = cause ? strerror(cause) : mount_open(around, path, f);
+  mem_free(around);
+  if (!fault) return f;
+  mem_free(f);
+  if (why) *why = fault;
+  errno = cause ? cause : EIO;
+  return NULL;
+}
+
 file *file_open(const char *path, const char **why) {
   file *f = allocate();
   struct stat status;
@@ -52,9 +111,9 @@ file *file_open(const char *path, const char **why) {
   }
   int cause = errno;
   mem_free(f);
-  // A passing shortage must not be remembered as a missing file.
-  if (cause == ENOMEM) fail_memory();
-  if (cause == EMFILE || cause == ENFILE) fail(FAIL_IO, "%s: %s", path, strerror(cause));
+  check_shortage(cause, path);
+  mount_hold *around = mount_after(cause, path);
+  if (around) return open_member(around, path, why);
   if (why) *why = cause == ESPIPE ? "Not a regular file" : strerror(cause);
   errno = cause;
   return NULL;
@@ -86,6 +145,11 @@ file *file_from_memory(const void *bytes, size_t size) {
 }
 
 size_t file_read(const file *f, uint64_t offset, void *into, size_t size) {
+  if (f->is_member) {
+    if (offset >= f->stamp.size) return 0;
+    size = min_u64(size, f->stamp.size - offset);
+    offset += f->start;
+  }
   if (offset > INT64_MAX) return 0;
   size = min_u64(size, INT64_MAX - offset);
   size_t done = 0;
@@ -108,3 +172,23 @@ void file_write(const file *f, uint64_t offset, const void *bytes, size_t size) 
     if (count > 0) done += (size_t)count;
   }
 }
+
+int file_descriptor(const file *f) {
+  if (!f->is_member) return f->descriptor;
+  enum { STEP = 256 << 10 };
+  file *own = file_create_temporary(), *changed = (file *)f;
+  uint8_t *bytes = mem_resize(NULL, STEP, 1);
+  uint64_t offset = 0;
+  for (size_t size; (size = file_read(f, offset, bytes, STEP)); offset += size) {
+    file_write(own, offset, bytes, size);
+  }
+  int shared = f->descriptor;
+  changed->descriptor = own->descriptor;
+  changed->start = 0;
+  own->descriptor = shared;
+  mem_free(own);
+  mem_free(bytes);
+  return f->descriptor;
+}
+
+size_t file_count_open(const region *memory) { return region_count_owners(memory, release); }

@@ -215,6 +215,7 @@ static bool loaded_blocks_are_unchanged(const source *s) {
 }
 
 static bool is_unchanged(source *s) {
+  if (s->file->is_member) return file_stamp_equal(&s->file->stamp, &s->opened);
   struct stat status;
   if (fstat(s->file->descriptor, &status) != 0) return false;
   file_stamp now = file_stamp_from(&status);

@@ -1,0 +1,46 @@
+// Reads a zip or tar file through libarchive: first the list of its members, then their bytes,
+// which go to the shelf. No member's name is ever given to the file system.
+#ifndef IO_UNPACK_H
+#define IO_UNPACK_H
+
+#include <stdatomic.h>
+
+#include "base/sort.h"
+#include "io/shelf.h"
+#include "io/source.h"
+
+enum { MAX_MEMBERS = 1 << 20 };
+
+// A file or a link. Folders are known by what is in them.
+typedef struct {
+  const char *name;    // Without a leading slash, and without "", "." or ".." between slashes.
+  const char *link;    // Its target, or NULL. One that starts with a slash starts at the root.
+  const char *damage;  // Why its bytes cannot be had, or NULL.
+  uint64_t size, offset;
+  bool is_elf, is_shelved;
+} packed_file;
+
+// Set the first three in a zeroed one. All of it lives in one region.
+typedef struct {
+  const char *path;
+  file_stamp stamp;
+  _Atomic uint64_t *room;  // How many more bytes it may expand to.
+  uint64_t charged;        // To that.
+
+  atomic_bool is_listed, is_expanded;
+  VEC(packed_file) members;  // In the archive's order.
+  pair_vec by_name;          // Of `members`. Of two with one name, only the later.
+  const char *damage;        // Why the list ends early, or NULL.
+  shelf_space *space;
+  struct unpacker *reading;
+} packed_files;
+
+// Reads a bounded prefix.
+bool looks_like_archive(source *input, const char *path);
+
+// Listing also expands a compressed tar file, which has to be read whole for either. Damage is no
+// failure. Both are interruptible, and start again after any other failure.
+void unpack_list(packed_files *p);
+void unpack_bytes(packed_files *p);
+
+#endif
