@@ -47,7 +47,7 @@ def open_trace(connect, tmp_path):
     """
     numbers = itertools.count()
 
-    def open_trace(source, **options):
+    def open_trace(source, /, **options):
         if not isinstance(source, (str, Path)):
             content, source = bytes(source), tmp_path / f"trace-{next(numbers)}"
             source.write_bytes(content)
