@@ -197,5 +197,100 @@ def chrome():
     ]
 
 
-for build in (android_cpu, android_heap, chrome):
+def server():
+    """Three requests in 40 ms, with samples, scheduling and the time of day. The second is slow:
+    it computes, waits for the disk, and then for a CPU."""
+    ms, noon = 10**6, 1_700_049_600 * 10**9
+    timebase = p.PerfSampleDefaults(timebase=p.Timebase(counter=1, frequency=1000))
+    stacks = ["main;serve;render", "main;serve;search;compare", "main;tidy"]
+    ran = {1: [1, 2, 3, 34, 35], 2: range(6, 16), 3: [4, 37]}
+
+    def request(start, end, path):
+        return p.span(start * ms, end * ms, "request", annotations=p.Annotation(name="path", text=path))
+
+    return [
+        p.snapshot({p.BOOTTIME: 0, p.REALTIME: noon}),
+        p.track(1, pid=10, tid=11, thread_name="worker"),
+        request(1, 4, "/home"),
+        request(6, 32, "/search"),
+        p.span(16 * ms, 31 * ms, "read index"),
+        request(34, 36, "/home"),
+        p.start(*stacks, defaults=p.Defaults(perf_sample=timebase)),
+        *(p.sample(at * ms, stack, tid=11) for stack, times in ran.items() for at in times),
+        p.ftrace(
+            p.switch(0, 0, 0, 11),
+            p.switch(16 * ms, 11, 2, 12),
+            (27 * ms, 12, "waking", p.Task(pid=11)),
+            p.switch(31 * ms, 12, 1, 11),
+            p.switch(40 * ms, 11, 1, 0),
+        ),
+    ]
+
+
+def track_events():
+    """Each kind of track, event and argument, and no samples."""
+    note, nested = p.Annotation, p.NestedValue
+    old = nested(type=1, keys="list", values=nested(type=2, items=[nested(int=1), nested(text="a")]))
+    notes = [
+        note(name_iid=1, text_iid=1),
+        note(name="object", entries=note(name="list", items=[note(bool=1), p.real(5, 0.5)])),
+        note(name="old", nested=old),
+    ]
+    interned = p.stacks("main;draw") + p.InternedData(
+        categories=p.strings("ui"),
+        event_names=p.strings("frame"),
+        annotation_names=p.strings("reason"),
+        annotation_texts=p.strings("scroll"),
+        source_locations=p.SourceLocation(iid=1, file="view.cc", line=7),
+    )
+    defaults = p.Defaults(track_event=p.TrackEvent(track=1, extra_tracks=4))
+    thread = p.ThreadDescriptor(pid=10, tid=12, reference_timestamp_us=1)
+    return [
+        p.packet(flags=p.CLEARED, interned_data=interned, defaults=defaults),
+        p.frame_extension(),
+        p.track(1, pid=10, tid=11, thread_name="main"),
+        p.track(2, pid=10),
+        p.track(3, name="network", parent=2),
+        p.track(4, parent=1, counter=p.TrackCounter(type=1, is_incremental=1)),
+        p.span(10, 9000, None, name_iid=1, category_iids=1, annotations=notes, extra_values=5),
+        p.span(20, 30, "paint", source_iid=1, callstack_iid=1),
+        p.span(25, 50, "fetch", track=3, more=field(1000, field(1, b"\3\4") + field(2, 1))),
+        p.event(40, p.INSTANT, "mark", None, callstack=p.InlineCallstack(frames=p.Line(name="f"))),
+        p.event(45, p.COUNTER, track=4, more=p.real(44, 1.5)),
+        p.legacy(50, "X", "whole", duration_us=2),
+        p.legacy(60, "b", "async", local_id=1),
+        p.legacy(70, "e", "async", local_id=1),
+        p.legacy(80, "C", "queue", annotations=note(name="length", int=3)),
+        p.legacy(90, "M", "thread_name", annotations=note(text="io"), pid=10, tid=13),
+        p.packet(sequence=2, flags=p.CLEARED, thread_descriptor=thread),
+        p.packet(sequence=2, track_event=p.TrackEvent(type=p.BEGIN, timestamp_delta_us=1)),
+    ]
+
+
+def ftrace():
+    """Each kind of ftrace event that is read, and a StackSample with a follower."""
+    markers = "B|10|draw I|10|mark E S|10|load|1 F|10|load|1 G|10|net|get|7 H|10|net|7 C|10|queue|2"
+    counters = p.StackSampleDefaults(source="example", followers=p.CounterDescriptor(name="misses"))
+    return [
+        TREE,
+        p.ftrace(*(p.marker(6000 + at, 11, text) for at, text in enumerate(markers.split()))),
+        p.ftrace(
+            (6010, 10, "newtask", p.NewTask(pid=20, comm="sh")),
+            p.switch(6011, 10, 1, 20),
+            (6012, 20, "rename", p.Rename(pid=20, new_comm="make")),
+            (6013, 20, "waking", p.Task(pid=10)),
+            (6014, 20, "irq_entry", field(1, 30) + field(2, "eth0")),
+            (6015, 20, "irq_exit", field(1, 30)),
+            (6016, 20, "softirq_entry", field(1, 3)),
+            (6017, 20, "cpu_frequency", field(1, 1800000)),
+            (6018, 20, "exit", p.Task(pid=20, tgid=20)),
+            (6019, 10, "free", p.Task(pid=20)),
+        ),
+        p.ftrace(cpu=1, compact=p.compact([(6000, 0, 11), (6020, 1, 7), (6040, 0, 11)], [(6030, 11)])),
+        p.start("main", defaults=p.Defaults(stack_sample=counters)),
+        p.packet(timestamp=6005, stack_sample=p.StackSample(callstack_iid=1, follower_weights=b"\3")),
+    ]
+
+
+for build in (android_cpu, android_heap, chrome, server, track_events, ftrace):
     (HERE / f"{build.__name__}.pftrace").write_bytes(b"".join(build()))

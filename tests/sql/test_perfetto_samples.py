@@ -245,14 +245,28 @@ def test_streaming_times_may_count_from_the_packet(open_trace):
 
 
 @pytest.mark.parametrize(
-    ("callstacks", "deltas"), [([1, 1], [5]), ([1], [2, 3]), ([9], [5]), ([2], [5])]
+    ("callstacks", "deltas", "paired_time"), [([1, 1], [5], 6000), ([1], [2, 3], 3000)]
 )
-def test_a_bad_streaming_packet_loses_nothing_else(open_trace, callstacks, deltas):
+def test_streaming_lists_of_unequal_length_keep_their_pairs(
+    open_trace, callstacks, deltas, paired_time
+):
+    db = open_trace(
+        thread_start(0, "a")
+        + streaming([1], [1])
+        + streaming(callstacks, deltas)
+        + streaming([1], [1])
+    )
+    assert profile(db) == [(1000, "a"), (paired_time, "a"), (7000, "a")]
+    assert db.problems() == {"stackprofile_parser_error": 1}
+
+
+@pytest.mark.parametrize("callstack", [9, 2], ids=["unknown", "empty"])
+def test_a_bad_streaming_packet_loses_nothing_else(open_trace, callstack):
     empty = p.InternedData(callstacks=p.Callstack(iid=2))
     db = open_trace(
         thread_start(0, "a")
         + streaming([1], [1], interned_data=empty)
-        + streaming(callstacks, deltas)
+        + streaming([callstack], [5])
         + streaming([1], [1])
     )
     assert profile(db) == [(1000, "a"), (7000, "a")]

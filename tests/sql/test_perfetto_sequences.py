@@ -80,19 +80,19 @@ def test_a_ring_buffer_that_lost_its_start(open_trace, marked):
 
 
 def test_packets_that_are_stepped_over_still_carry_state(open_trace):
-    event = p.TrackEvent(name="slice")
+    event = p.TrackEvent(name="slice", type=p.INSTANT)
     db = open_trace(
-        p.packet(flags=p.CLEARED, track_event=event, interned_data=p.stacks("main;work"))
-        + p.packet(ftrace_events=b"\xff never unpacked")
+        p.start("main;work", timestamp=1, track_event=event)
+        + p.packet(ftrace_events=b"\xff is no field")
         + p.sample(1)
     )
     assert db.stacks() == [["work", "main"]]
-    assert db.problems() == {}
+    assert db.problems() == {"perfetto_bad_packet": 1}
 
 
 @pytest.mark.parametrize("compress", [deflated, zstd_compressed])
 def test_compressed_packets(open_trace, compress):
-    filler = p.packet(ftrace_events=bytes(3 << 20))
+    filler = p.packet(for_testing=bytes(3 << 20))
     db = open_trace(
         compress(p.start("a", "b"), p.sample(1))
         + p.sample(2, callstack=2)

@@ -1,9 +1,12 @@
 """Builds Perfetto traces. Field numbers are from protos/perfetto in github.com/google/perfetto."""
 
-from .protobuf import field, message
+import struct
+
+from .protobuf import field, message, packed, varint
 
 REALTIME, MONOTONIC, MONOTONIC_COARSE, MONOTONIC_RAW, BOOTTIME = 1, 3, 4, 5, 6
 CLEARED, NEEDS_STATE = 1, 2
+BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 
 TracePacket = message(
     ftrace_events=1,
@@ -29,6 +32,7 @@ TracePacket = message(
     module_symbols=61,
     deobfuscation_mapping=64,
     perf_sample=66,
+    extension_descriptor=72,
     machine_id=98,
     v8_js_code=99,
     v8_internal_code=100,
@@ -37,23 +41,59 @@ TracePacket = message(
     v8_code_move=103,
     zstd_compressed_packets=133,
     stack_sample=135,
+    for_testing=900,
 )
-Defaults = message(perf_sample=12, clock=58, v8_code=99, stack_sample=100)
+Defaults = message(track_event=11, perf_sample=12, clock=58, v8_code=99, stack_sample=100)
 ClockSnapshot = message(clocks=1, primary_trace_clock=2)
 Clock = message(id=1, timestamp=2, is_incremental=3, unit_multiplier_ns=4)
 SystemInfo = message(utsname=1, android_build_fingerprint=2, tracing_service_version=4)
 Utsname = message(sysname=1, version=2, release=3, machine=4)
-TrackEvent = message(timestamp_delta_us=1, timestamp_absolute_us=16, name=23)
+
+TrackEvent = message(
+    timestamp_delta_us=1, category_iids=3, annotations=4, legacy=6, type=9, name_iid=10, track=11,
+    extra_values=12, timestamp_absolute_us=16, log_message=21, categories=22, name=23, value=30,
+    extra_tracks=31, source_iid=34, callstack=55, callstack_iid=56,
+)
+LegacyEvent = message(
+    phase=2, duration_us=3, id=6, local_id=10, instant_scope=14, pid=18, tid=19
+)
+Annotation = message(
+    name_iid=1, bool=2, uint=3, int=4, text=6, pointer=7, nested=8, name=10, entries=11, items=12,
+    text_iid=17,
+)
+NestedValue = message(type=1, keys=2, values=3, items=4, int=5, bool=7, text=8)
+SourceLocation = message(iid=1, file=2, function=3, line=4)
+InlineCallstack = message(frames=1)
+TrackCounter = message(type=1, unit=3, unit_multiplier=4, is_incremental=5, unit_name=6)
+
+FtraceBundle = message(cpu=1, events=2, lost_events=3, compact=4, clock=5)
+FtraceEvent = message(
+    timestamp=1, pid=2, print=3, switch=4, cpu_frequency=11, wakeup=17, waking=20, softirq_entry=24,
+    softirq_exit=25, irq_entry=36, irq_exit=37, newtask=235, rename=236, exit=238, free=240,
+)
+Print = message(text=2)
+Switch = message(prev_comm=1, prev_pid=2, prev_state=4, next_comm=5, next_pid=6, next_prio=7)
+Task = message(comm=1, pid=2, tgid=3)  # A waking or an exit
+NewTask = message(pid=1, comm=2, clone_flags=3)
+Rename = message(pid=1, new_comm=3)
+CompactSched = message(
+    switch_times=1, states=2, pids=3, prios=4, comms=5, switch_comms=6, waking_times=7,
+    waking_pids=8, waking_comms=11,
+)
 
 ProcessTree = message(processes=1, threads=2)
 Process = message(pid=1, ppid=2, cmdline=3, uid=5, start_from_boot=7)
 Thread = message(tid=1, name=2, tgid=3)
 ProcessDescriptor = message(pid=1, cmdline=2, chrome_type=4, name=6, start_timestamp_ns=7)
 ThreadDescriptor = message(pid=1, tid=2, chrome_type=4, name=5, reference_timestamp_us=6)
-TrackDescriptor = message(uuid=1, process=3, thread=4, chrome_process=6, chrome_thread=7)
+TrackDescriptor = message(uuid=1, name=2, process=3, thread=4, parent=5, chrome_process=6, chrome_thread=7, counter=8)
 ChromeTask = message(type=1)
 
 InternedData = message(
+    categories=1,
+    event_names=2,
+    annotation_names=3,
+    source_locations=4,
     function_names=5,
     frames=6,
     callstacks=7,
@@ -61,6 +101,7 @@ InternedData = message(
     mapping_paths=17,
     source_paths=18,
     mappings=19,
+    annotation_texts=29,
     v8_js_function_name=31,
     v8_js_function=32,
     v8_js_script=33,
@@ -118,8 +159,11 @@ StackSample = message(
     counter=9,
     counter_iid=10,
     weight=11,
+    followers=12,
+    follower_iids=13,
+    follower_weights=14,
 )
-StackSampleDefaults = message(source=1, counter=2)
+StackSampleDefaults = message(source=1, counter=2, followers=3)
 TaskContext = message(iid=1, pid=2, tid=3)
 ExecutionContext = message(iid=1, cpu=2, mode=3)
 CounterDescriptor = message(iid=1, name=2, unit=3, unit_str=4, unit_multiplier=5)
@@ -204,3 +248,85 @@ def sample(timestamp, callstack=1, pid=10, tid=10, **fields):
     """A packet with a plain PerfSample."""
     body = PerfSample(cpu=0, pid=pid, tid=tid, callstack_iid=callstack)
     return packet(timestamp=timestamp, perf_sample=body, **{"flags": NEEDS_STATE, **fields})
+
+
+def real(number, value):
+    """A field of type double."""
+    return varint(number << 3 | 1) + struct.pack("<d", value)
+
+
+def track(uuid, pid=None, tid=None, thread_name=None, **fields):
+    """A packet that describes a track: that of a thread or process if it has their ids."""
+    if tid is not None:
+        fields["thread"] = ThreadDescriptor(pid=pid, tid=tid, name=thread_name)
+    elif pid is not None:
+        fields["process"] = ProcessDescriptor(pid=pid)
+    return packet(track_descriptor=TrackDescriptor(uuid=uuid, **fields))
+
+
+def event(timestamp, kind, name=None, track=1, more=b"", **fields):
+    """A packet with a TrackEvent. `more` is further fields, encoded."""
+    body = TrackEvent(type=kind, name=name, track=track, **fields) + more
+    return packet(timestamp=timestamp, track_event=body)
+
+
+def span(start, end, name, track=1, **fields):
+    return event(start, BEGIN, name, track, **fields) + event(end, END, track=track)
+
+
+def legacy(timestamp, phase, name=None, category="cat", annotations=None, **fields):
+    """A packet with a Chrome event of that phase letter, on track 1."""
+    body = LegacyEvent(phase=ord(phase), **fields)
+    return event(timestamp, None, name, categories=category, annotations=annotations, legacy=body)
+
+
+def ftrace(*events, cpu=0, **fields):
+    """A packet with a bundle. Each event is a time, the running tid, a kind and its message."""
+    encoded = [FtraceEvent(timestamp=ts, pid=tid, **{kind: body}) for ts, tid, kind, body in events]
+    return packet(ftrace_events=FtraceBundle(cpu=cpu, events=encoded, **fields))
+
+
+def switch(timestamp, prev, state, following):
+    body = Switch(prev_pid=prev, prev_state=state, next_pid=following, next_prio=120)
+    return timestamp, prev, "switch", body
+
+
+def marker(timestamp, tid, text):
+    return timestamp, tid, "print", Print(text=text + "\n")
+
+
+def compact(switches=(), wakings=()):
+    """A CompactSched from (time, state left, next tid) and (time, woken tid). Tid N is called tN."""
+    tids = sorted({row[-1] for row in [*switches, *wakings]})
+
+    def deltas(rows):
+        return packed(row[0] - before[0] for before, row in zip([(0,), *rows], rows))
+
+    return CompactSched(
+        comms=[f"t{tid}" for tid in tids],
+        switch_times=deltas(switches),
+        states=packed(state for _, state, _ in switches),
+        pids=packed(tid for *_, tid in switches),
+        prios=packed(120 for _ in switches),
+        switch_comms=packed(tids.index(tid) for *_, tid in switches),
+        waking_times=deltas(wakings),
+        waking_pids=packed(tid for _, tid in wakings),
+        waking_comms=packed(tids.index(tid) for _, tid in wakings),
+    )
+
+
+def frame_extension():
+    """A packet that declares TrackEvent's field 1000, `frame`: repeated `sizes` and a `state`."""
+    declared = message(name=1, extendee=2, number=3, label=4, type=5, type_name=6)
+    sizes = declared(name="sizes", number=1, label=3, type=5)
+    state = declared(name="state", number=2, type=14, type_name=".app.State")
+    frame = declared(
+        name="frame", extendee=".perfetto.protos.TrackEvent", number=1000, type=11, type_name=".app.Frame"
+    )
+    file = message(package=2, messages=4, enums=5, extensions=7)(
+        package="app",
+        messages=field(1, "Frame") + field(2, [sizes, state]),
+        enums=field(1, "State") + field(2, field(1, "DROPPED") + field(2, 1)),
+        extensions=frame,
+    )
+    return packet(extension_descriptor=field(1, field(1, file)))

@@ -5,10 +5,12 @@
 
 static const char RUNNING[] = "Running";
 
+typedef enum { SWITCH, COMPACT_SWITCH, WAKING } event_kind;
+
 // A waking has the woken thread as the next, and its waker as the previous.
 typedef struct {
   thread_switch change;
-  bool is_waking;
+  event_kind kind;
 } sched_event;
 
 // A thread's open rows, or NO_ID.
@@ -21,6 +23,7 @@ typedef struct sched_queue {
   time_order by_time;
   VEC(open_rows) threads;  // By utid. The idle task runs on many CPUs at once, and has none.
   map cpus;                // To the latest sched row.
+  map first_threads;       // By CPU: who took it in a compact switch that made no row.
 } sched_queue;
 
 static void add(builder *b, sched_event event) {
@@ -35,14 +38,26 @@ static void add(builder *b, sched_event event) {
 }
 
 void timeline_switch(builder *b, const thread_switch *change) {
-  add(b, (sched_event){*change, false});
+  add(b, (sched_event){*change, SWITCH});
+}
+
+void timeline_compact_switch(builder *b, const thread_switch *change) {
+  add(b, (sched_event){*change, COMPACT_SWITCH});
 }
 
 void timeline_waking(builder *b, int64_t ts, uint32_t utid, uint32_t waker_utid) {
-  add(b, (sched_event){{.ts = ts, .prev_utid = waker_utid, .next_utid = utid}, true});
+  add(b,
+      (sched_event){{.ts = ts, .prev_utid = waker_utid, .next_utid = utid, .cpu = NO_ID}, WAKING});
+}
+
+void timeline_waking_on(builder *b, int64_t ts, uint32_t utid, uint32_t cpu) {
+  add(b, (sched_event){{.ts = ts, .prev_utid = NO_ID, .next_utid = utid, .cpu = cpu}, WAKING});
 }
 
 const char *timeline_state_name(builder *b, int64_t prev_state, const char *release) {
+  // Recorders that use BPF give the task's own state, in which these two bits mean idle.
+  enum { UNINTERRUPTIBLE_WITHOUT_LOAD = 0x402 };
+  if (prev_state == UNINTERRUPTIBLE_WITHOUT_LOAD) return intern_string(b->strings, "I");
   // A letter for each bit of a task's state. The bit after the last marks a preemption.
   const char *letters = "SDTtXZPI";
   if (release) {
@@ -58,8 +73,7 @@ const char *timeline_state_name(builder *b, int64_t prev_state, const char *rele
   for (size_t bit = 0; bit < bits; bit++) {
     if ((uint64_t)prev_state >> bit & 1) name[size++] = letters[bit];
   }
-  if (size == 0) name[size++] = 'R';
-  if ((uint64_t)prev_state >> bits & 1) name[size++] = '+';
+  if (size == 0) return intern_string(b->strings, (uint64_t)prev_state >> bits & 1 ? "R+" : "R");
   return intern(b->strings, name, size);
 }
 
@@ -88,14 +102,17 @@ static void leave(builder *b, sched_queue *q, uint32_t utid, uint32_t row, int64
     ran->end_state = state;
   }
   open_rows *open = open_rows_of(b, q, utid);
-  if (!open) return;
+  if (!open || open->sched != row) return;  // It has since been seen on another CPU.
   open->sched = NO_ID;
   enter_state(rows, open, (thread_state_row){ts, UNFINISHED, state, utid, NO_ID, NO_ID});
 }
 
-static void follow_switch(builder *b, sched_queue *q, const thread_switch *s) {
+static void follow_switch(builder *b, sched_queue *q, thread_switch *s, bool is_compact) {
   timeline_rows *rows = &b->profile->timeline;
   uint32_t latest = s->cpu == NO_ID ? NO_ID : map_get(&q->cpus, s->cpu, 0);
+  bool follows_cpu = is_compact || (s->prev_utid != NO_ID && s->next_utid != NO_ID);
+  if (is_compact && latest == NO_ID) s->prev_utid = map_get(&q->first_threads, s->cpu, 0);
+  bool makes_row = !is_compact || latest != NO_ID || s->prev_utid != NO_ID;
   bool missed = false, left = false;
   if (latest != NO_ID && rows->sched.items[latest].dur == UNFINISHED) {
     uint32_t running = rows->sched.items[latest].utid;
@@ -109,17 +126,30 @@ static void follow_switch(builder *b, sched_queue *q, const thread_switch *s) {
   open_rows *next = open_rows_of(b, q, s->next_utid);
   if (next && next->sched != NO_ID) {
     missed = true;
-    leave(b, q, s->next_utid, next->sched, s->ts, NULL);
+    // Where CPUs are followed, only the other CPU's next switch ends its row.
+    if (!follows_cpu || s->cpu == NO_ID) leave(b, q, s->next_utid, next->sched, s->ts, NULL);
   }
   if (missed) stats_count(b->stats, STAT_sched_switch_missing, NO_OFFSET);
   if (s->next_utid == NO_ID) return;
-  vec_push(&rows->sched,
-           (sched_row){s->ts, UNFINISHED, s->next_priority, NULL, s->next_utid, s->cpu});
-  if (s->cpu != NO_ID) map_put(&q->cpus, s->cpu, 0, vec_last_id(&rows->sched));
+  if (makes_row) {
+    vec_push(&rows->sched,
+             (sched_row){s->ts, UNFINISHED, s->next_priority, NULL, s->next_utid, s->cpu});
+    if (s->cpu != NO_ID) map_put(&q->cpus, s->cpu, 0, vec_last_id(&rows->sched));
+  } else {
+    stats_count(b->stats, STAT_compact_sched_switch_skipped, NO_OFFSET);
+    map_put(&q->first_threads, s->cpu, 0, s->next_utid);
+  }
   if (!next) return;
-  next->sched = vec_last_id(&rows->sched);
+  next->sched = makes_row ? vec_last_id(&rows->sched) : NO_ID;
   enter_state(rows, next,
               (thread_state_row){s->ts, UNFINISHED, RUNNING, s->next_utid, s->cpu, NO_ID});
+}
+
+static uint32_t waker_of(const builder *b, const sched_queue *q, const thread_switch *s) {
+  if (s->cpu == NO_ID) return s->prev_utid;
+  uint32_t latest = map_get(&q->cpus, s->cpu, 0);
+  return latest == NO_ID ? map_get(&q->first_threads, s->cpu, 0)
+                         : b->profile->timeline.sched.items[latest].utid;
 }
 
 // The kernel also wakes threads that have not yet gone to sleep.
@@ -129,18 +159,23 @@ static void follow_waking(builder *b, sched_queue *q, const thread_switch *s) {
   if (!open) return;
   if (open->state != NO_ID && *rows->thread_states.items[open->state].state == 'R') return;
   enter_state(rows, open,
-              (thread_state_row){s->ts, UNFINISHED, "R", s->next_utid, NO_ID, s->prev_utid});
+              (thread_state_row){s->ts, UNFINISHED, "R", s->next_utid, NO_ID, waker_of(b, q, s)});
 }
 
 void sched_finish(builder *b) {
   sched_queue *q = queue_of(b)->sched;
   vec_fill_to(&q->threads, b->profile->tasks.threads.count, 0xff);
   while (time_order_has_next(&q->by_time)) {
-    const sched_event *event = &q->events.items[time_order_take(&q->by_time)];
-    (event->is_waking ? follow_waking : follow_switch)(b, q, &event->change);
+    sched_event *event = &q->events.items[time_order_take(&q->by_time)];
+    if (event->kind == WAKING) {
+      follow_waking(b, q, &event->change);
+    } else {
+      follow_switch(b, q, &event->change, event->kind == COMPACT_SWITCH);
+    }
   }
   vec_free(&q->events);
   vec_free(&q->by_time.order);
   vec_free(&q->threads);
   map_free(&q->cpus);
+  map_free(&q->first_threads);
 }

@@ -59,7 +59,7 @@ void timeline_slice(builder *b, const slice_event *event) {
   vec_push(&q->events, (queued_slice){*event, 0});
   time_order_add(&q->by_time, event->ts);
   if (event->phase != SLICE_COMPLETE) {
-    vec_last(&q->events).given.dur = event->phase == SLICE_BEGIN ? UNFINISHED : 0;
+    vec_last(&q->events).given.dur = 0;
     return;
   }
   track_state *track = &q->tracks.items[event->track];
@@ -74,20 +74,37 @@ void timeline_slice(builder *b, const slice_event *event) {
 
 // The link that leads to the open slice that `end` is for, or NULL. Links are indexes plus one.
 static uint32_t *find_beginning(slice_queue *q, const slice_event *end) {
-  uint32_t *link = &q->tracks.items[end->track].innermost_plus_one;
+  uint32_t *innermost = &q->tracks.items[end->track].innermost_plus_one, *link = innermost;
   for (int passed = 0; *link && passed < SEARCHED_DEPTH; passed++) {
     queued_slice *open = &q->events.items[*link - 1];
-    if (!end->name || !open->given.name || end->name == open->given.name) return link;
+    if (end->name ? !open->given.name || end->name == open->given.name
+                  : !end->category || end->category == open->given.category) {
+      return link;
+    }
     link = &open->link;
   }
-  return NULL;
+  return !end->name && *innermost ? innermost : NULL;
+}
+
+// Takes the slice that `link` leads to off its track's open ones.
+static slice_event *end_slice(slice_queue *q, uint32_t *link, int64_t ts) {
+  queued_slice *begun = &q->events.items[*link - 1];
+  *link = begun->link;
+  begun->link = (uint32_t)q->by_time.next - 1;
+  begun->given.dur = time_between(begun->given.ts, ts);
+  return &begun->given;
 }
 
 static void match(builder *b, slice_queue *q, uint32_t index) {
   queued_slice *event = &q->events.items[index];
-  const slice_event *given = &event->given;
+  slice_event *given = &event->given;
+  uint32_t *innermost = &q->tracks.items[given->track].innermost_plus_one;
+  if (given->phase == SLICE_BEGIN_UNLESS_OPEN) {
+    if (*innermost) count(b, STAT_slice_begun_again, given);
+    if (!*innermost) given->phase = SLICE_BEGIN;
+  }
   if (given->phase == SLICE_BEGIN) {
-    uint32_t *innermost = &q->tracks.items[given->track].innermost_plus_one;
+    given->dur = UNFINISHED;
     event->link = *innermost;
     *innermost = index + 1;
   }
@@ -97,12 +114,15 @@ static void match(builder *b, slice_queue *q, uint32_t index) {
     count(b, STAT_slice_unmatched_end, given);
     return;
   }
-  queued_slice *begun = &q->events.items[*link - 1];
-  *link = begun->link;
-  begun->link = (uint32_t)q->by_time.next - 1;
-  begun->given.dur = time_between(begun->given.ts, given->ts);
-  begun->given.args = arguments_merge(b->strings, &q->scratch, begun->given.args, given->args);
-  if (!begun->given.callsite_plus_one) begun->given.callsite_plus_one = given->callsite_plus_one;
+  if (!given->name) {
+    for (uint32_t wanted = *link; *innermost != wanted;) {
+      count(b, STAT_slice_ended_by_outer, end_slice(q, innermost, given->ts));
+    }
+    link = innermost;
+  }
+  slice_event *ended = end_slice(q, link, given->ts);
+  ended->args = arguments_merge(b->strings, &q->scratch, ended->args, given->args);
+  if (!ended->callsite_plus_one) ended->callsite_plus_one = given->callsite_plus_one;
 }
 
 // ---- Nesting ----
@@ -180,7 +200,8 @@ void slices_finish(builder *b) {
   while (time_order_has_next(by_time)) {
     if (q->untied == by_time->next) untie(q);
     const queued_slice *event = &q->events.items[time_order_take(by_time)];
-    if (event->given.phase != SLICE_END) nest(b, q, event);
+    slice_phase phase = event->given.phase;
+    if (phase != SLICE_END && phase != SLICE_BEGIN_UNLESS_OPEN) nest(b, q, event);
   }
   for (; q->tracks.count; q->tracks.count--) {
     checkpoint();

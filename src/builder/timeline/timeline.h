@@ -32,8 +32,9 @@ typedef enum {
   SLICE_COMPLETE,  // With its `dur`, which may be UNFINISHED.
   SLICE_INSTANT,
   SLICE_BEGIN,
-  // Ends the track's innermost open slice; if it has a name, the innermost of that name. Its
-  // arguments are added to the slice's.
+  SLICE_BEGIN_UNLESS_OPEN,  // For a track on which slices do not nest.
+  // Ends the track's innermost open slice; if it has a name, the innermost of that name; if only a
+  // category, the innermost of that category and all inside it. Its arguments go to the slice.
   SLICE_END,
 } slice_phase;
 
@@ -68,8 +69,15 @@ typedef struct {
 
 void timeline_switch(builder *b, const thread_switch *change);
 
+// For a recorder that has every switch of a CPU, and so never names the thread that leaves. As in
+// Perfetto, the CPU's first such switch makes no sched row.
+void timeline_compact_switch(builder *b, const thread_switch *change);
+
 // The thread can run again, or for the first time. `waker_utid` may be NO_ID.
 void timeline_waking(builder *b, int64_t ts, uint32_t utid, uint32_t waker_utid);
+
+// The same, where the waker is whoever runs on `cpu`.
+void timeline_waking_on(builder *b, int64_t ts, uint32_t utid, uint32_t cpu);
 
 // The name of sched_switch's prev_state. `release` is the kernel's, such as "6.1.0", or NULL for a
 // recent one.

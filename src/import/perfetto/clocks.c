@@ -17,16 +17,18 @@ static uint32_t find_clock(clocks *c, clock_scope scope, uint32_t id) {
   if (c->recent.valid && c->recent.id == id && c->recent.owner == owner) return c->recent.index;
   uint32_t *slot = map_slot(&c->by_id, id, owner);
   if (*slot == NO_ID) {
-    vec_push(&c->all, (trace_clock){.id = id, .newest_reading = NO_ID, .unit = 1, .hops = NO_ID});
+    uint32_t hops = c->rewound && (id == c->primary || id == CLOCK_ID_TRACE) ? 0 : NO_ID;
+    vec_push(&c->all, (trace_clock){id, owner, .newest_reading = NO_ID, .unit = 1, .hops = hops});
     *slot = vec_last_id(&c->all);
   }
   c->recent = (recent_clock){id, owner, *slot, true};
   return *slot;
 }
 
-static void add_reading(clocks *c, clock_scope scope, const Perfetto__ClockSnapshot__Clock *read) {
-  uint64_t unit = max_u64(read->unit_multiplier_ns, 1);
-  int64_t value = add_scaled(0, read->timestamp, unit);
+// These two return the clock that was read.
+
+static uint32_t add_reading(clocks *c, clock_scope scope,
+                            const Perfetto__ClockSnapshot__Clock *read, int64_t value) {
   uint32_t index = find_clock(c, scope, read->clock_id);
   uint32_t older = c->all.items[index].newest_reading;
   // A sequence may start its own clock afresh, and it is then another clock.
@@ -39,17 +41,48 @@ static void add_reading(clocks *c, clock_scope scope, const Perfetto__ClockSnaps
   }
   vec_push(&c->readings, (clock_reading){NO_VALUE, value, index, read->clock_id,
                                          vec_last_id(&c->snapshots), older});
-  trace_clock *clock = &c->all.items[index];
-  clock->newest_reading = vec_last_id(&c->readings);
-  clock->unit = (int64_t)unit;
-  clock->latest = value;
-  clock->incremental = read->is_incremental;
+  c->all.items[index].newest_reading = vec_last_id(&c->readings);
+  return index;
+}
+
+static uint32_t repeat_reading(clocks *c) {
+  if (c->reread == c->readings.count) fail(FAIL_IO, "the file changed while it was being read");
+  uint32_t index = c->readings.items[c->reread++].clock;
+  map_put(&c->by_id, c->all.items[index].id, c->all.items[index].owner, index);
+  c->recent.valid = false;
+  return index;
 }
 
 void clocks_add_snapshot(clocks *c, clock_scope scope, const Perfetto__ClockSnapshot *snapshot) {
   if (!c->primary) c->primary = snapshot->primary_trace_clock;
-  vec_push(&c->snapshots, (uint32_t)c->readings.count);
-  for (size_t i = 0; i < snapshot->n_clocks; i++) add_reading(c, scope, snapshot->clocks[i]);
+  if (!c->rewound) vec_push(&c->snapshots, (uint32_t)c->readings.count);
+  for (size_t i = 0; i < snapshot->n_clocks; i++) {
+    const Perfetto__ClockSnapshot__Clock *read = snapshot->clocks[i];
+    uint64_t unit = max_u64(read->unit_multiplier_ns, 1);
+    int64_t value = add_scaled(0, read->timestamp, unit);
+    uint32_t index = c->rewound ? repeat_reading(c) : add_reading(c, scope, read, value);
+    trace_clock *clock = &c->all.items[index];
+    clock->unit = (int64_t)unit;
+    clock->latest = value;
+    clock->incremental = read->is_incremental;
+  }
+}
+
+void clocks_rewind(clocks *c) {
+  c->rewound = true;
+  c->reread = 0;
+  c->recent.valid = false;
+  for (uint32_t i = (uint32_t)c->all.count; i-- > 0;) {
+    trace_clock *clock = &c->all.items[i];
+    clock->unit = 1;
+    clock->latest = 0;
+    clock->incremental = false;
+    map_put(&c->by_id, clock->id, clock->owner, i);
+  }
+}
+
+bool clocks_are_realtime(const clocks *c) {
+  return c->snapshots.count == 0 && c->all.count == 1 && c->all.items->id == CLOCK_ID_REALTIME;
 }
 
 clock_time clocks_time(clocks *c, clock_scope scope, uint32_t id, int64_t nanoseconds) {

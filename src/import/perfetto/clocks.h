@@ -13,8 +13,10 @@
 // Perfetto's BuiltinClock, and the ids that belong to one sequence.
 enum {
   CLOCK_ID_TRACE = 0,  // No clock was named.
+  CLOCK_ID_REALTIME = 1,
   CLOCK_ID_MONOTONIC = 3,
   CLOCK_ID_MONOTONIC_COARSE = 4,
+  CLOCK_ID_MONOTONIC_RAW = 5,
   CLOCK_ID_BOOTTIME = 6,
   CLOCK_ID_FIRST_SCOPED = 64,
   CLOCK_ID_LAST_SCOPED = 127,
@@ -32,7 +34,7 @@ typedef struct {
 } clock_time;
 
 typedef struct {
-  uint32_t id;
+  uint32_t id, owner;
   uint32_t newest_reading;
   int64_t unit, latest;
   bool incremental;
@@ -64,6 +66,9 @@ typedef struct clocks {
   id_vec queue, unvisited_readings;
   bool *used_snapshots;
   size_t visited, dated;
+
+  bool rewound;
+  size_t reread;  // How many of the readings have come again since.
 } clocks;
 
 void clocks_add_snapshot(clocks *c, clock_scope scope, const Perfetto__ClockSnapshot *snapshot);
@@ -76,6 +81,13 @@ clock_time clocks_stamp(clocks *c, clock_scope scope, uint32_t id, uint64_t time
 
 // Call after the last snapshot. Interruptible.
 void clocks_link(clocks *c);
+
+// After clocks_link(), for another reading of the same file: its snapshots and times then mean the
+// clocks that they meant before.
+void clocks_rewind(clocks *c);
+
+// Whether the trace has no snapshot, and all its times are the time of day.
+bool clocks_are_realtime(const clocks *c);
 
 // Returns false if no snapshot links the clock to the trace's. `ts` is then the time as it stands
 // for a built-in clock, and NO_VALUE for any other.

@@ -42,7 +42,14 @@ typedef struct {
   clock_time reference;
   bool reference_is_threads;
 
-  struct heap_sequence *heap;  // NULL until its first ProfilePacket.
+  struct heap_sequence *heap;    // NULL until its first ProfilePacket.
+  VEC(stack_counter) followers;  // Of its StackSamples, by default.
+
+  // For track events: the thread that writes them, and what counters have added up to.
+  int64_t pid, tid;  // Either may be NO_VALUE.
+  int64_t thread_time, thread_instructions;
+  map sums_by_uuid;
+  VEC(double) sums;
 } sequence;
 
 // How far a payload has been read. One packet can hold the work of seconds, so the readers of long
@@ -58,30 +65,43 @@ typedef struct {
 typedef struct {
   builder *builder;
   replay_queue replay;
+  bool has_timeline;  // There are track events or ftrace events.
+  struct annotation_state *annotations;
   struct callstacks *callstacks;
   struct counter_state *counters;
   struct deobfuscation *deobfuscation;
+  struct event_stacks *event_stacks;
+  struct ftrace_state *ftrace;
   struct heap_state *heap_profile;
+  struct holder_state *holders;
+  struct rereading *rereading;
   struct sample_state *samples;
+  struct schemas *schemas;
   struct symbol_state *symbols;
   struct task_state *tasks;
+  struct track_state *tracks;
   struct v8_state *v8_code;
   struct v8_scripts *v8_scripts;
 } perfetto_state;
+
+typedef enum { READING_RECORDS, READING_TASKS, READING_TIMELINE } reading;
 
 typedef struct {
   perfetto_state *state;
   builder *builder;  // These two are the state's.
   replay_queue *replay;
   packet_stream *stream;
+  stats *stats;    // The profile's, unless another pass counts the same.
   arena *scratch;  // Reset after each packet.
   payload_progress *progress;
   sequence *sequence;
   clock_time time;  // Or NO_CLOCK_TIME.
+  uint64_t number;  // The same in each pass.
+  reading pass;
 } packet;
 
 static inline void packet_count(const packet *p, stat_id stat) {
-  stats_count(p->builder->stats, stat, p->stream->offset);
+  stats_count(p->stats, stat, p->stream->offset);
 }
 
 // Unpacks into the scratch arena. A malformed or oversized message is counted, and gives NULL.
@@ -94,6 +114,14 @@ static inline void *packet_unpack(const packet *p, const ProtobufCMessageDescrip
   void *unpacked = arena_unpack(p->scratch, type, message.at, message.left);
   if (!unpacked) packet_count(p, STAT_perfetto_bad_packet);
   return unpacked;
+}
+
+// The same for a message whose faults the record pass has counted.
+static inline void *packet_unpack_again(const packet *p, const ProtobufCMessageDescriptor *type,
+                                        reader message) {
+  return message.left > MAX_UNPACKED_SIZE
+             ? NULL
+             : arena_unpack(p->scratch, type, message.at, message.left);
 }
 
 // The next field of a long message. What remains of a malformed one is counted. Interruptible.
@@ -112,6 +140,15 @@ static inline const char *packet_text(const packet *p, ProtobufCBinaryData bytes
 
 static inline clock_time packet_moment(const packet *p, uint32_t clock_id, int64_t nanoseconds) {
   return clocks_time(&p->replay->clocks, p->sequence->scope, clock_id, nanoseconds);
+}
+
+// Old packets give their times as distances from one that their thread's descriptor has.
+static inline void sequence_take_reference(const packet *p,
+                                           const Perfetto__ThreadDescriptor *given) {
+  if (!given->has_reference_timestamp_us) return;
+  int64_t reference = add_scaled(0, (uint64_t)given->reference_timestamp_us, 1000);
+  p->sequence->reference = packet_moment(p, CLOCK_ID_MONOTONIC, reference);
+  p->sequence->reference_is_threads = true;
 }
 
 // Numbers distinct pairs from 1, for keys that are wider than a map's.

@@ -2,35 +2,30 @@
 //
 // Its record pass goes through the file once, following each sequence's state and noting events in
 // a queue, and then replays those in time order into the builder. Each kind of
-// payload has a file with a read_ and a replay_ function.
+// payload has a file with a read_ and a replay_ function. Track events and ftrace are left to later
+// passes (rereading.h).
 #include "import/importer.h"
 #include "import/perfetto/callstacks.h"
 #include "import/perfetto/deobfuscation.h"
+#include "import/perfetto/event_stacks.h"
 #include "import/perfetto/fields.h"
 #include "import/perfetto/heap_profile.h"
+#include "import/perfetto/holders.h"
+#include "import/perfetto/rereading.h"
 #include "import/perfetto/samples.h"
-#include "import/perfetto/sequences.h"
 #include "import/perfetto/symbols.h"
 #include "import/perfetto/tasks.h"
 #include "import/perfetto/v8_code.h"
+#include "import/perfetto/walk.h"
 
 enum { PREFIX_SIZE = 64 << 10, ITEMS_PER_STEP = 64 };
 
 typedef enum { READING, CLOSING, NAMING_FRAMES, NAMING_MAPPINGS, SORTING, REPLAYING } phase;
 
-// Where the work on a packet resumes after an interruption.
-typedef enum { BETWEEN_PACKETS, ENTERING, ENTERED } packet_stage;
-
 typedef struct {
   phase phase;
-  packet_stream stream;
-  sequences sequences;
+  packet_walk walk;
   perfetto_state state;
-  arena scratch;
-  packet packet;
-  packet_parts parts;
-  packet_stage stage;
-  payload_progress progress;
   uint32_t named_frames, named_mappings;
 } perfetto_reader;
 
@@ -50,9 +45,19 @@ static void read_system_info(const packet *p, reader message) {
   set_text(p->builder, "system_machine", info->utsname->machine);
 }
 
-static void (*const READERS[PACKET_LAST_KNOWN + 1])(const packet *p, reader message) = {
+// Only old track events move the time of a streaming profile.
+static void skim_track_event(const packet *p, reader message) {
+  sequence *writer = p->sequence;
+  if (writer->reference_is_threads) {
+    uint64_t delta = wire_find(message, TRACK_EVENT_DELTA_US, WIRE_VARINT).value;
+    writer->reference.value = add_scaled(writer->reference.value, delta, 1000);
+  }
+  if (may_have_stack(message)) read_event_stack(p, message);
+}
+
+static const payload_readers READERS = {
     [PACKET_PROCESS_TREE] = read_process_tree,
-    [PACKET_TRACK_EVENT] = read_track_event,
+    [PACKET_TRACK_EVENT] = skim_track_event,
     [PACKET_HEAP_PROFILE] = read_heap_profile,
     [PACKET_PROCESS_DESCRIPTOR] = read_process_descriptor,
     [PACKET_THREAD_DESCRIPTOR] = read_thread_descriptor,
@@ -75,49 +80,22 @@ static void (*const REPLAYERS[])(perfetto_state *state, const replay_event *even
     [EVENT_SAMPLE] = replay_sample,
     [EVENT_ALLOCATION] = replay_allocation,
     [EVENT_V8] = replay_v8_event,
+    [EVENT_STACK] = replay_event_stack,
 };
-
-// Returns false if there was nothing to do.
-static bool read_payload(const packet *p, const packet_parts *parts) {
-  if (!READERS[parts->payload_field]) return false;
-  // Only old track events move the time of a streaming profile.
-  if (parts->payload_field == PACKET_TRACK_EVENT && !p->sequence->reference_is_threads)
-    return false;
-  READERS[parts->payload_field](p, parts->payload);
-  return true;
-}
 
 // Each of these does one item of its phase, and returns false once the phase is over.
 
-static bool read_packets(perfetto_reader *r) {
-  packet *p = &r->packet;
-  packet_parts *parts = &r->parts;
-  // Packets that are only stepped over take less time than a checkpoint is worth.
-  bool had_work = false;
-  for (int i = 0; i < ITEMS_PER_STEP && !had_work; i++) {
-    if (r->stage == BETWEEN_PACKETS) {
-      packet_result result = packets_next(&r->stream, parts);
-      if (result != PACKET_READ) return result == PACKET_NOT_YET;
-      if (r->scratch.used) arena_reset(&r->scratch);
-      if (READERS[parts->payload_field]) r->progress = (payload_progress){.fields = parts->payload};
-      if (parts->machine) packet_count(p, STAT_perfetto_remote_packet);
-      r->stage = ENTERING;
-    }
-    had_work = parts->snapshot.at || parts->defaults.at || parts->interned.at;
-    if (r->stage == ENTERED || sequences_enter(&r->sequences, p, parts)) {
-      r->stage = ENTERED;
-      if (parts->interned.left) sequences_intern(p, &parts->interned);
-      had_work |= read_payload(p, parts);
-    }
-    r->stage = BETWEEN_PACKETS;
-  }
-  return true;
-}
+static bool read_packets(perfetto_reader *r) { return walk_step(&r->walk, READERS); }
 
-static void add_clock_rows(profile *into, const clocks *linked) {
+static void add_clock_rows(builder *b, const clocks *linked) {
+  profile *into = b->profile;
+  if (clocks_are_realtime(linked)) builder_set_time_of_day(b, 0, 0);
   for (size_t i = into->clock_snapshots.count; i < linked->readings.count; i++) {
     checkpoint();
     const clock_reading *read = &linked->readings.items[i];
+    if (read->clock_id == CLOCK_ID_REALTIME && read->ts != NO_VALUE) {
+      builder_set_time_of_day(b, read->ts, read->value);
+    }
     vec_push(&into->clock_snapshots,
              (clock_snapshot_row){read->ts, read->value, clock_name(read->clock_id), read->clock_id,
                                   read->snapshot});
@@ -125,12 +103,11 @@ static void add_clock_rows(profile *into, const clocks *linked) {
 }
 
 static bool close_file(perfetto_reader *r) {
-  sequences_finish(&r->sequences, &r->packet);
+  sequences_finish(&r->walk.sequences, &r->walk.packet);
   clocks_link(&r->state.replay.clocks);
-  add_clock_rows(r->state.builder->profile, &r->state.replay.clocks);
+  add_clock_rows(r->state.builder, &r->state.replay.clocks);
   find_frame_owners(&r->state, draft_stacks(&r->state));
-  packets_finish(&r->stream);
-  arena_free(&r->scratch);
+  walk_finish(&r->walk);
   return false;
 }
 
@@ -162,6 +139,7 @@ static bool replay_one(perfetto_reader *r) {
   replay_event event;
   if (replay_next(&r->state.replay, &event)) {
     REPLAYERS[event.kind](&r->state, &event);
+    holders_date(&r->state, event.ts);
     return true;
   }
   return false;
@@ -175,9 +153,7 @@ static probe_score probe(source *input) {
 static void *open_trace(builder *b) {
   perfetto_reader *r = mem_alloc(1, sizeof *r);
   r->state.builder = b;
-  r->stream = (packet_stream){.file.input = b->input, .stats = b->stats};
-  r->packet = (packet){&r->state,    b,    &r->state.replay, &r->stream, &r->scratch,
-                       &r->progress, NULL, NO_CLOCK_TIME};
+  walk_start(&r->walk, &r->state, READING_RECORDS, b->stats);
   builder_set_text(b, "recorder", (span){"perfetto", strlen("perfetto")});
   return r;
 }
@@ -201,9 +177,30 @@ static void close_trace(void *state) {
   samples_finish_replay(&r->state);
   v8_finish_replay(&r->state);
   tasks_finish_replay(&r->state);
-  vec_free(&r->state.replay.clocks.readings);
+  if (!r->state.has_timeline) {
+    vec_free(&r->state.replay.clocks.readings);
+    return;
+  }
+  tasks *rows = &r->state.builder->profile->tasks;
+  for (size_t i = 0; i < rows->threads.count; i++) {
+    rows->may_join_late |= rows->threads.items[i].upid == NO_ID;
+  }
+}
+
+static bool step_tasks(void *state) {
+  return reread(&((perfetto_reader *)state)->state, READING_TASKS);
+}
+
+static bool step_timeline(void *state) {
+  return reread(&((perfetto_reader *)state)->state, READING_TIMELINE);
 }
 
 const importer PERFETTO_IMPORTER = {
-    "perfetto", probe,       open_trace,
-    step,       close_trace, .rare_rows = HAS_ALLOCATIONS | HAS_V8_CODE | HAS_CLOCK_SNAPSHOTS};
+    "perfetto",
+    probe,
+    open_trace,
+    step,
+    close_trace,
+    .rare_rows = HAS_ALLOCATIONS | HAS_V8_CODE | HAS_CLOCK_SNAPSHOTS,
+    .step_timeline = step_timeline,
+    .step_tasks = step_tasks};

@@ -7,7 +7,7 @@
 #include "import/perfetto/clocks.h"
 #include "profile/stats.h"
 
-typedef enum { EVENT_TASK, EVENT_SAMPLE, EVENT_ALLOCATION, EVENT_V8 } event_kind;
+typedef enum { EVENT_TASK, EVENT_SAMPLE, EVENT_ALLOCATION, EVENT_V8, EVENT_STACK } event_kind;
 
 // `index` is in the array of the module that added the event.
 typedef struct {

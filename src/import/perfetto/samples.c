@@ -10,7 +10,6 @@
 
 enum { SKIPPED_READ = 1, SKIPPED_UNWIND, SKIPPED_ENQUEUE };  // PerfSample.SampleSkipReason
 enum { STOPPED_AT_GUARDRAIL = 1 };
-enum { TRACK_EVENT_DELTA_US = 1 };
 
 // Of the StreamingProfilePacket being read.
 typedef struct {
@@ -186,6 +185,33 @@ static void set_cost(const packet *p, sample *s, const Perfetto__StackSample *gi
                   : 1;
 }
 
+// Each is a sample of its own event, which no table of samples lists: its kind has no source.
+static void add_followers(const packet *p, sample s, const Perfetto__StackSample *given) {
+  bool has_own = given->n_follower_descriptors || given->n_follower_descriptor_iids;
+  for (size_t i = 0; i < given->n_follower_weights; i++) {
+    stack_counter counter = {0};
+    if (i < given->n_follower_descriptors) {
+      counter = describe_counter(p, given->follower_descriptors[i]);
+    } else if (i < given->n_follower_descriptor_iids) {
+      uint32_t interned = resolve(p, &COUNTER, NULL, given->follower_descriptor_iids[i]);
+      if (interned == NO_ID) continue;
+      counter = state_of(p->state)->counters.items[interned];
+    } else if (!has_own && i < p->sequence->followers.count) {
+      counter = p->sequence->followers.items[i];
+    } else {
+      packet_count(p, STAT_stack_sample_invalid_id);
+      return;
+    }
+    sample_kind kind = SAMPLE_KIND_EMPTY;
+    kind.event =
+        counter.name ? counter.name : intern_printf(p->builder->strings, "follower %zu", i + 1);
+    kind.unit = counter.unit;
+    s.kind = samples_kind(p->builder, &kind);
+    s.period = add_scaled(0, given->follower_weights[i], max_u64(counter.multiplier, 1));
+    add(p, p->time, &s);
+  }
+}
+
 void read_stack_sample(const packet *p, reader message) {
   const Perfetto__StackSample *given =
       packet_unpack(p, &perfetto__stack_sample__descriptor, message);
@@ -210,16 +236,13 @@ void read_stack_sample(const packet *p, reader message) {
   s.unwind_error = parse_unwind_error(given);
   set_cost(p, &s, given);
   add(p, p->time, &s);
+  add_followers(p, s, given);
 }
 
 // ---- StreamingProfilePacket ----
 
 static void advance(clock_time *reference, uint64_t microseconds) {
   reference->value = add_scaled(reference->value, microseconds, 1000);
-}
-
-void read_track_event(const packet *p, reader message) {
-  advance(&p->sequence->reference, wire_find(message, TRACK_EVENT_DELTA_US, WIRE_VARINT).value);
 }
 
 static uint32_t chrome_kind(builder *b, int32_t process_priority) {
@@ -265,12 +288,11 @@ static void add_listed_samples(const packet *p, const streaming_lists *lists) {
   s.period = 1;
   s.utid = writer->task;
   s.kind = chrome_kind(p->builder, lists->process_priority);
-  // Lists of unequal length cannot be paired, but later packets still count from the last time.
-  bool paired = lists->callstacks.count == lists->deltas.count;
+  // Of lists of unequal length the pairs are kept. Later packets still count from the last time.
   for (size_t *done = &p->progress->done; *done < lists->deltas.count; ++*done) {
     checkpoint();
     advance(&writer->reference, lists->deltas.items[*done]);
-    if (!paired) continue;
+    if (*done >= lists->callstacks.count) continue;
     s.callsite = interned_callsite(p, &writer->interned, lists->callstacks.items[*done]);
     if (s.callsite == NO_ID) {
       packet_count(p, STAT_stackprofile_parser_error);
@@ -278,7 +300,8 @@ static void add_listed_samples(const packet *p, const streaming_lists *lists) {
       add(p, writer->reference, &s);
     }
   }
-  if (!paired) packet_count(p, STAT_stackprofile_parser_error);
+  if (lists->callstacks.count != lists->deltas.count)
+    packet_count(p, STAT_stackprofile_parser_error);
 }
 
 void read_streaming_profile(const packet *p, reader message) {
@@ -344,7 +367,7 @@ void replay_sample(perfetto_state *state, const replay_event *event) {
     vec_push(&store->perf_samples, event->index);
   }
   if (kind.process_priority != NO_VALUE) vec_push(&store->cpu_profile, event->index);
-  if (due->callsite != NO_ID) vec_push(&store->stack_samples, event->index);
+  if (due->callsite != NO_ID && kind.source) vec_push(&store->stack_samples, event->index);
 }
 
 void samples_finish_replay(perfetto_state *state) {

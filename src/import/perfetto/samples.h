@@ -8,9 +8,6 @@ void read_perf_sample(const packet *p, reader message);
 void read_stack_sample(const packet *p, reader message);
 void read_streaming_profile(const packet *p, reader message);  // Interruptible.
 
-// An old track event moves the time that its sequence's streaming profile counts from.
-void read_track_event(const packet *p, reader message);
-
 void replay_sample(perfetto_state *state, const replay_event *event);
 
 // Frees what the replay needed.

@@ -12,6 +12,7 @@ static sequence *find_sequence(sequences *s, const packet_parts *parts) {
     added->scope = (clock_scope){parts->machine, parts->sequence};
     added->defaults = NO_DEFAULTS;
     added->task = NO_ID;
+    added->pid = added->tid = NO_VALUE;
     added->reference = NO_CLOCK_TIME;
     vec_push(&s->all, added);
     *index = vec_last_id(&s->all);
@@ -24,6 +25,8 @@ static void forget(const packet *p) {
   message_store_clear(&p->sequence->interned);
   p->sequence->reference = NO_CLOCK_TIME;
   p->sequence->reference_is_threads = false;
+  p->sequence->sums.count = 0;
+  map_free(&p->sequence->sums_by_uuid);
 }
 
 static void read_defaults(const packet *p, reader message) {
@@ -32,6 +35,15 @@ static void read_defaults(const packet *p, reader message) {
   if (!given) return;
   packet_defaults defaults = NO_DEFAULTS;
   defaults.clock_id = given->timestamp_clock_id;
+  if (p->pass != READING_RECORDS) {
+    ProtobufCBinaryData bytes = given->track_event_defaults;
+    // The store keeps no empty message, so one that holds only an unused field stands for it.
+    static const uint8_t NOTHING[] = {TRACK_EVENT_DELTA_US << 3, 0};
+    message_store_put(&p->sequence->interned, INTERNED_TRACK_EVENT_DEFAULTS, 0,
+                      bytes.len ? bytes.data : NOTHING, bytes.len ? bytes.len : sizeof NOTHING);
+    p->sequence->defaults = defaults;
+    return;
+  }
   if (given->v8_code_defaults) defaults.v8_tid = OPTIONAL(given->v8_code_defaults, tid);
   if (given->has_perf_sample_defaults) {
     ProtobufCBinaryData perf = given->perf_sample_defaults;
@@ -42,25 +54,36 @@ static void read_defaults(const packet *p, reader message) {
   if (sampled && sampled->primary_descriptor) {
     defaults.counter = describe_counter(p, sampled->primary_descriptor);
   }
+  p->sequence->followers.count = 0;
+  for (size_t i = 0; sampled && i < sampled->n_follower_descriptors; i++) {
+    vec_push(&p->sequence->followers, describe_counter(p, sampled->follower_descriptors[i]));
+  }
   p->sequence->defaults = defaults;
 }
 
 void sequences_intern(const packet *p, reader *unread) {
   enum { ENTRIES_PER_STEP = 256 };
-  static const uint8_t KINDS[] = {// By field of InternedData.
-                                  [5] = INTERNED_FUNCTION_NAME,   [6] = INTERNED_FRAME,
-                                  [7] = INTERNED_CALLSTACK,       [16] = INTERNED_BUILD_ID,
-                                  [17] = INTERNED_MAPPING_PATH,   [18] = INTERNED_SOURCE_PATH,
-                                  [19] = INTERNED_MAPPING,        [31] = INTERNED_V8_FUNCTION_NAME,
-                                  [32] = INTERNED_V8_FUNCTION,    [33] = INTERNED_V8_JS_SCRIPT,
-                                  [34] = INTERNED_V8_WASM_SCRIPT, [35] = INTERNED_V8_ISOLATE,
-                                  [48] = INTERNED_TASK_CONTEXT,   [49] = INTERNED_EXECUTION_CONTEXT,
-                                  [50] = INTERNED_COUNTER};
+  static const uint8_t KINDS[] = {
+      // By field of InternedData.
+      [5] = INTERNED_FUNCTION_NAME,    [6] = INTERNED_FRAME,
+      [7] = INTERNED_CALLSTACK,        [16] = INTERNED_BUILD_ID,
+      [17] = INTERNED_MAPPING_PATH,    [18] = INTERNED_SOURCE_PATH,
+      [19] = INTERNED_MAPPING,         [31] = INTERNED_V8_FUNCTION_NAME,
+      [32] = INTERNED_V8_FUNCTION,     [33] = INTERNED_V8_JS_SCRIPT,
+      [34] = INTERNED_V8_WASM_SCRIPT,  [35] = INTERNED_V8_ISOLATE,
+      [48] = INTERNED_TASK_CONTEXT,    [49] = INTERNED_EXECUTION_CONTEXT,
+      [50] = INTERNED_COUNTER,         [1] = INTERNED_CATEGORY,
+      [2] = INTERNED_EVENT_NAME,       [3] = INTERNED_ANNOTATION_NAME,
+      [4] = INTERNED_SOURCE_LOCATION,  [20] = INTERNED_LOG_BODY,
+      [25] = INTERNED_HISTOGRAM_NAME,  [27] = INTERNED_TYPE_NAME,
+      [29] = INTERNED_ANNOTATION_TEXT, [43] = INTERNED_CORRELATION_ID};
   reader rest = *unread;
   wire_field f;
   for (size_t count = 1; wire_next(&rest, &f); count++) {
     uint32_t kind = f.number < COUNT_OF(KINDS) ? KINDS[f.number] : INTERNED_UNWANTED;
-    if (kind != INTERNED_UNWANTED) message_store_add(&p->sequence->interned, kind, wire_body(&f));
+    bool is_wanted = (kind >= INTERNED_CATEGORY) == (p->pass != READING_RECORDS);
+    if (kind != INTERNED_UNWANTED && is_wanted)
+      message_store_add(&p->sequence->interned, kind, wire_body(&f));
     if (count % ENTRIES_PER_STEP) continue;
     *unread = rest;
     checkpoint();
@@ -92,6 +115,7 @@ bool sequences_enter(sequences *s, packet *p, const packet_parts *parts) {
     forget(p);
     writer->whole = parts->flags & SEQUENCE_CLEARED;
     if (writer->whole) writer->defaults = NO_DEFAULTS;
+    if (writer->whole) writer->followers.count = 0;
   }
   if (parts->snapshot.at) read_snapshot(p, parts->snapshot);
   if (parts->flags & SEQUENCE_NEEDS_STATE && !writer->whole) {
@@ -109,6 +133,9 @@ void sequences_finish(sequences *s, packet *p) {
     p->sequence = vec_last(&s->all);
     heap_profile_finish(p);
     message_store_free(&p->sequence->interned);
+    vec_free(&p->sequence->followers);
+    vec_free(&p->sequence->sums);
+    map_free(&p->sequence->sums_by_uuid);
     mem_free(p->sequence);
   }
   vec_free(&s->all);

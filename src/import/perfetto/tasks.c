@@ -1,5 +1,7 @@
 #include "import/perfetto/tasks.h"
 
+#include "import/perfetto/holders.h"
+
 enum { TREE_PROCESSES = 1, TREE_THREADS };
 
 typedef struct {
@@ -11,6 +13,7 @@ typedef struct {
 typedef struct {
   uint32_t task;
   bool name_is_generic;  // It tells only what kind of process or thread this is.
+  bool is_chosen;        // The program gave the name, which the kernel's does not replace.
   bool from_tree;
   const char *name, *cmdline;
   int64_t parent_pid, uid;
@@ -43,6 +46,11 @@ const char *task_process_name(perfetto_state *state, uint32_t task) {
   const task_state *s = state_of(state);
   uint32_t name = map_get(&s->names_by_pid, (uint64_t)s->mentions.items[task].pid, 0);
   return name == NO_ID ? NULL : state->builder->strings->all.items[name];
+}
+
+uint32_t task_known_process(perfetto_state *state, uint32_t task) {
+  if (task == NO_ID) return NO_ID;
+  return tasks_find_process(&state->builder->tasks, state_of(state)->mentions.items[task].pid);
 }
 
 task_holder task_resolve(perfetto_state *state, uint32_t task) {
@@ -183,17 +191,14 @@ static void add_process(const packet *p, const Perfetto__ProcessDescriptor *give
 static void add_thread(const packet *p, const Perfetto__ThreadDescriptor *given, uint32_t type,
                        bool own) {
   sequence *writer = p->sequence;
-  if (given->has_reference_timestamp_us) {
-    int64_t reference = add_scaled(0, (uint64_t)given->reference_timestamp_us, 1000);
-    writer->reference = packet_moment(p, CLOCK_ID_MONOTONIC, reference);
-    writer->reference_is_threads = true;
-  }
+  sequence_take_reference(p, given);
   if (!given->has_tid) return;
   description d = describe(p, OPTIONAL(given, pid), given->tid, packet_text(p, given->thread_name));
   if (!d.name && type < COUNT_OF(THREAD_TYPES)) {
     d.name = intern_string(p->builder->strings, THREAD_TYPES[type]);
     d.name_is_generic = true;
   }
+  d.is_chosen = !d.name_is_generic;
   add(p, d);
   if (own || !writer->task_is_own) writer->task = d.task;
   writer->task_is_own |= own;
@@ -224,7 +229,7 @@ void read_track_descriptor(const packet *p, reader message) {
 
 // ---- Replaying ----
 
-// Forks and exits are in ftrace events, which are not read. But a pid has a new holder if its start
+// Forks and exits are in ftrace events, which come later. But a pid has a new holder if its start
 // time has changed, or both its parent and its name.
 static bool is_new_holder(perfetto_state *state, uint32_t upid, const description *d) {
   const task_state *s = state_of(state);
@@ -248,6 +253,8 @@ void replay_task(perfetto_state *state, const replay_event *event) {
   task_holder holder = task_resolve(state, d->task);
   if (holder.utid != NO_ID) {
     rename_task(&thread_at(b, holder.utid)->name, d);
+    holders_date(state, event->ts);
+    if (d->name) holders_name_lasts(state, holder.utid, d->is_chosen ? INT64_MAX : event->ts);
     return;
   }
   uint32_t upid = holder.upid;

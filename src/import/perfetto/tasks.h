@@ -21,6 +21,9 @@ uint32_t task_mention(perfetto_state *state, int64_t pid, int64_t tid);
 // The last name that a process tree gave the task's pid, or NULL. It needs no replay.
 const char *task_process_name(perfetto_state *state, uint32_t task);
 
+// The holder of the task's pid, if it has one already. `task` may be NO_ID, as may the result.
+uint32_t task_known_process(perfetto_state *state, uint32_t task);
+
 typedef struct {
   uint32_t upid, utid;  // Either may be NO_ID.
 } task_holder;

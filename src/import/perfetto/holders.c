@@ -1,0 +1,288 @@
+#include "import/perfetto/holders.h"
+
+#define NEVER INT64_MAX
+
+typedef struct {
+  task_happening what;
+  int64_t ts, last_ts;  // A mention that repeats is kept once, with its first and last time.
+  int64_t pid, tid, parent_tid;
+  const char *name;
+} noted_change;
+
+typedef struct {
+  int64_t since;     // When it was first mentioned.
+  int64_t named_at;  // When it last got a name.
+  bool freed;
+} thread_life;
+
+typedef struct holder_state {
+  VEC(thread_life) threads;  // By utid.
+  VEC(int64_t) process_since;
+  int64_t now;
+
+  // By pid and tid, with NO_VALUE for the tid of a process and for the pid of a kernel's thread:
+  // one of `lists`, each of which leads from signed_key() of a time to the holder from then on.
+  map by_ids;
+  VEC(pair_vec) lists;
+  size_t listed_threads, listed_processes;
+
+  VEC(noted_change) changes;
+  map mentions;
+  pair_vec order;  // Of times, and the changes at them.
+  sorter sorter;
+  map births;  // By tid: one of `lists`, with the times at which it was given out.
+  size_t ordered, dated_births, applied;
+  bool sorted;
+} holder_state;
+
+static holder_state *state_of(perfetto_state *state) { return mem_on_demand(state->holders); }
+
+void holders_date(perfetto_state *state, int64_t ts) {
+  holder_state *s = state_of(state);
+  const tasks *rows = &state->builder->profile->tasks;
+  if (ts != NO_VALUE) s->now = ts;
+  while (s->threads.count < rows->threads.count) {
+    vec_push(&s->threads, (thread_life){s->now, NO_VALUE, false});
+  }
+  while (s->process_since.count < rows->processes.count) vec_push(&s->process_since, s->now);
+}
+
+void holders_name_lasts(perfetto_state *state, uint32_t utid, int64_t ts) {
+  thread_life *life = &state_of(state)->threads.items[utid];
+  if (ts > life->named_at) life->named_at = ts;
+}
+
+void holders_note(perfetto_state *state, const task_change *change) {
+  holder_state *s = state_of(state);
+  span name = change->name;
+  if (change->what == TASK_SEEN || change->what == TASK_DESCRIBED) {
+    uint64_t name_hash = name.size ? hash_bytes(name.at, name.size) : 0;
+    uint32_t *slot = map_slot(&s->mentions, (uint64_t)change->tid,
+                              hash_pair((uint64_t)change->pid, name_hash + change->what));
+    if (*slot != NO_ID) {
+      noted_change *known = &s->changes.items[*slot];
+      if (change->ts < known->ts) known->ts = change->ts;
+      if (change->ts > known->last_ts) known->last_ts = change->ts;
+      return;
+    }
+    *slot = (uint32_t)s->changes.count;
+  }
+  const char *pooled = name.size ? intern_span(state->builder->strings, name) : NULL;
+  vec_push(&s->changes, (noted_change){change->what, change->ts, change->ts, change->pid,
+                                       change->tid, change->parent_tid, pooled});
+}
+
+// ---- Lists of holders ----
+
+// Valid until the next call.
+static pair_vec *list_in(holder_state *s, map *lists, int64_t pid, int64_t tid) {
+  uint32_t *slot = map_slot(lists, (uint64_t)pid, (uint64_t)tid);
+  if (*slot == NO_ID) {
+    vec_push(&s->lists, (pair_vec){0});
+    *slot = vec_last_id(&s->lists);
+  }
+  return &s->lists.items[*slot];
+}
+
+static size_t count_until(const pair_vec *list, int64_t ts) {
+  return pairs_upper_bound(list->items, list->count, signed_key(ts));
+}
+
+static void insert(pair_vec *list, int64_t ts, uint32_t row) {
+  size_t at = count_until(list, ts);
+  vec_reserve(list, list->count + 1);
+  memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof *list->items);
+  list->items[at] = (pair){signed_key(ts), row};
+}
+
+static uint32_t holder_at(const holder_state *s, int64_t pid, int64_t tid, int64_t ts) {
+  uint32_t index = map_get(&s->by_ids, (uint64_t)pid, (uint64_t)tid);
+  const pair_vec *list = index == NO_ID ? NULL : &s->lists.items[index];
+  if (!list || list->count == 0) return NO_ID;
+  size_t count = count_until(list, ts);
+  return (uint32_t)list->items[count ? count - 1 : 0].value;
+}
+
+uint32_t holders_thread(perfetto_state *state, int64_t pid, int64_t tid, int64_t ts) {
+  const holder_state *s = state_of(state);
+  uint32_t utid = holder_at(s, pid, tid, ts);
+  return utid != NO_ID || pid == NO_VALUE ? utid : holder_at(s, NO_VALUE, tid, ts);
+}
+
+uint32_t holders_process(perfetto_state *state, int64_t pid, int64_t ts) {
+  return pid == NO_VALUE ? NO_ID : holder_at(state_of(state), pid, NO_VALUE, ts);
+}
+
+// The holder at `ts`, or NO_ID if a new one is called for. The record pass dates a task by its own
+// first mention, so the next holder is the one meant unless the id is given out before that.
+static uint32_t claim(holder_state *s, int64_t pid, int64_t tid, int64_t ts, bool is_new) {
+  uint32_t index = map_get(&s->births, (uint64_t)NO_VALUE, (uint64_t)(tid == NO_VALUE ? pid : tid));
+  const pair_vec *births = index == NO_ID ? &(pair_vec){0} : &s->lists.items[index];
+  size_t born = count_until(births, ts);
+  uint64_t next_birth = born < births->count ? births->items[born].key : UINT64_MAX;
+
+  pair_vec *list = list_in(s, &s->by_ids, pid, tid);
+  size_t count = count_until(list, ts);
+  if (count && (!is_new || list->items[count - 1].key == signed_key(ts))) {
+    return (uint32_t)list->items[count - 1].value;
+  }
+  if (count == list->count || list->items[count].key >= next_birth) return NO_ID;
+  list->items[count].key = signed_key(ts);
+  return (uint32_t)list->items[count].value;
+}
+
+// ---- Applying the changes ----
+
+static uint32_t process_for(perfetto_state *state, int64_t pid, int64_t ts, bool is_new) {
+  holder_state *s = state_of(state);
+  uint32_t upid = claim(s, pid, NO_VALUE, ts, is_new);
+  if (upid != NO_ID) return upid;
+  upid = tasks_start_process(&state->builder->tasks, pid, NO_VALUE);
+  insert(list_in(s, &s->by_ids, pid, NO_VALUE), ts, upid);
+  return upid;
+}
+
+static uint32_t start_thread(perfetto_state *state, int64_t tid, int64_t ts) {
+  vec_push(&state_of(state)->threads, (thread_life){ts, NO_VALUE, false});
+  return tasks_start_thread(&state->builder->tasks, NO_VALUE, tid, NO_VALUE);
+}
+
+static uint32_t kernel_thread(perfetto_state *state, int64_t tid, int64_t ts, bool is_new) {
+  holder_state *s = state_of(state);
+  uint32_t utid = claim(s, NO_VALUE, tid, ts, is_new);
+  if (utid != NO_ID && s->threads.items[utid].freed && thread_at(state->builder, utid)->end_ts < ts)
+    utid = claim(s, NO_VALUE, tid, ts, true);
+  if (utid != NO_ID) return utid;
+  utid = start_thread(state, tid, ts);
+  insert(list_in(s, &s->by_ids, NO_VALUE, tid), ts, utid);
+  return utid;
+}
+
+static void join(builder *b, uint32_t utid, uint32_t upid) {
+  if (thread_at(b, utid)->upid == NO_ID) thread_at(b, utid)->upid = upid;
+}
+
+// A process that has no other name has that of its main thread.
+static void name_thread(perfetto_state *state, uint32_t utid, const char *name, int64_t ts) {
+  builder *b = state->builder;
+  thread *named = thread_at(b, utid);
+  if (!name || ts < state_of(state)->threads.items[utid].named_at) return;
+  if (named->tid == 0) name = intern_string(b->strings, "swapper");  // Each CPU has its own name.
+  if (tasks_is_main_thread(&b->profile->tasks, utid)) {
+    process *whole = process_at(b, named->upid);
+    if (!whole->cmdline && (!whole->name || whole->name == named->name)) whole->name = name;
+  }
+  named->name = name;
+}
+
+static void describe(perfetto_state *state, const noted_change *c, int64_t ts) {
+  builder *b = state->builder;
+  holder_state *s = state_of(state);
+  uint32_t upid = c->pid == NO_VALUE ? NO_ID : process_for(state, c->pid, ts, false);
+  if (c->tid == NO_VALUE) {
+    if (upid != NO_ID && c->name) process_at(b, upid)->name = c->name;
+    return;
+  }
+  uint32_t utid = holder_at(s, c->pid, c->tid, ts);
+  if (utid == NO_ID) {
+    utid = kernel_thread(state, c->tid, ts, false);
+    join(b, utid, upid);
+    if (upid != NO_ID && thread_at(b, utid)->upid != upid) utid = start_thread(state, c->tid, ts);
+    join(b, utid, upid);
+    if (upid != NO_ID) insert(list_in(s, &s->by_ids, c->pid, c->tid), ts, utid);
+  }
+  // A descriptor's name outranks an event's, which may be that of the tid's earlier holder.
+  if (!c->name || s->threads.items[utid].named_at == NEVER) return;
+  thread_at(b, utid)->name = c->name;
+  holders_name_lasts(state, utid, NEVER - 1);
+}
+
+static void give_birth(perfetto_state *state, const noted_change *c) {
+  builder *b = state->builder;
+  uint32_t parent = kernel_thread(state, c->parent_tid, c->ts, false);
+  uint32_t parent_upid = thread_at(b, parent)->upid, upid = parent_upid;
+  uint32_t utid = kernel_thread(state, c->tid, c->ts, true);
+  if (c->what == TASK_FORKED) {
+    upid = process_for(state, c->tid, c->ts, true);
+    process *forked = process_at(b, upid);
+    forked->start_ts = c->ts;
+    if (forked->parent == NO_ID && parent_upid != upid) forked->parent = parent_upid;
+  }
+  thread_at(b, utid)->start_ts = c->ts;
+  join(b, utid, upid);
+  name_thread(state, utid, c->name, c->ts);
+}
+
+static void apply(perfetto_state *state, const noted_change *c, int64_t ts) {
+  builder *b = state->builder;
+  if (c->what == TASK_DESCRIBED) {
+    describe(state, c, ts);
+  } else if (c->what == TASK_CLONED || c->what == TASK_FORKED) {
+    give_birth(state, c);
+  } else {
+    uint32_t utid = kernel_thread(state, c->tid, ts, false);
+    if (c->pid != NO_VALUE && thread_at(b, utid)->upid == NO_ID) {
+      join(b, utid, process_for(state, c->pid, ts, false));
+    }
+    name_thread(state, utid, c->name, ts);
+    if (c->what != TASK_EXITED && c->what != TASK_FREED) return;
+    state_of(state)->threads.items[utid].freed = c->what == TASK_FREED;
+    thread *ended = thread_at(b, utid);
+    ended->end_ts = ts;
+    if (tasks_is_main_thread(&b->profile->tasks, utid)) process_at(b, ended->upid)->end_ts = ts;
+  }
+}
+
+// Interruptible.
+static void list_recorded(builder *b, holder_state *s) {
+  for (; s->listed_processes < s->process_since.count; s->listed_processes++) {
+    checkpoint();
+    uint32_t upid = (uint32_t)s->listed_processes;
+    insert(list_in(s, &s->by_ids, process_at(b, upid)->pid, NO_VALUE), s->process_since.items[upid],
+           upid);
+  }
+  for (; s->listed_threads < s->threads.count; s->listed_threads++) {
+    checkpoint();
+    uint32_t utid = (uint32_t)s->listed_threads;
+    const thread *t = thread_at(b, utid);
+    int64_t since = s->threads.items[utid].since;
+    insert(list_in(s, &s->by_ids, NO_VALUE, t->tid), since, utid);
+    if (t->upid == NO_ID) continue;
+    insert(list_in(s, &s->by_ids, process_at(b, t->upid)->pid, t->tid), since, utid);
+  }
+}
+
+// Interruptible.
+static void order_changes(holder_state *s) {
+  for (; s->ordered < s->changes.count; s->ordered++) {
+    checkpoint();
+    const noted_change *c = &s->changes.items[s->ordered];
+    vec_push(&s->order, (pair){signed_key(c->ts), s->ordered});
+    if (c->last_ts != c->ts) vec_push(&s->order, (pair){signed_key(c->last_ts), s->ordered});
+  }
+  sort_pairs(&s->order, &s->sorter);
+}
+
+void holders_settle(perfetto_state *state) {
+  holder_state *s = state_of(state);
+  if (!s->sorted) {
+    list_recorded(state->builder, s);
+    order_changes(s);
+    s->sorted = true;
+  }
+  for (; s->dated_births < s->order.count; s->dated_births++) {
+    checkpoint();
+    const noted_change *c = &s->changes.items[s->order.items[s->dated_births].value];
+    if (c->what != TASK_CLONED && c->what != TASK_FORKED) continue;
+    insert(list_in(s, &s->births, NO_VALUE, c->tid), c->ts, 0);
+  }
+  for (; s->applied < s->order.count; s->applied++) {
+    checkpoint();
+    pair due = s->order.items[s->applied];
+    apply(state, &s->changes.items[due.value], (int64_t)signed_key((int64_t)due.key));
+  }
+  vec_free(&s->order);
+  vec_free(&s->changes);
+  map_free(&s->mentions);
+  map_free(&s->births);
+}

@@ -1,0 +1,173 @@
+"""Perfetto's ftrace events: scheduling, the lives of tasks, interrupts, and atrace markers."""
+
+import pytest
+
+from support import perfetto as p
+from support.protobuf import field, packed
+
+RUNNABLE, SLEEPING, WAITING, PREEMPTED = 0, 1, 2, 0x100
+SCHED = "SELECT ts, dur, cpu, tid, end_state FROM sched JOIN thread USING (utid)"
+STATES = """
+    SELECT ts, dur, state, waker.tid FROM thread_state JOIN thread t USING (utid)
+    LEFT JOIN thread waker ON waker.utid = waker_utid WHERE t.tid = ?"""
+
+
+def waking(ts, waker, tid, kind="waking"):
+    return ts, waker, kind, p.Task(pid=tid)
+
+
+def test_switches_and_wakings_of_two_cpus(open_trace):
+    db = open_trace(
+        p.ftrace(p.switch(45, 0, RUNNABLE, 7), p.switch(60, 7, WAITING, 0), cpu=1)
+        + p.ftrace(
+            p.switch(10, 0, RUNNABLE, 7),
+            p.switch(20, 7, SLEEPING, 8),
+            waking(40, 8, 7),
+            waking(42, 8, 7, "wakeup"),
+            p.switch(50, 8, PREEMPTED, 9),
+        )
+    )
+    assert db.rows(SCHED) == [
+        (10, 10, 0, 7, "S"),
+        (20, 30, 0, 8, "R+"),
+        (45, 15, 1, 7, "D"),
+        (50, -1, 0, 9, None),
+        (60, -1, 1, 0, None),
+    ]
+    assert db.rows(STATES, 7) == [
+        (10, 10, "Running", None),
+        (20, 20, "S", None),
+        (40, 5, "R", 8),
+        (45, 15, "Running", None),
+        (60, -1, "D", None),
+    ]
+    assert db.problems() == {}
+
+
+def test_compact_scheduling(open_trace):
+    switches = [(10, RUNNABLE, 7), (20, SLEEPING, 8), (50, PREEMPTED, 7)]
+    db = open_trace(p.ftrace(compact=p.compact(switches, [(40, 7)])))
+    assert db.rows(SCHED) == [(20, 30, 0, 8, "R+"), (50, -1, 0, 7, None)]
+    assert db.stat("compact_sched_switch_skipped") == 1
+    assert db.rows(STATES, 7) == [
+        (10, 10, "Running", None),
+        (20, 20, "S", None),
+        (40, 10, "R", 8),
+        (50, -1, "Running", None),
+    ]
+    assert db.rows("SELECT tid, name FROM thread") == [(7, "t7"), (8, "t8")]
+
+
+def test_compact_lists_of_unequal_length(open_trace):
+    lists = p.compact([(10, 0, 7), (20, 1, 8)]) + p.CompactSched(switch_times=packed([5]))
+    db = open_trace(p.ftrace(compact=lists))
+    assert db.rows(SCHED) == [(20, -1, 0, 8, None)]
+    assert db.problems() == {"perfetto_bad_packet": 1}
+
+
+def test_a_thread_that_turns_up_on_another_cpu(open_trace):
+    db = open_trace(
+        p.ftrace(p.switch(10, 0, 0, 7), p.switch(30, 7, WAITING, 0), lost_events=1)
+        + p.ftrace(p.switch(20, 0, 0, 7), p.switch(40, 7, SLEEPING, 0), cpu=1)
+    )
+    assert db.rows(f"{SCHED} WHERE tid") == [(10, 20, 0, 7, "D"), (20, 20, 1, 7, "S")]
+    assert [row[:3] for row in db.rows(STATES, 7)] == [
+        (10, 10, "Running"),
+        (20, 20, "Running"),
+        (40, -1, "S"),
+    ]
+    assert db.stat("sched_switch_missing") == 1
+    assert db.problems() == {"ftrace_cpu_has_data_loss": 1}
+
+
+@pytest.mark.parametrize(
+    ("release", "state", "name"),
+    [
+        ("6.1.0", 0x80, "I"),
+        ("4.9.0", 0x82, "DK"),
+        ("4.9.0", 0x1000, "R+"),
+        (None, 0x402, "I"),
+        (None, 0x2001, "S"),
+        (None, 0x102, "D"),
+    ],
+)
+def test_the_bits_of_a_state_depend_on_the_kernel(open_trace, release, state, name):
+    info = p.packet(system_info=p.SystemInfo(utsname=p.Utsname(release=release)))
+    db = open_trace(p.ftrace(p.switch(1, 7, state, 0)) + info)
+    assert db.value("SELECT state FROM thread_state") == name
+
+
+def test_forks_renames_exits_and_a_reused_tid(open_trace):
+    tree = p.ProcessTree(processes=p.Process(pid=10, cmdline="sh"))
+    db = open_trace(
+        p.packet(timestamp=1, process_tree=tree)
+        + p.ftrace(
+            (10, 10, "newtask", p.NewTask(pid=20, comm="sh")),
+            (11, 20, "rename", p.Rename(pid=20, new_comm="make")),
+            (12, 20, "newtask", p.NewTask(pid=21, comm="make", clone_flags=0x10000)),
+            (13, 21, "exit", p.Task(pid=21, tgid=20, comm="job")),
+            (14, 20, "free", p.Task(pid=21, comm="job")),
+            (15, 20, "newtask", p.NewTask(pid=21, comm="cc")),
+        )
+    )
+    assert db.rows(
+        """SELECT tid, t.name, t.start_ts, t.end_ts, p.pid, parent.pid FROM thread t
+           JOIN process p USING (upid) JOIN process parent ON parent.upid = p.parent_upid"""
+    ) == [(20, "make", 10, None, 20, 10), (21, "job", 12, 14, 20, 10), (21, "cc", 15, None, 21, 20)]
+
+
+def test_samples_and_switches_share_their_threads_whichever_is_read_first(open_trace):
+    trace = p.ftrace(p.switch(1, 5, 1, 11), p.switch(9, 11, 1, 5)) + p.start("f") + p.sample(4, tid=11)
+    queries = ["SELECT utid FROM stack_sample", "SELECT utid FROM sched WHERE dur = 8"]
+    for order in (queries, queries[::-1]):
+        db = open_trace(trace)
+        assert [db.value(sql) for sql in order] == [0, 0]
+
+
+def test_interrupts_and_frequencies(open_trace):
+    db = open_trace(
+        p.ftrace(
+            (1, 0, "irq_entry", field(1, 30) + field(2, "eth0")),
+            (3, 0, "irq_exit", field(1, 30)),
+            (4, 0, "softirq_entry", field(1, 3)),
+            (9, 0, "softirq_exit", field(1, 3)),
+            (10, 0, "cpu_frequency", field(1, 1800000) + field(2, 5)),
+            cpu=2,
+        )
+    )
+    assert db.rows("SELECT s.name, dur, t.name FROM slice s JOIN track t ON t.id = track_id") == [
+        ("IRQ (eth0)", 2, "Irq Cpu 2"),
+        ("NET_RX", 5, "SoftIrq Cpu 2"),
+    ]
+    assert db.row("SELECT name, cpu, value FROM counter, counter_track") == ("cpufreq", 5, 1800000)
+
+
+def test_atrace(open_trace):
+    texts = """B|10|draw|frame B|10|inner E|10 I|10|mark E S|10|load|1 S|10|load|2 F|10|load|1
+        G|10|net|fetch|7 H|10|net|7 N|10|net|retry C|10|queue|2.5 hello"""
+    db = open_trace(p.ftrace(*(p.marker(ts, 11, text) for ts, text in enumerate(texts.split()))))
+    assert db.rows(
+        """SELECT s.name, dur, depth, t.name, tid FROM slice s JOIN track t ON t.id = track_id
+           LEFT JOIN thread USING (utid) JOIN process p ON p.upid = s.upid AND pid = 10"""
+    ) == [
+        ("draw|frame", 4, 0, None, 11),
+        ("inner", 1, 1, None, 11),
+        ("mark", 0, 1, None, 11),
+        ("load", 2, 0, "load", None),
+        ("load", -1, 0, "load", None),
+        ("fetch", 1, 0, "net", None),
+        ("retry", 0, 0, "net", None),
+    ]
+    assert db.row("SELECT name, value FROM counter, counter_track") == ("queue", 2.5)
+    assert db.stat("systrace_parse_failure") == 1
+
+
+def test_an_end_with_a_category_also_ends_the_markers_inside(open_trace):
+    db = open_trace(
+        p.track(1, pid=10, tid=11)
+        + p.legacy(10, "B", "event")
+        + p.legacy(30, "E")
+        + p.ftrace(p.marker(20, 11, "B|10|marker"), p.marker(40, 11, "E"))
+    )
+    assert db.rows("SELECT name, dur, depth FROM slice") == [("event", 20, 0), ("marker", 10, 1)]
+    assert db.stat("slice_ended_by_outer") == 1
