@@ -76,6 +76,15 @@ static uint32_t async_track(slice_reader *r, const slice_event *slice) {
   return *track;
 }
 
+// Some writers give a thread that never ran to slices that repeat the time of others.
+static bool is_summary(const slice_reader *r, const slice_event *slice) {
+  if (!slice->name) return false;
+  if (r->is_from_clang) return slice->ts == 0 && starts_with(slice->name, "Total ");
+  if (!slice->category) return false;
+  if (strcmp(slice->category, "Trace") == 0) return starts_with(slice->name, "PyTorch Profiler");
+  return strcmp(slice->category, "critical path component") == 0;  // Bazel
+}
+
 static uint32_t track_of(slice_reader *r, event_kind kind, const slice_event *slice) {
   builder *b = r->builder;
   if (kind == EVENT_ASYNC) return async_track(r, slice);
@@ -84,10 +93,7 @@ static uint32_t track_of(slice_reader *r, event_kind kind, const slice_event *sl
     return timeline_track(b, &like, NULL, 0);
   }
   uint32_t id = timeline_thread_track(b, task_ids_thread(r->ids, b, r->event.pid, r->event.tid));
-  // clang gives each of its totals a thread that never ran.
-  if (r->is_from_clang && slice->ts == 0 && slice->name && starts_with(slice->name, "Total ")) {
-    track_at(b, id)->is_summary = true;
-  }
+  if (is_summary(r, slice)) track_at(b, id)->is_summary = true;
   return id;
 }
 
