@@ -206,7 +206,9 @@ def server():
     ran = {1: [1, 2, 3, 34, 35], 2: range(6, 16), 3: [4, 37]}
 
     def request(start, end, path):
-        return p.span(start * ms, end * ms, "request", annotations=p.Annotation(name="path", text=path))
+        return p.span(
+            start * ms, end * ms, "request", annotations=p.Annotation(name="path", text=path)
+        )
 
     return [
         p.snapshot({p.BOOTTIME: 0, p.REALTIME: noon}),
@@ -230,7 +232,9 @@ def server():
 def track_events():
     """Each kind of track, event and argument, and no samples."""
     note, nested = p.Annotation, p.NestedValue
-    old = nested(type=1, keys="list", values=nested(type=2, items=[nested(int=1), nested(text="a")]))
+    old = nested(
+        type=1, keys="list", values=nested(type=2, items=[nested(int=1), nested(text="a")])
+    )
     notes = [
         note(name_iid=1, text_iid=1),
         note(name="object", entries=note(name="list", items=[note(bool=1), p.real(5, 0.5)])),
@@ -286,9 +290,13 @@ def ftrace():
             (6018, 20, "exit", p.Task(pid=20, tgid=20)),
             (6019, 10, "free", p.Task(pid=20)),
         ),
-        p.ftrace(cpu=1, compact=p.compact([(6000, 0, 11), (6020, 1, 7), (6040, 0, 11)], [(6030, 11)])),
+        p.ftrace(
+            cpu=1, compact=p.compact([(6000, 0, 11), (6020, 1, 7), (6040, 0, 11)], [(6030, 11)])
+        ),
         p.start("main", defaults=p.Defaults(stack_sample=counters)),
-        p.packet(timestamp=6005, stack_sample=p.StackSample(callstack_iid=1, follower_weights=b"\3")),
+        p.packet(
+            timestamp=6005, stack_sample=p.StackSample(callstack_iid=1, follower_weights=b"\3")
+        ),
     ]
 
 

@@ -117,7 +117,9 @@ def test_forks_renames_exits_and_a_reused_tid(open_trace):
 
 
 def test_samples_and_switches_share_their_threads_whichever_is_read_first(open_trace):
-    trace = p.ftrace(p.switch(1, 5, 1, 11), p.switch(9, 11, 1, 5)) + p.start("f") + p.sample(4, tid=11)
+    trace = (
+        p.ftrace(p.switch(1, 5, 1, 11), p.switch(9, 11, 1, 5)) + p.start("f") + p.sample(4, tid=11)
+    )
     queries = ["SELECT utid FROM stack_sample", "SELECT utid FROM sched WHERE dur = 8"]
     for order in (queries, queries[::-1]):
         db = open_trace(trace)

@@ -16,7 +16,9 @@ def expected_rows():
     with open(FORMATS / "EXPECTED.tsv", encoding="utf-8") as file:
         rows = list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     return [
-        pytest.param(*row[:3], id=row[0]) for row in rows if re.search(r"FROM (slice|sched)", row[1])
+        pytest.param(*row[:3], id=row[0])
+        for row in rows
+        if re.search(r"FROM (slice|sched)", row[1])
     ]
 
 
@@ -36,10 +38,10 @@ RUNNING = "SELECT count(*), sum(max(dur, 0)) FROM thread_state JOIN thread USING
 @pytest.mark.parametrize(
     ("path", "sql", "row"),
     [
-        ('formats/timeline/chrome.pftrace', SHAPE, (754, 68, 4274533, 718569, 22, 240)),
-        ('formats/timeline/nested_tracks.pftrace', SHAPE, (1364, 1, 16625, 0, 0, 0)),
-        ('formats/timeline/systing_sched.pftrace', SHAPE, (5, 1, 13131, 0, 0, 0)),
-        ('formats/v8/chrome116_trace.json', SHAPE, (124, 17, 61751, 2616, 10, 0)),
+        ("formats/timeline/chrome.pftrace", SHAPE, (754, 68, 4274533, 718569, 22, 240)),
+        ("formats/timeline/nested_tracks.pftrace", SHAPE, (1364, 1, 16625, 0, 0, 0)),
+        ("formats/timeline/systing_sched.pftrace", SHAPE, (5, 1, 13131, 0, 0, 0)),
+        ("formats/v8/chrome116_trace.json", SHAPE, (124, 17, 61751, 2616, 10, 0)),
         (ANDROID, RUNNING, (17379, 9200097600)),
     ],
 )

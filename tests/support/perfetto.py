@@ -50,15 +50,36 @@ SystemInfo = message(utsname=1, android_build_fingerprint=2, tracing_service_ver
 Utsname = message(sysname=1, version=2, release=3, machine=4)
 
 TrackEvent = message(
-    timestamp_delta_us=1, category_iids=3, annotations=4, legacy=6, type=9, name_iid=10, track=11,
-    extra_values=12, timestamp_absolute_us=16, log_message=21, categories=22, name=23, value=30,
-    extra_tracks=31, source_iid=34, callstack=55, callstack_iid=56,
+    timestamp_delta_us=1,
+    category_iids=3,
+    annotations=4,
+    legacy=6,
+    type=9,
+    name_iid=10,
+    track=11,
+    extra_values=12,
+    timestamp_absolute_us=16,
+    log_message=21,
+    categories=22,
+    name=23,
+    value=30,
+    extra_tracks=31,
+    source_iid=34,
+    callstack=55,
+    callstack_iid=56,
 )
-LegacyEvent = message(
-    phase=2, duration_us=3, id=6, local_id=10, instant_scope=14, pid=18, tid=19
-)
+LegacyEvent = message(phase=2, duration_us=3, id=6, local_id=10, instant_scope=14, pid=18, tid=19)
 Annotation = message(
-    name_iid=1, bool=2, uint=3, int=4, text=6, pointer=7, nested=8, name=10, entries=11, items=12,
+    name_iid=1,
+    bool=2,
+    uint=3,
+    int=4,
+    text=6,
+    pointer=7,
+    nested=8,
+    name=10,
+    entries=11,
+    items=12,
     text_iid=17,
 )
 NestedValue = message(type=1, keys=2, values=3, items=4, int=5, bool=7, text=8)
@@ -68,8 +89,21 @@ TrackCounter = message(type=1, unit=3, unit_multiplier=4, is_incremental=5, unit
 
 FtraceBundle = message(cpu=1, events=2, lost_events=3, compact=4, clock=5)
 FtraceEvent = message(
-    timestamp=1, pid=2, print=3, switch=4, cpu_frequency=11, wakeup=17, waking=20, softirq_entry=24,
-    softirq_exit=25, irq_entry=36, irq_exit=37, newtask=235, rename=236, exit=238, free=240,
+    timestamp=1,
+    pid=2,
+    print=3,
+    switch=4,
+    cpu_frequency=11,
+    wakeup=17,
+    waking=20,
+    softirq_entry=24,
+    softirq_exit=25,
+    irq_entry=36,
+    irq_exit=37,
+    newtask=235,
+    rename=236,
+    exit=238,
+    free=240,
 )
 Print = message(text=2)
 Switch = message(prev_comm=1, prev_pid=2, prev_state=4, next_comm=5, next_pid=6, next_prio=7)
@@ -77,8 +111,15 @@ Task = message(comm=1, pid=2, tgid=3)  # A waking or an exit
 NewTask = message(pid=1, comm=2, clone_flags=3)
 Rename = message(pid=1, new_comm=3)
 CompactSched = message(
-    switch_times=1, states=2, pids=3, prios=4, comms=5, switch_comms=6, waking_times=7,
-    waking_pids=8, waking_comms=11,
+    switch_times=1,
+    states=2,
+    pids=3,
+    prios=4,
+    comms=5,
+    switch_comms=6,
+    waking_times=7,
+    waking_pids=8,
+    waking_comms=11,
 )
 
 ProcessTree = message(processes=1, threads=2)
@@ -86,7 +127,9 @@ Process = message(pid=1, ppid=2, cmdline=3, uid=5, start_from_boot=7)
 Thread = message(tid=1, name=2, tgid=3)
 ProcessDescriptor = message(pid=1, cmdline=2, chrome_type=4, name=6, start_timestamp_ns=7)
 ThreadDescriptor = message(pid=1, tid=2, chrome_type=4, name=5, reference_timestamp_us=6)
-TrackDescriptor = message(uuid=1, name=2, process=3, thread=4, parent=5, chrome_process=6, chrome_thread=7, counter=8)
+TrackDescriptor = message(
+    uuid=1, name=2, process=3, thread=4, parent=5, chrome_process=6, chrome_thread=7, counter=8
+)
 ChromeTask = message(type=1)
 
 InternedData = message(
@@ -321,7 +364,11 @@ def frame_extension():
     sizes = declared(name="sizes", number=1, label=3, type=5)
     state = declared(name="state", number=2, type=14, type_name=".app.State")
     frame = declared(
-        name="frame", extendee=".perfetto.protos.TrackEvent", number=1000, type=11, type_name=".app.Frame"
+        name="frame",
+        extendee=".perfetto.protos.TrackEvent",
+        number=1000,
+        type=11,
+        type_name=".app.Frame",
     )
     file = message(package=2, messages=4, enums=5, extensions=7)(
         package="app",
