@@ -46,8 +46,8 @@ def test_events_in_any_order(open_trace, seed):
     for tid, tree in trees.items():
         assert tree == db.rows(
             """SELECT s.ts / 1000, s.dur / 1000, s.name, s.depth, parent.name
-               FROM slice s JOIN thread USING (utid) LEFT JOIN slice parent ON parent.id = s.parent_id
-               WHERE tid = ? ORDER BY s.ts""",
+               FROM slice s JOIN thread USING (utid)
+               LEFT JOIN slice parent ON parent.id = s.parent_id WHERE tid = ? ORDER BY s.ts""",
             tid,
         )
     outermost = sum(row[1] for tree in trees.values() for row in tree if row[3] == 0)
@@ -142,7 +142,10 @@ def test_bazel(open_trace):
         )
     )
     assert db.rows(FOLDED) == [("Compiling a.cc", 90000), ("Launch Blaze", 500000)]
-    assert db.row("SELECT name, value FROM counter, counter_track") == ("CPU usage (Bazel) cpu", 1.5)
+    assert db.row("SELECT name, value FROM counter, counter_track") == (
+        "CPU usage (Bazel) cpu",
+        1.5,
+    )
     assert db.row(WALL) == ("2023-11-15T11:59:59.999Z", NOON * 10**9)
 
 
@@ -165,7 +168,7 @@ def test_pytorch(open_trace):
          "ts": 9876543210987.001, "dur": 10.5, "args": {"Input Dims": [[2, 3]]}},
         {"ph": "X", "cat": "cpu_op", "name": "aten::addmm", "pid": 1, "tid": 1,
          "ts": 9876543210987.003, "dur": 10.498},
-        {"ph": "s", "id": 1, "pid": 1, "tid": 1, "ts": 9876543210988, "cat": "ac2g", "name": "ac2g"},
+        {"ph": "s", "id": 1, "pid": 1, "tid": 1, "ts": 9876543210988, "name": "ac2g"},
         {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": "stream 7",
          "ts": 9876543210990, "dur": 20},
         {"ph": "X", "cat": "Trace", "name": "PyTorch Profiler (0)", "pid": "Spans",
@@ -215,7 +218,11 @@ def test_perfetto_starts_with_its_first_event_of_any_kind(open_trace):
     assert db.row(WALL) == ("2023-11-15T12:00:01.000Z", (NOON - 1) * 10**9)
 
 
-@pytest.mark.parametrize("content", [trace(event("X", 1, "a", dur=1)), p.start("f") + p.sample(1)], ids=["json", "perfetto"])
+@pytest.mark.parametrize(
+    "content",
+    [trace(event("X", 1, "a", dur=1)), p.start("f") + p.sample(1)],
+    ids=["json", "perfetto"],
+)
 def test_a_trace_that_does_not_tell_the_time_of_day(open_trace, content):
     assert open_trace(content).row(WALL) == (None, None)
 

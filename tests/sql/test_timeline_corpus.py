@@ -29,10 +29,12 @@ def test_expected(open_trace, path, sql, result):
 
 
 SHAPE = """
-    SELECT count(DISTINCT name), count(DISTINCT category), sum(length(name)), sum(depth), max(depth),
-      sum(dur = -1) FROM slice"""
+    SELECT count(DISTINCT name), count(DISTINCT category), sum(length(name)), sum(depth),
+      max(depth), sum(dur = -1) FROM slice"""
 ANDROID = "corpus/perfetto/perfetto_android12_cpuschedstack.pftrace"
-RUNNING = "SELECT count(*), sum(max(dur, 0)) FROM thread_state JOIN thread USING (utid) WHERE tid AND state = 'Running'"
+RUNNING = """
+    SELECT count(*), sum(max(dur, 0)) FROM thread_state JOIN thread USING (utid)
+    WHERE tid AND state = 'Running'"""
 
 
 @pytest.mark.parametrize(

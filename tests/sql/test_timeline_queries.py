@@ -81,7 +81,9 @@ def test_time_without_a_state_is_unknown(open_trace):
     db = open_trace(
         p.track(1, pid=10, tid=11)
         + p.event(1 * ms, p.BEGIN, "unfinished")
-        + p.ftrace(p.switch(3 * ms, 0, 0, 11), p.switch(7 * ms, 11, 1, 0), p.switch(8 * ms, 0, 0, 5))
+        + p.ftrace(
+            p.switch(3 * ms, 0, 0, 11), p.switch(7 * ms, 11, 1, 0), p.switch(8 * ms, 0, 0, 5)
+        )
     )
     assert ask(db, "slice_states", "ms unknown_ms running_ms sleeping_ms") == [(7, 2, 4, 1)]
 

@@ -339,7 +339,7 @@ def marker(timestamp, tid, text):
 
 
 def compact(switches=(), wakings=()):
-    """A CompactSched from (time, state left, next tid) and (time, woken tid). Tid N is called tN."""
+    """A CompactSched from (time, state left, next tid) and (time, woken tid). Tid N is "tN"."""
     tids = sorted({row[-1] for row in [*switches, *wakings]})
 
     def deltas(rows):
