@@ -39,6 +39,9 @@ typedef struct {
   // Does most of the stack pass at once, faster than its steps would. Now and then it runs
   // `meanwhile`, if that has any work. Interruptible.
   void (*hurry_stacks)(void *state, job meanwhile);
+  // Called after `open`, for a parse that is asked only for self cost: a stack may then lack all
+  // but its innermost frame.
+  void (*keep_to_leaves)(void *state);
   // Writes a perf_sample's tracepoint fields as JSON, or returns false.
   bool (*sample_fields)(void *state, uint32_t perf_sample, text *json);
 

@@ -1,6 +1,7 @@
 #include "io/source.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/map.h"
 #include "io/inflate.h"
@@ -22,6 +23,7 @@ enum {
 typedef struct {
   uint16_t slot_plus_one;
   uint8_t loads;
+  bool is_counted;
   uint32_t checksum;  // Of a plain file's block, when it was first loaded.
 } block_state;
 
@@ -46,6 +48,7 @@ struct source {
   file_stamp opened, seen;
   const char *path;  // Set if the file is closed between reads.
   uint8_t witness[WITNESS_SIZE];
+  bool is_shared;
 
   // Of a spill: its last, partial block.
   uint8_t *tail;
@@ -214,6 +217,13 @@ static bool loaded_blocks_are_unchanged(const source *s) {
   return same;
 }
 
+static bool grows_soon(const source *s) {
+  enum { WAIT_NS = 20000000 };
+  struct stat status;
+  nanosleep(&(struct timespec){.tv_nsec = WAIT_NS}, NULL);
+  return fstat(s->file->descriptor, &status) == 0 && (uint64_t)status.st_size > s->size;
+}
+
 static bool is_unchanged(source *s) {
   if (s->file->is_member) return file_stamp_equal(&s->file->stamp, &s->opened);
   struct stat status;
@@ -224,13 +234,38 @@ static bool is_unchanged(source *s) {
   read_witness(s, witness);
   if (now.size < s->size || memcmp(witness, s->witness, WITNESS_SIZE) != 0) return false;
   // A new time alone may be a rewrite, a `touch`, or an append that has yet to set the size.
-  if (now.size == s->size && !loaded_blocks_are_unchanged(s)) return false;
+  if (now.size == s->size && !(s->is_shared ? grows_soon(s) : loaded_blocks_are_unchanged(s))) {
+    return false;
+  }
   s->seen = now;
   return true;
 }
 
 static _Noreturn void fail_changed(void) {
   fail(FAIL_IO, "the file was cut short or rewritten while it was being read");
+}
+
+static void count_as_read(source *s, size_t block) {
+  if (!s->blocks.items[block].is_counted) s->bytes_read += block_size(s, block);
+  s->blocks.items[block].is_counted = true;
+}
+
+const file *source_share(source *s, uint64_t offset, uint64_t size) {
+  uint64_t in_file = s->tail ? s->size - s->size % BLOCK_SIZE : s->size;
+  if (s->path || !size || range_end(offset, size) > in_file) return NULL;
+  size_t last = (offset + size - 1) / BLOCK_SIZE;
+  vec_fill_to(&s->blocks, last + 1, 0);
+  for (size_t i = offset / BLOCK_SIZE; i <= last; i++) count_as_read(s, i);
+  s->is_shared = true;
+  return s->file;
+}
+
+void source_read_shared(const file *f, uint64_t offset, void *into, size_t size) {
+  if (file_read(f, offset, into, size) < size) fail_changed();
+}
+
+void source_confirm(source *s) {
+  if (!s->tail && !is_unchanged(s)) fail_changed();
 }
 
 // Reads whole blocks that the source is known to have in its file.
@@ -244,9 +279,9 @@ static void read_checked(source *s, uint64_t offset, uint8_t *into, size_t size)
     if (block->loads) continue;
     block->loads = 1;
     if (!s->tail) block->checksum = checksum(into + (i * BLOCK_SIZE - offset), block_size(s, i));
-    s->bytes_read += block_size(s, i);
+    count_as_read(s, i);
   }
-  if (!s->tail && !is_unchanged(s)) fail_changed();
+  source_confirm(s);
   if (s->path) source_spare_descriptor(s, s->path);
 }
 

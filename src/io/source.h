@@ -58,6 +58,14 @@ reader source_peek_some(source *s, uint64_t offset, uint64_t size, bool swap);
 // Copies past the cache, for bulk data. Returns how many bytes there were.
 size_t source_read(source *s, uint64_t offset, void *into, size_t size);
 
+// A file in which any thread can read those bytes at that offset, or NULL. They count as read.
+const file *source_share(source *s, uint64_t offset, uint64_t size);
+void source_read_shared(const file *f, uint64_t offset, void *into, size_t size);
+
+// Must follow such reads before anything that was made from them is shown. Fails if the file has
+// been cut or rewritten, and since they have no checksums, if it has only been touched.
+void source_confirm(source *s);
+
 // Replaces the contents of `into` with as much of the extent as exists.
 void extent_read(extent e, byte_vec *into);
 

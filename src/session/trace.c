@@ -7,19 +7,23 @@
 #include "profile/preload.h"
 #include "session/importers.h"
 
-void trace_open(trace *t) {
+static void start_parse(trace *t, const options *o) {
   t->memory = current_region();
+  t->profile.options = &o->symbols;
+  t->catalog.profile = &t->profile;
+  builder_start(&t->builder, &t->profile, t->input, o->path, &o->jit_files);
+  t->importer_state = t->importer->open(&t->builder);
+}
+
+void trace_open(trace *t) {
   const char *why;
   file *f = file_open(t->options.path, &why);
   if (!f) fail(FAIL_IO, "cannot open: %s", why);
   if (f->stamp.size == 0) fail(FAIL_INPUT, "the file is empty");
   t->input = source_open(f);
   t->importer = importer_choose(t->input, t->options.format);
-  t->profile.options = &t->options.symbols;
-  t->catalog.profile = &t->profile;
   t->shown_path = intern_string(&t->profile.strings, t->options.path);
-  builder_start(&t->builder, &t->profile, t->input, t->options.path, &t->options.jit_files);
-  t->importer_state = t->importer->open(&t->builder);
+  start_parse(t, &t->options);
 }
 
 // ---- The two passes ----
@@ -201,14 +205,29 @@ static void hurry_for_names(trace *t) {
   if (of_names || !done) fail_again(of_names ? of_names : &why);
 }
 
+// Self cost comes from a parse of its own, which leaves the ids of frames and callsites alone.
+static trace *parse_for(trace *t, const question *q) {
+  if (!q->self_only || q->set.at || !t->importer->keep_to_leaves) return t;
+  if (!t->leaves) {
+    trace *leaves = mem_alloc(1, sizeof *leaves);
+    leaves->input = t->input;
+    leaves->importer = t->importer;
+    start_parse(leaves, &t->options);
+    t->importer->keep_to_leaves(leaves->importer_state);
+    t->leaves = leaves;
+  }
+  return t->leaves;
+}
+
 void trace_prepare(trace *t, const question *q) {
   if (q->set.at) sample_set_check(q->set);
+  t = parse_for(t, q);
   if (can_hurry(t)) hurry_for_names(t);
   while (trace_step_stacks(t)) continue;
   question_prepare(&t->catalog, q);
 }
 
-const catalog *trace_catalog(trace *t, question *q) { return (void)q, &t->catalog; }
+const catalog *trace_catalog(trace *t, question *q) { return &parse_for(t, q)->catalog; }
 
 typedef struct {
   trace *one;

@@ -13,7 +13,7 @@
 #include "session/file_facts.h"
 #include "session/options.h"
 
-typedef struct {
+typedef struct trace {
   options options;
   region *memory;
   const char *shown_path;  // Valid UTF-8.
@@ -27,6 +27,7 @@ typedef struct {
   profile profile;
   catalog catalog;
   file_facts facts;
+  struct trace *leaves;  // For questions that are `self_only`.
   struct preloader *preloader;
   struct aux_recording *no_hardware;
   // For the table engine to fill.
