@@ -25,7 +25,6 @@ typedef struct {
   // These matter only for a set of files.
   bool by_default;  // Each file is `inlined` if its own tools show it so.
   bool by_run;      // The sample set gives an event for each file that it has entries in.
-  bool by_address;  // Frames keep their addresses.
 } question;
 
 // Makes all of the catalog that the question needs, in the profile's region. Interruptible.

@@ -148,7 +148,7 @@ static void offer(builder *b, side_file *f, uint32_t utid, int64_t ts) {
 static bool exists(char path[PATH_MAX], const char *folder, const char *name) {
   struct stat status;
   return snprintf(path, PATH_MAX, "%s/%s", folder, name + (*name == '/')) < PATH_MAX &&
-         stat(path, &status) == 0;
+         path_status(path, true, &status) == 0;
 }
 
 // `recorded` is an absolute path, or a bare name if none was recorded.

@@ -27,8 +27,9 @@ elf_handle *elf_handle_open(const file *f) {
   elf_prepare_thread();
   pthread_once(&once, set_version);
   elf_handle *h = mem_alloc_owner(sizeof *h, release);
+  int descriptor = file_descriptor(f);
   errno = 0;
-  h->elf = elf_begin(f->descriptor, ELF_C_READ, NULL);
+  h->elf = elf_begin(descriptor, ELF_C_READ, NULL);
   if (h->elf && gelf_getehdr(h->elf, &h->header)) {
     // libelf reads the section headers now, or never. A file without them still has segments.
     GElf_Shdr first;

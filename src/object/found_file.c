@@ -34,7 +34,7 @@ found_file found_file_copy(const found_file *found) {
 bool found_file_is_unchanged(const found_file *found) {
   struct stat status;
   if (!found->path || found->path == HOST_VDSO_PATH) return true;
-  if (stat(found->path, &status) != 0) return false;
+  if (path_status(found->path, true, &status) != 0) return false;
   file_stamp now = file_stamp_from(&status);
   return file_stamp_equal(&now, &found->stamp);
 }

@@ -24,7 +24,7 @@ static void mark_use(profile *p, symbol_report *report) {
   for (size_t i = p->options->symbol_folders.count; i-- > 0;) {
     const char *folder = p->options->symbol_folders.items[i];
     struct stat status;
-    if (stat(folder, &status) == 0) continue;
+    if (path_status(folder, true, &status) == 0) continue;
     report->missing_folder = folder;
     stats_count(&p->stats, STAT_symbols_folder_missing, NO_OFFSET);
   }

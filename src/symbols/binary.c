@@ -148,7 +148,8 @@ static const char *find_companion(void *context, strings *pool, const char *path
                  intern_raw(pool, near, strlen(near)),
                  {.path = locate_companion(q->options, pool, path, build_id, near)}};
   struct stat status;
-  if (c.result.path && stat(c.result.path, &status) == 0) c.result.stamp = file_stamp_from(&status);
+  if (c.result.path && path_status(c.result.path, true, &status) == 0)
+    c.result.stamp = file_stamp_from(&status);
   vec_push(&q->shared->companions, c);
   return c.result.path;
 }

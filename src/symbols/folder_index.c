@@ -1,7 +1,5 @@
 #include "symbols/folder_index.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -21,41 +19,31 @@ typedef struct {
   size_t visited;
 } folder_index;
 
-typedef struct {
-  struct dirent **names;
-  int count;
-} listing;
-
-static void free_listing(void *block) {
-  listing *l = block;
-  for (int i = 0; i < l->count; i++) free(l->names[i]);
-  free(l->names);
-}
-
-static int by_name(const struct dirent **a, const struct dirent **b) {
-  return strcmp((*a)->d_name, (*b)->d_name);
+static int by_name(const void *a, const void *b) {
+  return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 static void list_folder(folder_index *index, const char *path) {
-  listing *l = mem_alloc_owner(sizeof *l, free_listing);
-  l->count = scandir(path, &l->names, NULL, by_name);
-  if (l->count < 0 && errno == ENOMEM) fail_memory();
-  for (int i = 0; i < l->count && index->entries.count < MAX_ENTRIES; i++) {
-    if (l->names[i]->d_name[0] == '.' && strcmp(l->names[i]->d_name, ".debug") != 0) continue;
-    const char *child = mem_printf("%s/%s", path, l->names[i]->d_name);
+  file_names names = {0};
+  folder_names(path, &names);
+  if (names.count) qsort((void *)names.items, names.count, sizeof *names.items, by_name);
+  for (size_t i = 0; i < names.count && index->entries.count < MAX_ENTRIES; i++) {
+    if (names.items[i][0] == '.' && strcmp(names.items[i], ".debug") != 0) continue;
+    const char *child = mem_printf("%s/%s", path, names.items[i]);
     vec_push(&index->entries, (entry){child, NULL});
   }
-  mem_free(l);
+  file_names_free(&names);
 }
 
 static void visit(const symbol_options *o, folder_index *index) {
   const char *path = index->entries.items[index->visited].path;
   bool given = index->visited < o->symbol_folders.count;
   struct stat status;
-  // Links to folders are not followed.
-  if ((given ? stat : lstat)(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+  // Links to folders are not followed. A given folder may be an archive.
+  if (given || (path_status(path, false, &status) == 0 && S_ISDIR(status.st_mode))) {
     if (index->entries.count < MAX_ENTRIES) list_folder(index, path);
-  } else if (stat(path, &status) == 0 && status.st_size && status.st_size != SYSFS_FILE_SIZE) {
+  } else if (path_status(path, true, &status) == 0 && status.st_size &&
+             status.st_size != SYSFS_FILE_SIZE) {
     elf_identify(path, &index->build_ids, &index->entries.items[index->visited].build_id);
   }
   index->visited++;

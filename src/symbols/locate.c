@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "symbols/folder_index.h"
@@ -113,7 +112,7 @@ PRINTF_LIKE(2, 3) static void try_path(search *s, const char *pattern, ...) {
   va_end(arguments);
   if (size < 0 || size >= (int)sizeof path) return;
   if (s->only_looks) {
-    s->saw_file |= access(path, F_OK) == 0 || errno != ENOENT;
+    s->saw_file |= path_status(path, true, &(struct stat){0}) != ENOENT;
     return;
   }
   const char *why;

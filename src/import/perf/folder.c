@@ -1,7 +1,5 @@
 #include "import/perf/folder.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -53,14 +51,14 @@ static uint32_t parts_up_to(const char *name) {
 uint32_t perf_folder_count_parts(const char *data_path) {
   text path = {0};
   put_folder(&path, data_path);
-  DIR *folder = opendir(path.items);
-  if (!folder && errno == ENOMEM) fail_memory();
+  file_names names = {0};
+  folder_names(path.items, &names);
   vec_free(&path);
   uint32_t count = 0;
-  for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-    count = (uint32_t)max_u64(count, parts_up_to(entry->d_name));
+  for (size_t i = 0; i < names.count; i++) {
+    count = (uint32_t)max_u64(count, parts_up_to(names.items[i]));
   }
-  if (folder) closedir(folder);
+  file_names_free(&names);
   if (count) return count;
   fail(FAIL_INPUT,
        "this is the `data` file of a `perf record --threads` folder, and the files with its "
