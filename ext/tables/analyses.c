@@ -11,10 +11,6 @@ static question asked(const trace *t, const value *arguments) {
   return question_from(t, arguments[0], arguments[1]);
 }
 
-static question with_lines(const trace *t, const value *arguments) {
-  return (question){.set = asked(t, arguments).set, .inlined = true};
-}
-
 static question for_stacks(const trace *t, const value *arguments) {
   question q = asked(t, arguments);
   q.through = text_argument(arguments[2], "through");
@@ -45,7 +41,6 @@ static question for_tree(const trace *t, const value *arguments) {
   }
 
 ANALYSIS(function_totals, asked, total_rows, function_totals(c, &q))
-ANALYSIS(line_totals, with_lines, total_rows, line_totals(c, &q))
 ANALYSIS(call_totals, asked, total_rows, call_totals(c, &q))
 ANALYSIS(call_tree_rows, for_tree, tree_rows, call_tree_rows(c, &q))
 ANALYSIS(zoomed_tree, for_tree, zoom_rows,
@@ -99,24 +94,6 @@ static const table FUNCTIONS = {"profile_function",
                                 "pprof file's default event comes first.",
                                 COLUMNS(FUNCTION_COLUMNS), .file_bytes_per_row = 1 << 13,
                                 COMPUTED_BY(function_totals)};
-
-static const column LINE_COLUMNS[] = {
-    EVENT(total_row),
-    FUNCTION(total_row),
-    {"source_file", "The file, or NULL without line information.", FIELD(total_row, file)},
-    {"line_number", "The line in that file.", FIELD(total_row, line)},
-    SELF(total_row),
-    TOTAL(total_row),
-    {"function", "The real function that holds the code: `name`, or the one it was inlined into.",
-     FIELD(total_row, enclosing)},
-    ARGUMENTS("no effect, as inlined functions always have their own rows."),
-};
-
-static const table LINES = {
-    "profile_line",
-    "The cost of each source line. Inlined functions have their own rows, and only the innermost "
-    "has the self cost.",
-    COLUMNS(LINE_COLUMNS), .file_bytes_per_row = 1 << 12, COMPUTED_BY(line_totals)};
 
 static const column CALL_COLUMNS[] = {
     EVENT(total_row),
@@ -245,5 +222,6 @@ static const column PPROF_COLUMNS[] = {
 static const table PPROF = {"profile_pprof", "A profile for Go's pprof for each event.",
                             COLUMNS(PPROF_COLUMNS), COMPUTED_BY(pprof_profiles)};
 
-const table *const ANALYSIS_TABLES[] = {&FUNCTIONS,    &LINES, &CALLS, &TREE, &FOLDED,
-                                        &FLAME_GRAPHS, &PPROF, &ZOOM,  NULL};
+const table *const ANALYSIS_TABLES[] = {&FUNCTIONS,    &LINE_TABLE,        &CALLS, &TREE,
+                                        &FOLDED,       &FLAME_GRAPHS,      &PPROF, &ZOOM,
+                                        &SOURCE_TABLE, &INSTRUCTION_TABLE, NULL};

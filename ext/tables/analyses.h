@@ -13,6 +13,9 @@ const char *text_argument(value v, const char *name);
 
 question question_from(const trace *t, value set, value inlined);
 
+// Those of ANALYSIS_TABLES that have files of their own.
+extern const table LINE_TABLE, SOURCE_TABLE, INSTRUCTION_TABLE;
+
 #define COMPUTED_BY(name) .prepare = prepare_##name, .compute = compute_##name
 
 // clang-format off

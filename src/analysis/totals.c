@@ -1,21 +1,14 @@
 #include "analysis/totals.h"
 
 #include "analysis/heaviest.h"
-#include "analysis/stack_walk.h"
 #include "base/worker.h"
 
 enum { SHARED_STACKS = 1 << 15 };  // So many are worth a second thread.
 
-typedef struct {
-  tally self, total;
-  uint32_t key;
-  uint32_t open;  // Entries with this key on the current stack.
-} key_sum;
-
 // One event's costs by key. A key's total is all that passes between its first coming onto the
 // stack and its last leaving, so recursion counts once. The memory serves one event after another.
 typedef struct {
-  VEC(key_sum) sums;
+  key_totals sums;
   id_vec by_key;
   id_vec stack;  // Indexes of `sums`.
   tally passed;
@@ -35,7 +28,7 @@ static void start_sums(key_sums *k) {
 static inline uint32_t index_of(key_sums *k, uint32_t key) {
   vec_fill_to(&k->by_key, (size_t)key + 1, 0);
   if (!k->by_key.items[key]) {
-    vec_push(&k->sums, (key_sum){.key = key});
+    vec_push(&k->sums, (key_total){.key = key});
     k->by_key.items[key] = (uint32_t)k->sums.count;
   }
   return k->by_key.items[key] - 1;
@@ -44,13 +37,13 @@ static inline uint32_t index_of(key_sums *k, uint32_t key) {
 static inline void push_key(key_sums *k, uint32_t key) {
   uint32_t index = index_of(k, key);
   vec_push(&k->stack, index);
-  key_sum *sum = &k->sums.items[index];
+  key_total *sum = &k->sums.items[index];
   if (sum->open++ == 0) tally_subtract(&sum->total, k->passed);
 }
 
 static inline void pop_to(key_sums *k, size_t depth) {
   while (k->stack.count > depth) {
-    key_sum *sum = &k->sums.items[k->stack.items[--k->stack.count]];
+    key_total *sum = &k->sums.items[k->stack.items[--k->stack.count]];
     if (--sum->open == 0) tally_add(&sum->total, k->passed);
   }
 }
@@ -68,13 +61,13 @@ static void free_sums(key_sums *k) {
   vec_free(&k->order);
 }
 
-static const key_sum *ranked(const key_sums *k, size_t rank) {
+static const key_total *ranked(const key_sums *k, size_t rank) {
   checkpoint_at(rank);
   return &k->sums.items[k->order.items[rank].value];
 }
 
 static total_row *add_row(total_rows *rows, const event_costs *event, const function *f,
-                          const key_sum *sum) {
+                          const key_total *sum) {
   vec_push(rows, (total_row){.event = event->name,
                              .name = f->name,
                              .mapping_name = f->mapping_name,
@@ -114,7 +107,7 @@ static void add_up_halves(key_sums *k, stack_walk w) {
   worker_share(&other, (job){add_up_share, &first}, (job){add_up_share, &second});
   for (size_t i = 0; i < later.sums.count; i++) {
     checkpoint_at(i);
-    const key_sum *more = &later.sums.items[i];
+    const key_total *more = &later.sums.items[i];
     uint32_t index = index_of(k, more->key);
     tally_add(&k->sums.items[index].self, more->self);
     tally_add(&k->sums.items[index].total, more->total);
@@ -128,8 +121,35 @@ static void add_up_keys(key_sums *k, stack_walk w) {
   } else {
     add_up_halves(k, w);
   }
-  finish_sums(k);
-  HEAVIEST_FIRST(&k->order, k->sums.items, self.weight);
+}
+
+static key_totals take_sums(key_sums *k) {
+  key_totals found = k->sums;
+  k->sums = (key_totals){0};
+  free_sums(k);
+  return found;
+}
+
+key_totals walk_totals(stack_walk w) {
+  key_sums k = {0};
+  add_up_keys(&k, w);
+  return take_sums(&k);
+}
+
+key_totals frame_totals(stack_walk w, const uint32_t *as_leaf, const uint32_t *as_caller) {
+  key_sums k = {0};
+  start_sums(&k);
+  while (stack_walk_step(&w)) {
+    size_t last = w.entries.count - 1;
+    pop_to(&k, min_u64(w.kept, last));
+    while (k.stack.count < last) push_key(&k, as_caller[w.entries.items[k.stack.count].key]);
+    push_key(&k, as_leaf[w.entries.items[last].key]);
+    tally_add(&k.sums.items[vec_last(&k.stack)].self, w.event->selves.items[w.index]);
+    tally_add(&k.passed, w.event->selves.items[w.index]);
+    pop_to(&k, last);
+  }
+  pop_to(&k, 0);
+  return take_sums(&k);
 }
 
 static total_rows totals_by(const catalog *c, const question *q, key_kind keys) {
@@ -138,9 +158,11 @@ static total_rows totals_by(const catalog *c, const question *q, key_kind keys) 
   event_list *list = event_list_open(c, q);
   for (const event_costs *event; (event = event_list_next(list));) {
     add_up_keys(&k, stack_walk_start(c, q, keys, event));
+    finish_sums(&k);
+    HEAVIEST_FIRST(&k.order, k.sums.items, self.weight);
     vec_reserve(&rows, rows.count + k.sums.count);
     for (size_t i = 0; i < k.sums.count; i++) {
-      const key_sum *sum = ranked(&k, i);
+      const key_total *sum = ranked(&k, i);
       if (keys == BY_PLACE) {
         const code_line *p = &c->places.items[sum->key];
         total_row *row = add_row(&rows, event, &c->functions.items[p->function], sum);
@@ -206,7 +228,7 @@ total_rows call_totals(const catalog *c, const question *q) {
   for (const event_costs *event; (event = event_list_next(list));) {
     add_up_calls(&k, stack_walk_start(c, q, BY_FUNCTION, event), &known);
     for (size_t i = 0; i < k.sums.count; i++) {
-      const key_sum *sum = ranked(&k, i);
+      const key_total *sum = ranked(&k, i);
       call edge = known.all.items[sum->key];
       total_row *row = add_row(&rows, event, &functions[edge.callee], sum);
       row->caller = functions[edge.caller].name;

@@ -3,7 +3,15 @@
 #ifndef ANALYSIS_TOTALS_H
 #define ANALYSIS_TOTALS_H
 
-#include "analysis/costs.h"
+#include "analysis/stack_walk.h"
+
+// See sources.h.
+typedef struct {
+  const char *text;
+  uint16_t is_newer;  // Or UINT16_MAX, without the file.
+} quoted_line;
+
+#define NOT_QUOTED ((quoted_line){NULL, UINT16_MAX})
 
 // `total` counts a sample once, however often its stack holds the function, line or call.
 typedef struct {
@@ -16,6 +24,7 @@ typedef struct {
     struct {  // Lines.
       const char *file, *enclosing;
       int64_t line;
+      quoted_line quoted;
     };
     struct {  // Calls.
       const char *caller, *caller_mapping_name;
@@ -29,5 +38,20 @@ typedef VEC(total_row) total_rows;
 total_rows function_totals(const catalog *c, const question *q);
 total_rows line_totals(const catalog *c, const question *q);
 total_rows call_totals(const catalog *c, const question *q);
+
+// For an analysis with keys of its own.
+typedef struct {
+  tally self, total;
+  uint32_t key;
+  uint32_t open;  // While adding up: entries with this key on the current stack.
+} key_total;
+
+typedef VEC(key_total) key_totals;
+
+// The keys that a walk meets, in that order. These are interruptible without being resumable.
+key_totals walk_totals(stack_walk w);
+
+// The same for a walk by frame, where a frame has one key if it ends a stack and another if not.
+key_totals frame_totals(stack_walk w, const uint32_t *as_leaf, const uint32_t *as_caller);
 
 #endif

@@ -176,11 +176,14 @@ static void add_rows(zoom *z, const event_costs *event) {
   call_tree part = {0};
   pair_vec order = {0};
   id_vec above = {0};
-  for (uint32_t i = 0; i < o->nodes.count; i++) {
+  vec_push(&part.nodes, (call_node){.parent = NO_ID});
+  vec_push(&order, (pair){0});
+  vec_push(&above, 0);
+  for (uint32_t i = 1; i < o->nodes.count; i++) {
     checkpoint_at(i);
     if (!shown[i]) continue;
     above.count = o->nodes.items[i].depth;
-    vec_push(&part.nodes, (call_node){.key = i, .parent = i ? vec_last(&above) : NO_ID});
+    vec_push(&part.nodes, (call_node){.key = i, .parent = vec_last(&above)});
     vec_push(&above, vec_last_id(&part.nodes));
     vec_push(&order, (pair){~(uint64_t)v.widths[i], vec_last_id(&part.nodes)});
   }
