@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "session/listing.h"
+
 enum { ARGV_SCHEMA = 1, ARGV_NAME, ARGV_FIRST };
 
 // The working directory at the CREATE of a table that has no database file. SQLite connects such a
@@ -32,8 +34,9 @@ struct handle {
   trace_request request;
   failure fault;  // Of the arguments.
   uint64_t file_size;
+  bool is_set;
   shared_trace *newest;
-  snapshot *snapshots;
+  statement_view *views;
 };
 
 connection *connection_create(sqlite3 *db) {
@@ -147,7 +150,13 @@ static void parse_arguments(void *context) {
   request->arguments = arguments;
   options_parse(&request->parsed, request->base, request->count, arguments);
   struct stat status;
-  if (stat(request->parsed.path, &status) == 0) h->file_size = (uint64_t)status.st_size;
+  bool is_file = stat(request->parsed.path, &status) == 0 && S_ISREG(status.st_mode);
+  if (is_file) h->file_size = (uint64_t)status.st_size;
+}
+
+static void look_for_set(void *context) {
+  handle *h = context;
+  h->is_set = options_name_a_set(&h->request.parsed);
 }
 
 handle *handle_open(connection *c, int argc, const char *const *argv, bool creating) {
@@ -168,6 +177,7 @@ handle *handle_open(connection *c, int argc, const char *const *argv, bool creat
   } else {
     h = o.opened;
     h->fault = why;
+    if (!why.code) attempt(memory, look_for_set, h, &why);
     h->next = c->handles;
     c->handles = h;
     connection_retain(c);
@@ -188,17 +198,25 @@ void handle_close(handle *h) {
 
 uint64_t handle_file_size(const handle *h) { return h->file_size; }
 
+bool handle_is_set(const handle *h) { return h->is_set; }
+
 bool handle_refresh(handle *h, failure *why) {
   if (h->fault.code) return *why = h->fault, false;
   if (h->newest && shared_is_current(h->newest)) return true;
+  probe p;
+  probe_open(&p, h->connection->db);
+  shared_trace *now = shared_acquire(&h->request, h->newest, &p.interrupt, why);
+  probe_close(&p);
+  if (!now && why->code == FAIL_INTERRUPTED) return false;
   shared_release(h->newest);
-  h->newest = shared_acquire(&h->request, why);
-  return h->newest;
+  h->newest = now;
+  if (now) h->is_set = shared_get(now)->set;
+  return now;
 }
 
-static snapshot *tagged_snapshot(const connection *c, unsigned tag) {
+static statement_view *tagged_view(const connection *c, unsigned tag) {
   for (const handle *h = c->handles; h; h = h->next) {
-    for (snapshot *s = h->snapshots; s; s = s->next) {
+    for (statement_view *s = h->views; s; s = s->next) {
       if (s->tag == tag) return s;
     }
   }
@@ -212,33 +230,33 @@ static unsigned unused_tag(const connection *c) {
   static atomic_uint taken;
   for (int tries = 0; tries < TAG_COUNT; tries++) {
     unsigned tag = FIRST_TAG + taken++ % TAG_COUNT;
-    if (!tagged_snapshot(c, tag)) return tag;
+    if (!tagged_view(c, tag)) return tag;
   }
   return 0;
 }
 
-snapshot *snapshot_take(handle *h, uint64_t statement, failure *why) {
-  snapshot *taken = h->snapshots;
+statement_view *view_take(handle *h, uint64_t statement, failure *why) {
+  statement_view *taken = h->views;
   while (taken && taken->statement != statement) taken = taken->next;
   if (!taken) {
     if (!handle_refresh(h, why)) return NULL;
     taken = sqlite3_malloc(sizeof *taken);
     if (!taken) return why->code = FAIL_MEMORY, NULL;
-    *taken = (snapshot){.parse = shared_retain(h->newest),
-                        .owner = h,
-                        .next = h->snapshots,
-                        .statement = statement,
-                        .tag = unused_tag(h->connection)};
+    *taken = (statement_view){.parse = shared_retain(h->newest),
+                              .owner = h,
+                              .next = h->views,
+                              .statement = statement,
+                              .tag = unused_tag(h->connection)};
     probe_open(&taken->probe, h->connection->db);
-    h->snapshots = taken;
+    h->views = taken;
   }
   taken->cursors++;
   return taken;
 }
 
-void snapshot_drop(snapshot *s) {
+void view_drop(statement_view *s) {
   if (!s || --s->cursors) return;
-  snapshot **link = &s->owner->snapshots;
+  statement_view **link = &s->owner->views;
   while (*link != s) link = &(*link)->next;
   *link = s->next;
   probe_close(&s->probe);
@@ -246,7 +264,7 @@ void snapshot_drop(snapshot *s) {
   sqlite3_free(s);
 }
 
-bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why) {
+bool view_run(statement_view *s, work_fn *work, void *context, failure *why) {
   return shared_run(s->parse, &s->probe.interrupt, work, context, why);
 }
 
@@ -260,7 +278,7 @@ bool attempt_for(sqlite3 *db, region *memory, work_fn *work, void *context, fail
 
 typedef struct {
   connection *connection;
-  snapshot *source;
+  statement_view *source;
   span set;
   uint64_t witness;
 } new_set;
@@ -276,8 +294,8 @@ static void note_set(void *context) {
 }
 
 bool connection_note_set(connection *c, span set, unsigned tag, failure *why) {
-  new_set made = {c, tag ? tagged_snapshot(c, tag) : NULL, set, UNKNOWN_ORIGIN};
-  if (made.source && !snapshot_run(made.source, find_witness, &made, why)) return false;
+  new_set made = {c, tag ? tagged_view(c, tag) : NULL, set, UNKNOWN_ORIGIN};
+  if (made.source && !view_run(made.source, find_witness, &made, why)) return false;
   if (!c->memory) c->memory = region_create();
   if (!c->memory) return *why = (failure){FAIL_MEMORY, "out of memory"}, false;
   return attempt(c->memory, note_set, &made, why);

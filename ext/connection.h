@@ -13,15 +13,15 @@ typedef struct connection connection;
 typedef struct handle handle;
 
 // The parse that one running statement sees.
-typedef struct snapshot {
+typedef struct statement_view {
   shared_trace *parse;
   handle *owner;
-  struct snapshot *next;
+  struct statement_view *next;
   int cursors;
   uint64_t statement;
   unsigned tag;  // The subtype of its callsite ids, or 0.
   probe probe;
-} snapshot;
+} statement_view;
 
 // With one reference. NULL when out of memory.
 connection *connection_create(sqlite3 *db);
@@ -53,16 +53,19 @@ bool handle_rename(handle *h, const char *schema, const char *name);
 // The size of the file when the handle was opened, or 0.
 uint64_t handle_file_size(const handle *h);
 
+// Whether it named a set of files when that was last looked at.
+bool handle_is_set(const handle *h);
+
 // Opens the file as it is now. False, with `why` filled, if that fails.
 bool handle_refresh(handle *h, failure *why);
 
-// A statement's snapshot, which lasts while any of its cursors has it. The first to ask refreshes
+// A statement's view, which lasts while any of its cursors has it. The first to ask refreshes
 // the handle. NULL, with `why` filled, if that fails.
-snapshot *snapshot_take(handle *h, uint64_t statement, failure *why);
-void snapshot_drop(snapshot *s);
+statement_view *view_take(handle *h, uint64_t statement, failure *why);
+void view_drop(statement_view *s);
 
 // shared_run(), interrupted by sqlite3_interrupt() and by the connection's progress handler.
-bool snapshot_run(snapshot *s, work_fn *work, void *context, failure *why);
+bool view_run(statement_view *s, work_fn *work, void *context, failure *why);
 
 // attempt() for work outside any trace, interrupted in the same way.
 bool attempt_for(sqlite3 *db, region *memory, work_fn *work, void *context, failure *why);

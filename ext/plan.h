@@ -27,6 +27,7 @@ typedef struct {
   size_t step_count;
   int range_column;
   row_order order;
+  uint64_t columns_used;  // As column_bit() has them.
 } plan;
 
 // Returns SQLITE_OK, SQLITE_NOMEM, or SQLITE_ERROR with a static `*complaint`. The arguments point

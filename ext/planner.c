@@ -16,6 +16,8 @@ static const double COMPUTED_ROW = 2;
 // order is credited with the sort that it saves, as a share of the rows that drive the rest of the
 // join.
 static const double SORT_SAVED = 0.125;
+// More than trace_file is taken to have rows, so that a join starts from there.
+static const double FILES_IN_SET = 64;
 static const double LAST_RESORT = 1e12;
 
 enum {
@@ -412,9 +414,21 @@ static void weigh_arguments(const planner *p, bool may_vary) {
   info->estimatedCost *= pow(LAST_RESORT, p->request->branch.lack);
 }
 
+// An id tells its file. Without one, every file is searched.
+static void weigh_files(const planner *p) {
+  for (size_t i = 0; i < p->plan->step_count; i++) {
+    const plan_step *step = &p->plan->steps[i];
+    if (is_equality(step->how) && (step->column < 0 || column_holds_ids(p->table, step->column)))
+      return;
+  }
+  estimate(p->info, (double)p->info->estimatedRows * FILES_IN_SET,
+           p->info->estimatedCost * FILES_IN_SET);
+}
+
 int plan_choose(const plan_request *request, sqlite3_index_info *info) {
   const table *described = request->table;
-  plan chosen = {.statement = request->statement, .range_column = COLUMN_NONE};
+  plan chosen = {
+      .statement = request->statement, .range_column = COLUMN_NONE, .columns_used = info->colUsed};
   planner p = {request, described, info, table_rows(described, request->file_size), &chosen, false};
   bool may_vary = false;
   if (!use_arguments(&p, &may_vary)) return SQLITE_CONSTRAINT;
@@ -426,6 +440,7 @@ int plan_choose(const plan_request *request, sqlite3_index_info *info) {
     choose_stored(&p);
   }
   if (table_is_by_file(described)) use_column(&p, COLUMN_FILE, ON_FILE);
+  if (request->is_set) weigh_files(&p);
   weigh_arguments(&p, may_vary);
   describe(&chosen, described);
   info->idxStr = sqlite3_malloc(sizeof chosen);

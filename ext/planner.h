@@ -9,7 +9,7 @@
 typedef struct {
   const table *table;
   uint64_t file_size;
-  bool is_set;  // Of several files, whose rows are estimated as those of one.
+  bool is_set;  // Its rows come from several files, one after the other.
   uint64_t statement;
   bool orders_text;  // The database orders text as strcmp() does, which UTF-16 does not.
   or_verdict branch;

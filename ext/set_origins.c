@@ -2,6 +2,7 @@
 
 #include "analysis/sample_set.h"
 #include "selection.h"
+#include "session/set.h"
 
 enum { WITNESS_STACKS = 16, WITNESS_DEPTH = 32, ANY_WITNESS = 0, MAX_REMEMBERED = 1 << 18 };
 
@@ -17,7 +18,20 @@ static uint64_t hash_frame(uint64_t hash, const stacks *s, const frame *f) {
   return hash_text(hash_pair(hash, m->start), m->name);
 }
 
+// Reads no file. The numbers of files change when one appears before them.
+static uint64_t witness_of_files(const trace_set *files, span set) {
+  size_t count = sample_set_count(set), taken = min_u64(count, WITNESS_STACKS);
+  uint64_t hash = 0;
+  for (size_t i = 1; i <= taken; i++) {
+    uint32_t number = sample_set_file(set, i * count / taken - 1);
+    if (number >= files->count) return UNKNOWN_ORIGIN;
+    hash = hash_text(hash, files->listed.files.items[number].path);
+  }
+  return hash | 2;
+}
+
 uint64_t set_witness(const trace *t, span set) {
+  if (t->set) return witness_of_files(t->set, set);
   const stacks *s = &t->profile.stacks;
   size_t count = sample_set_count(set), taken = min_u64(count, WITNESS_STACKS);
   uint64_t hash = 0;
@@ -53,5 +67,6 @@ void set_origins_check(const set_origins *origins, const trace *t, value argumen
   if (has(origins, digest, set_witness(t, argument.blob))) return;
   fail(FAIL_USAGE,
        "the sample set was made from the callsites of another trace, or of this file before it "
-       "was replaced: give it to the tables of the trace that it came from");
+       "was replaced, or of this set before its files changed: give it to the tables of the trace "
+       "that it came from");
 }

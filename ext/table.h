@@ -171,6 +171,8 @@ typedef struct table {
   bool lock_free;
   // A stored table that is about a set of files as a whole, as every computed table is.
   bool spans_files;
+  // Optional, for such a table: whether that row is left out. Interruptible.
+  bool (*omits)(trace *t, uint64_t id);
 } table;
 
 // Whether a set's rows are those of each file in turn. Such a table has one more column, which is
@@ -178,6 +180,11 @@ typedef struct table {
 #define FILE_COLUMN_NAME "trace_file_id"
 static inline bool table_is_by_file(const table *t) {
   return !t->compute && !t->lock_free && !t->spans_files;
+}
+
+// In a set, such a column's values have the file's number above the file's own id.
+static inline bool column_holds_ids(const table *t, int index) {
+  return index >= 0 && (t->columns[index].stored == STORED_ID || t->columns[index].references);
 }
 
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)

@@ -1,7 +1,7 @@
 #include "vtab.h"
 
-#include "cursor.h"
 #include "planner.h"
+#include "set_cursor.h"
 #include "table_family.h"
 
 typedef struct {
@@ -25,8 +25,9 @@ typedef struct {
 
 typedef struct vtab_cursor {
   sqlite3_vtab_cursor base;
-  snapshot *snapshot;  // NULL for a catalog, and until the first filter.
+  statement_view *view;  // NULL for a catalog, and until the first filter.
   cursor rows;
+  set_cursor files;  // Moves `rows`, if it has a table.
   or_rowids or_rowids;
   uint64_t rowid_mark;
 } vtab_cursor;
@@ -153,6 +154,7 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   plan_request request = {.table = v->table};
   if (v->handle) {
     request.file_size = handle_file_size(v->handle);
+    request.is_set = table_is_by_file(v->table) && handle_is_set(v->handle);
     request.statement = connection_statement(v->connection);
     request.orders_text = orders_by_text(v->table, info) && connection_is_utf8(v->connection);
   }
@@ -176,22 +178,23 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
   return SQLITE_OK;
 }
 
-static void leave_snapshot(vtab_cursor *c) {
-  if (c->rows.memory) shared_clean_up(c->snapshot->parse, &c->rows.memory->freeing);
-  snapshot_drop(c->snapshot);
+static void leave_view(vtab_cursor *c) {
+  if (c->files.table) set_cursor_close(&c->files, &c->rows);
+  if (c->rows.memory) shared_clean_up(c->view->parse, &c->rows.memory->freeing);
+  view_drop(c->view);
   *c = (vtab_cursor){.base = c->base, .rows = {.table = c->rows.table, .at_end = true}};
 }
 
 // For each run of a subquery or of a branch of OR, SQLite 3.40 opens a new cursor and then closes
-// the last. The new one takes its place, and so keeps the statement's snapshot.
+// the last. The new one takes its place, and so keeps the statement's view.
 static int close_cursor(sqlite3_vtab_cursor *base) {
   vtab *v = (vtab *)base->pVtab;
   vtab_cursor *c = (vtab_cursor *)base, *heir = v->just_opened;
   v->just_opened = NULL;
   if (heir && heir != c) {
     *heir = *c;
-  } else if (c->snapshot) {
-    leave_snapshot(c);
+  } else if (c->view) {
+    leave_view(c);
   }
   sqlite3_free(c);
   return SQLITE_OK;
@@ -205,16 +208,21 @@ static int report(vtab_cursor *c, const failure *why) {
 
 static int run_locked(vtab_cursor *c, work_fn *work, void *context) {
   failure why;
-  return snapshot_run(c->snapshot, work, context, &why) ? SQLITE_OK : report(c, &why);
+  bool done = c->files.table ? set_cursor_run(&c->files, work, context, &why)
+                             : view_run(c->view, work, context, &why);
+  return done ? SQLITE_OK : report(c, &why);
 }
 
-static int enter_snapshot(vtab_cursor *c, handle *h, uint64_t statement) {
-  if (!h || (c->snapshot && c->snapshot->statement == statement)) return SQLITE_OK;
-  leave_snapshot(c);
+static int enter_view(vtab_cursor *c, handle *h, uint64_t statement) {
+  if (!h || (c->view && c->view->statement == statement)) return SQLITE_OK;
+  leave_view(c);
   failure why;
-  c->snapshot = snapshot_take(h, statement, &why);
-  if (!c->snapshot) return report(c, &why);
-  c->rows.trace = shared_get(c->snapshot->parse);
+  c->view = view_take(h, statement, &why);
+  if (!c->view) return report(c, &why);
+  c->rows.trace = shared_get(c->view->parse);
+  if (c->rows.trace->set && table_is_by_file(c->rows.table)) {
+    c->files = (set_cursor){c->rows.table, c->view->parse, .interrupt = &c->view->probe.interrupt};
+  }
   return SQLITE_OK;
 }
 
@@ -228,6 +236,30 @@ static void start_locked(void *context) {
   }
 }
 
+static void skip_omitted(void *context) {
+  cursor *c = context;
+  while (!c->at_end && c->table->omits(c->trace, c->id)) cursor_step_locked(c);
+}
+
+// After a start or a step that gave `result`.
+static int reach_row(vtab_cursor *c, int result) {
+  if (result != SQLITE_OK) return result;
+  if (c->rows.table->omits) return run_locked(c, skip_omitted, &c->rows);
+  if (!c->rows.at_end || !c->files.table) return SQLITE_OK;
+  failure why;
+  return set_cursor_next_file(&c->files, &c->rows, &why) ? SQLITE_OK : report(c, &why);
+}
+
+static int filter_files(vtab_cursor *c, const plan *p) {
+  vtab *v = (vtab *)c->base.pVtab;
+  if (p->order != ORDER_ID && p->order != ORDER_ID_FALLING) {
+    return complain(v, "the path has become a set of files: prepare the statement again");
+  }
+  c->files.wants_stacks = p->columns_used & v->callsite_columns;
+  failure why;
+  return set_cursor_start(&c->files, &c->rows, &why) ? SQLITE_OK : report(c, &why);
+}
+
 static int filter(sqlite3_vtab_cursor *base, int number, const char *chosen, int count,
                   sqlite3_value **values) {
   (void)number, (void)count;
@@ -237,23 +269,25 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *chosen, int
   const plan *p = (const plan *)(const void *)chosen;
   v->just_opened = NULL;
   const char *complaint = NULL;
-  int result = enter_snapshot(c, v->handle, p->statement);
-  if (result == SQLITE_OK) result = plan_select(p, v->table, values, &walked->selected, &complaint);
+  int result = enter_view(c, v->handle, p->statement);
+  selection *wanted = c->files.table ? &c->files.wanted : &walked->selected;
+  if (result == SQLITE_OK) result = plan_select(p, v->table, values, wanted, &complaint);
   if (result != SQLITE_OK) return complaint ? complain(v, complaint) : result;
+  if (c->files.table) return filter_files(c, p);
   walked->at_end = walked->selected.file.least > 0 || walked->selected.file.most < 0;
   if (walked->at_end) return SQLITE_OK;
   if (v->table->compute)
     c->rowid_mark = or_rowid_mark(&c->or_rowids, p, walked->selected.arguments);
   if (v->table->streamed) return run_locked(c, stream_start_locked, walked);
-  return cursor_start(walked) ? SQLITE_OK : run_locked(c, start_locked, c);
+  return reach_row(c, cursor_start(walked) ? SQLITE_OK : run_locked(c, start_locked, c));
 }
 
 static int next(sqlite3_vtab_cursor *base) {
   vtab_cursor *c = (vtab_cursor *)base;
-  if (c->rows.table->streamed) {
-    return stream_step(&c->rows) ? SQLITE_OK : run_locked(c, stream_step_locked, &c->rows);
-  }
-  return cursor_step(&c->rows) ? SQLITE_OK : run_locked(c, cursor_step_locked, &c->rows);
+  bool streamed = c->rows.table->streamed;
+  bool stepped = streamed ? stream_step(&c->rows) : cursor_step(&c->rows);
+  work_fn *locked = streamed ? stream_step_locked : cursor_step_locked;
+  return reach_row(c, stepped ? SQLITE_OK : run_locked(c, locked, &c->rows));
 }
 
 static int at_end(sqlite3_vtab_cursor *base) { return ((vtab_cursor *)base)->rows.at_end; }
@@ -281,24 +315,32 @@ static void give(sqlite3_context *context, const value *v) {
 
 static int read_cell(sqlite3_vtab_cursor *base, sqlite3_context *context, int index) {
   vtab_cursor *c = (vtab_cursor *)base;
-  if (index == (int)c->rows.table->column_count) return sqlite3_result_int(context, 0), SQLITE_OK;
+  if (index == (int)c->rows.table->column_count) {
+    value number = c->files.table ? set_cursor_file(&c->files) : integer_value(0);
+    give(context, &number);
+    return SQLITE_OK;
+  }
   bool streamed = c->rows.table->streamed;
   c->rows.wanted_column = index;
   if (!(streamed ? stream_read(&c->rows) : cursor_read(&c->rows))) {
     int result = run_locked(c, streamed ? stream_read_locked : cursor_read_locked, &c->rows);
     if (result != SQLITE_OK) return result;
   }
+  if (c->files.table) c->rows.cell = set_cursor_cell(&c->files, &c->rows);
   give(context, &c->rows.cell);
   // So that sample_set() can tell which trace they are from.
-  if (((vtab *)base->pVtab)->callsite_columns & column_bit(index) && c->snapshot->tag) {
-    sqlite3_result_subtype(context, c->snapshot->tag);
+  if (((vtab *)base->pVtab)->callsite_columns & column_bit(index) && c->view->tag) {
+    sqlite3_result_subtype(context, c->view->tag);
   }
   return SQLITE_OK;
 }
 
 static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-  const vtab_cursor *c = (vtab_cursor *)base;
-  *rowid = (sqlite3_int64)(c->rows.id | c->rowid_mark);
+  vtab_cursor *c = (vtab_cursor *)base;
+  uint64_t id = c->rows.id | c->rowid_mark;
+  failure why;
+  if (c->files.table && !set_cursor_rowid(&c->files, &c->rows, &id, &why)) return report(c, &why);
+  *rowid = (sqlite3_int64)id;
   return SQLITE_OK;
 }
 

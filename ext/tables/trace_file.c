@@ -1,10 +1,15 @@
 // trace_file: the files of a set, or the one file of a trace.
+#include "session/set.h"
 #include "table.h"
 
 static rows files(trace *t) { return (rows){.count = trace_file_count(t)}; }
 
 static const file_facts *facts(const row *r, knowledge needed) {
   return trace_file_facts(r->trace, (uint32_t)r->id, needed);
+}
+
+static bool is_passed_over(trace *t, uint64_t id) {
+  return t->set && set_passes_over(t, (uint32_t)id);
 }
 
 static value path(const row *r) { return text_value(facts(r, KNOWN_BY_NAME)->path); }
@@ -41,6 +46,9 @@ static const table TRACE_FILE = {
     "trace_file",
     "One row for each trace. Every other table but the analyses refers to it by the hidden column "
     "trace_file_id.",
-    COLUMNS(FILE_COLUMNS), .stored = files, .spans_files = true};
+    COLUMNS(FILE_COLUMNS),
+    .stored = files,
+    .spans_files = true,
+    .omits = is_passed_over};
 
 const table *const SET_TABLES[] = {&TRACE_FILE, NULL};

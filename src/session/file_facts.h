@@ -12,7 +12,6 @@ typedef struct {
   const char *path, *tags;
   uint64_t size;
   // By its prefix:
-  bool is_passed_over;  // It has no row.
   const char *format;
   // By its records:
   const char *error, *host, *start_time;

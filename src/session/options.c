@@ -151,6 +151,7 @@ static void parse_option(options *o, const char *base, const char *argument, uns
 
 static void describe(options *o) {
   text *id = &o->identity;
+  for (size_t i = 1; i < o->paths.count; i++) text_printf(id, "path=%s%c", o->paths.items[i], 0);
   text_printf(id, "%s%c%d%d%s%c", o->path, 0, o->symbols.no_symbols, o->symbols.demangle,
               o->symbols.kallsyms ? o->symbols.kallsyms : "", 0);
   text_printf(id, "%llu %u %s%c", (unsigned long long)o->memory, o->threads,
@@ -167,6 +168,21 @@ static void describe(options *o) {
   }
 }
 
+static const char *folder_of(const char *path) {
+  return mem_printf("%.*s", (int)(base_name(path) - path - 1), path);
+}
+
+// A further path must be quoted, so that a mistyped option is not taken for one.
+static void parse_argument(options *o, const char *base, const char *argument, unsigned *seen) {
+  span written = trimmed(argument, strlen(argument));
+  const char *path = written.size && is_quote(*written.at) ? unquote(written) : NULL;
+  if (path && *path) {
+    vec_push(&o->paths, absolute(base, path));
+  } else {
+    parse_option(o, base, argument, seen);
+  }
+}
+
 void options_parse(options *o, const char *base, int count, const char *const *arguments) {
   *o = (options){.symbols.demangle = true, .memory = DEFAULT_MEMORY};
   const char *path = NULL;
@@ -178,12 +194,26 @@ void options_parse(options *o, const char *base, int count, const char *const *a
          "the first argument must be a trace's path, such as 'perf.data'; " VALID_OPTIONS);
   }
   o->path = absolute(base, path);
-  o->symbols.folder = mem_printf("%.*s", (int)(base_name(o->path) - o->path - 1), o->path);
+  vec_push(&o->paths, o->path);
+  o->symbols.folder = folder_of(o->path);
   const char *in_folder = perf_folder_data(o->path);
   if (in_folder) o->path = in_folder;
   unsigned seen = 0;
-  for (int i = 1; i < count; i++) parse_option(o, base, arguments[i], &seen);
+  for (int i = 1; i < count; i++) parse_argument(o, base, arguments[i], &seen);
   describe(o);
+}
+
+void options_for_file(options *o, const options *of_set, const char *path) {
+  *o = *of_set;
+  o->path = mem_printf("%s", path);
+  o->symbols.folder = folder_of(path);
+  if (*o->symbols.folder && starts_with(base_name(path), "data") &&
+      perf_folder_data(o->symbols.folder)) {
+    o->symbols.folder = folder_of(o->symbols.folder);
+  }
+  o->symbols.symbol_folders = (folder_list){0};
+  vec_append(&o->symbols.symbol_folders, of_set->symbols.symbol_folders.items,
+             of_set->symbols.symbol_folders.count);
 }
 
 bool options_equal(const options *a, const options *b) {

@@ -1,4 +1,5 @@
-// The arguments of CREATE VIRTUAL TABLE: a path, then options. They live in the current region.
+// The arguments of CREATE VIRTUAL TABLE: a path, then options and further paths. They live in the
+// current region.
 #ifndef SESSION_OPTIONS_H
 #define SESSION_OPTIONS_H
 
@@ -8,8 +9,9 @@
 
 // Paths are absolute.
 typedef struct {
-  const char *path;
-  const char *format;  // Or NULL.
+  const char *path;         // The first. For the folder of one recording, the file to open.
+  VEC(const char *) paths;  // All, as they were given.
+  const char *format;       // Or NULL.
   symbol_options symbols;
   jit_options jit_files;
   uint64_t memory;   // For a set: about how many bytes of parsed files to keep.
@@ -20,6 +22,9 @@ typedef struct {
 // Parses arguments as SQLite hands them over, quotes included. Relative paths are taken from
 // `base`, and ~/ is $HOME. Fails with FAIL_USAGE. Touches no file.
 void options_parse(options *o, const char *base, int count, const char *const *arguments);
+
+// The options of one file of a set. They point into the set's.
+void options_for_file(options *o, const options *of_set, const char *path);
 
 bool options_equal(const options *a, const options *b);
 

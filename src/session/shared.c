@@ -4,11 +4,11 @@
 #include <time.h>
 
 #include "base/process_lock.h"
+#include "session/set.h"
 
 enum { WAIT_NS = 5000000, NS_PER_SECOND = 1000000000 };
 
 struct shared_trace {
-  region *memory;
   trace trace;
   pid_t process;         // After fork(), the child makes parses of its own.
   pthread_mutex_t lock;  // Recursive, so that a thread that comes back in can be told.
@@ -18,6 +18,7 @@ struct shared_trace {
   failure breakage;
   // Guarded by the registry's lock.
   size_t references;
+  bool is_registered;
   shared_trace *next;
 };
 
@@ -25,39 +26,56 @@ struct shared_trace {
 static process_lock registry_lock;
 static shared_trace *registry;
 
+// ---- Opening ----
+
 typedef struct {
-  const trace_request *request;
+  trace_work *open;
+  void *context;
   shared_trace *opened;
 } opening;
 
-static void open_trace(void *context) {
+static void open_shared(void *context) {
   opening *o = context;
-  shared_trace *s = mem_alloc(1, sizeof *s);
-  s->memory = current_region();
+  shared_trace *s = o->opened = mem_alloc(1, sizeof *s);
+  s->trace.memory = current_region();
   s->process = process_id();
   s->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-  options_parse(&s->trace.options, o->request->base, o->request->count, o->request->arguments);
-  trace_open(&s->trace);
-  o->opened = s;
+  s->references = 1;
+  o->open(&s->trace, o->context);
+}
+
+shared_trace *shared_open(trace_work *open, void *context, interrupter *interrupt, failure *why) {
+  opening o = {open, context, NULL};
+  region *memory = region_create();
+  if (!memory) *why = (failure){FAIL_MEMORY, "out of memory"};
+  if (memory && attempt_interruptible(memory, interrupt, open_shared, &o, why)) return o.opened;
+  region_destroy(memory);
+  return NULL;
 }
 
 static bool is_usable(const shared_trace *s) { return !s->broken && s->process == process_id(); }
 
+static const file_stamp *stamp_of_parse(const shared_trace *s) {
+  return s->trace.set ? &s->trace.set->listed.stamp : source_stamp(s->trace.input);
+}
+
 static bool serves(const shared_trace *s, const options *wanted, const file_stamp *stamp) {
-  return is_usable(s) && file_stamp_equal(source_stamp(s->trace.input), stamp) &&
+  return is_usable(s) && file_stamp_equal(stamp_of_parse(s), stamp) &&
          options_equal(&s->trace.options, wanted);
 }
 
-// Takes a reference to the registered parse. If there is none, registers `fresh`, if given.
+// Takes a reference to the registered parse. If there is none, registers and returns `fresh`.
 static shared_trace *look_up(const options *wanted, const file_stamp *stamp, shared_trace *fresh) {
   process_lock_take(&registry_lock);
   shared_trace *s = registry;
   while (s && !serves(s, wanted, stamp)) s = s->next;
-  if (!s && fresh) {
+  if (s) {
+    s->references++;
+  } else if (fresh) {
     fresh->next = registry;
+    fresh->is_registered = true;
     s = registry = fresh;
   }
-  if (s) s->references++;
   process_lock_release(&registry_lock);
   return s;
 }
@@ -69,20 +87,40 @@ static bool stamp_of(const char *path, file_stamp *stamp) {
   return true;
 }
 
-shared_trace *shared_acquire(const trace_request *request, failure *why) {
+typedef struct {
+  const trace_request *request;
+  const trace_set *previous;
+  shared_trace *found;  // A set with the same files. The new trace then stays unopened.
+} acquisition;
+
+static void open_file_or_set(trace *t, void *context) {
+  acquisition *a = context;
+  options_parse(&t->options, a->request->base, a->request->count, a->request->arguments);
+  if (!options_name_a_set(&t->options)) {
+    trace_open(t);
+    return;
+  }
+  listing listed = list_files(&t->options);
+  a->found = look_up(&t->options, &listed.stamp, NULL);
+  if (!a->found) set_open(t, a->request, listed, a->previous);
+}
+
+shared_trace *shared_acquire(const trace_request *request, const shared_trace *previous,
+                             interrupter *interrupt, failure *why) {
   const options *wanted = &request->parsed;
   file_stamp stamp;
-  shared_trace *s = stamp_of(request->parsed.path, &stamp) ? look_up(wanted, &stamp, NULL) : NULL;
+  shared_trace *s = stamp_of(wanted->path, &stamp) ? look_up(wanted, &stamp, NULL) : NULL;
   if (s) return s;
-  opening o = {request, NULL};
-  region *memory = region_create();
-  if (!memory) *why = (failure){FAIL_MEMORY, "out of memory"};
-  if (memory && attempt(memory, open_trace, &o, why)) {
-    s = look_up(wanted, source_stamp(o.opened->trace.input), o.opened);
-  }
-  if (!s || s != o.opened) region_destroy(memory);
+  acquisition a = {.request = request};
+  if (previous && previous->process == process_id()) a.previous = previous->trace.set;
+  shared_trace *fresh = shared_open(open_file_or_set, &a, interrupt, why);
+  if (!fresh) return NULL;
+  s = a.found ? a.found : look_up(wanted, stamp_of_parse(fresh), fresh);
+  if (s != fresh) shared_release(fresh);
   return s;
 }
+
+// ---- Using ----
 
 shared_trace *shared_retain(shared_trace *s) {
   process_lock_take(&registry_lock);
@@ -103,7 +141,7 @@ void shared_release(shared_trace *s) {
   if (!s) return;
   process_lock_take(&registry_lock);
   bool last = --s->references == 0;
-  if (last) {
+  if (last && s->is_registered) {
     shared_trace **link = &registry;
     while (*link != s) link = &(*link)->next;
     *link = s->next;
@@ -112,13 +150,25 @@ void shared_release(shared_trace *s) {
   if (!last) return;
   run_chores(s);
   pthread_mutex_destroy(&s->lock);
-  region_destroy(s->memory);
+  region_destroy(s->trace.memory);
 }
 
 bool shared_is_current(const shared_trace *s) {
   file_stamp stamp;
-  return is_usable(s) && stamp_of(s->trace.options.path, &stamp) &&
+  return !s->trace.set && is_usable(s) && stamp_of(s->trace.options.path, &stamp) &&
          file_stamp_equal(source_stamp(s->trace.input), &stamp);
+}
+
+bool shared_weigh(shared_trace *s, parse_weight *weight) {
+  if (pthread_mutex_trylock(&s->lock) != 0) return false;
+  const trace *t = &s->trace;
+  bool is_idle = !s->working;
+  if (is_idle) {
+    *weight = (parse_weight){region_size(t->memory), source_bytes_read(t->input),
+                             file_count_open(t->memory)};
+  }
+  pthread_mutex_unlock(&s->lock);
+  return is_idle;
 }
 
 trace *shared_get(shared_trace *s) { return &s->trace; }
@@ -152,7 +202,7 @@ bool shared_run(shared_trace *s, interrupter *interrupt, work_fn *work, void *co
     run_chores(s);
     s->working = true;
     unsigned threads = worker_allow_threads(s->trace.options.threads);
-    done = attempt_interruptible(s->memory, interrupt, work, context, why);
+    done = attempt_interruptible(s->trace.memory, interrupt, work, context, why);
     worker_allow_threads(threads);
     s->working = false;
     if (!done && why->code != FAIL_USAGE && why->code != FAIL_INTERRUPTED) {

@@ -15,20 +15,36 @@ typedef struct {
   options parsed;
 } trace_request;
 
-// The parse of the file as it is now, with one more reference. NULL, with `why` filled, if the file
-// cannot be opened as a trace.
-shared_trace *shared_acquire(const trace_request *request, failure *why);
+// The parse of the file or the set as it is now, with one more reference. NULL, with `why` filled,
+// if it cannot be opened. A set takes over the unchanged files of `previous`. That and `interrupt`
+// may be NULL.
+shared_trace *shared_acquire(const trace_request *request, const shared_trace *previous,
+                             interrupter *interrupt, failure *why);
+
+// A parse that shared_acquire() does not find, with one reference; or NULL. `open` gets a zeroed
+// trace, in its region.
+typedef void trace_work(trace *t, void *context);
+shared_trace *shared_open(trace_work *open, void *context, interrupter *interrupt, failure *why);
 
 shared_trace *shared_retain(shared_trace *s);
 
 // Frees the parse with its last reference. NULL is allowed.
 void shared_release(shared_trace *s);
 
-// Whether the file is still the one that was opened, and no work on it has failed.
+// Whether the file is still the one that was opened, and no work on it has failed. Never true of a
+// set, which must be listed again to tell.
 bool shared_is_current(const shared_trace *s);
 
-// Without the lock, only the options, the format, `records_done`, and the input's stamp and bytes
-// read may be used.
+typedef struct {
+  uint64_t bytes, bytes_read;
+  size_t descriptors;
+} parse_weight;
+
+// What it holds. False if another thread is working on it.
+bool shared_weigh(shared_trace *s, parse_weight *weight);
+
+// Without the lock, only the options, the format, `records_done`, `set`, and the input's stamp and
+// bytes read may be used.
 trace *shared_get(shared_trace *s);
 
 // Runs `work` with the trace locked, in its region. `interrupt` may be NULL; it is also asked while

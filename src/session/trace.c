@@ -6,6 +6,7 @@
 #include "import/perf/perf.h"
 #include "profile/preload.h"
 #include "session/importers.h"
+#include "session/merges.h"
 
 static void start_parse(trace *t, const options *o) {
   t->memory = current_region();
@@ -19,10 +20,15 @@ void trace_open(trace *t) {
   const char *why;
   file *f = file_open(t->options.path, &why);
   if (!f) fail(FAIL_IO, "cannot open: %s", why);
-  if (f->stamp.size == 0) fail(FAIL_INPUT, "the file is empty");
-  t->input = source_open(f);
+  trace_open_source(t, source_open(f));
+}
+
+void trace_open_source(trace *t, source *input) {
+  if (source_stamp(input)->size == 0) fail(FAIL_INPUT, "the file is empty");
+  t->input = input;
   t->importer = importer_choose(t->input, t->options.format);
   t->shown_path = intern_string(&t->profile.strings, t->options.path);
+  mount_symbol_folders(&t->options);
   start_parse(t, &t->options);
 }
 
@@ -157,9 +163,12 @@ bool trace_step_symbol_report(trace *t) {
   return true;
 }
 
-bool trace_step_stats(trace *t) { return trace_step_symbol_report(t) || trace_step_timeline(t); }
+bool trace_step_stats(trace *t) {
+  return t->set ? set_step_stats(t) : trace_step_symbol_report(t) || trace_step_timeline(t);
+}
 
 bool trace_stats_are_final(const trace *t) {
+  if (t->set) return t->set->counted == t->set->count;
   return t->profile.symbol_report.complete && (t->timeline_done || !t->importer->step_timeline);
 }
 
@@ -221,13 +230,19 @@ static trace *parse_for(trace *t, const question *q) {
 
 void trace_prepare(trace *t, const question *q) {
   if (q->set.at) sample_set_check(q->set);
+  if (t->set) {
+    merges_prepare(t, q);
+    return;
+  }
   t = parse_for(t, q);
   if (can_hurry(t)) hurry_for_names(t);
   while (trace_step_stacks(t)) continue;
   question_prepare(&t->catalog, q);
 }
 
-const catalog *trace_catalog(trace *t, question *q) { return &parse_for(t, q)->catalog; }
+const catalog *trace_catalog(trace *t, question *q) {
+  return t->set ? merges_catalog(t, q) : &parse_for(t, q)->catalog;
+}
 
 typedef struct {
   trace *one;
@@ -243,15 +258,19 @@ static void visit_file(void *context) {
 
 void trace_each_file(trace *t, const question *q, file_visitor *visit, void *context) {
   failure why;
-  if (!attempt(t->memory, visit_file, &(file_visit){t, q, visit, context}, &why)) fail_again(&why);
+  if (t->set) {
+    set_each_file(t, q, visit, context);
+  } else if (!attempt(t->memory, visit_file, &(file_visit){t, q, visit, context}, &why)) {
+    fail_again(&why);
+  }
 }
 
 // ---- Its files ----
 
-size_t trace_file_count(const trace *t) { return (void)t, 1; }
+size_t trace_file_count(const trace *t) { return t->set ? t->set->count : 1; }
 
 const file_facts *trace_file_facts(trace *t, uint32_t number, knowledge needed) {
-  (void)number;
+  if (t->set) return set_file_facts(t, number, needed);
   file_facts *f = &t->facts;
   if (!f->known) {
     facts_from_name(f, &t->profile.strings, t->options.path, source_stamp(t->input)->size);

@@ -70,6 +70,11 @@ def run(*command, check=True, **options):
     return done
 
 
+def blocks(page, language):
+    """The examples in a page of the manual."""
+    return re.findall(rf"^```{language}\n(.*?)^```$", (db.ROOT / page).read_text(), re.S | re.M)
+
+
 def make_command(*words):
     """Names the build folder as `make test` did: another spelling of it would compile it again."""
     build = os.path.relpath(db.EXTENSION.parent, db.ROOT)

@@ -26,7 +26,7 @@ Specimen = namedtuple("Specimen", "content side options", defaults=[None, {}])
 
 BINARIES = ["demo/demo", "hardware/program", "dwarf/walk-x86_64", "dwarf/walk-aarch64"]
 # What makes or describes the traces of a folder.
-NO_TRACE = {".py", ".sh", ".js", ".c", ".cc", ".java", ".jfc", ".md", ".tsv", ".expected"}
+NO_TRACE = {".py", ".sh", ".js", ".c", ".cc", ".go", ".java", ".jfc", ".md", ".tsv", ".expected"}
 KERNEL_TEXT = 0xFFFFFFFF81000000
 CODE = 0x10000
 PERF_MAP = b"10000 40 JS:*first app.js:1\r\n0x10040 0x20 second\n\n10030 20 over both\n10100 8 cut"
