@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
   uint8_t place;
   uint8_t next;  // The place of the next value inside.
+  bool is_array;
 } level;
 
 struct json_reader {
@@ -45,6 +46,8 @@ struct json_reader {
   uint64_t block_start, next, progress;  // Offsets. `progress` is past a block with a token's end.
   size_t block_size;
   bool in_parser;
+  const char *number_end;  // Of the last number that YAJL gave.
+  bool is_between_items;   // All that has been read ends with a number of an array, and its comma.
 
   uint8_t record_path[2];  // The places of the marked array and what holds it, outermost first.
   size_t record_depth;
@@ -96,7 +99,9 @@ static int on_boolean(void *r, int is_true) {
   return on_value(r, JSON_BOOLEAN, is_true ? "true" : "false", is_true ? 4 : 5);
 }
 
-static int on_number(void *r, const char *digits, size_t size) {
+static int on_number(void *context, const char *digits, size_t size) {
+  json_reader *r = context;
+  r->number_end = digits + size;
   return on_value(r, JSON_NUMBER, digits, size);
 }
 
@@ -110,7 +115,7 @@ static inline int on_opening(json_reader *r, json_type type, const char *bracket
   }
   int go_on = on_value(r, type, bracket, 1);
   uint8_t place = r->inner->next;
-  *++r->inner = (level){place, type == JSON_ARRAY ? r->exits[place].item : 0};
+  *++r->inner = (level){place, type == JSON_ARRAY ? r->exits[place].item : 0, type == JSON_ARRAY};
   return go_on;
 }
 
@@ -192,7 +197,7 @@ static void start_parser(json_reader *r) {
   r->parser = yajl_alloc(&CALLBACKS, &memory, r);
   yajl_config(r->parser, yajl_dont_validate_strings, 1);  // intern() mends them.
   r->inner = r->levels;
-  *r->inner = (level){0, JSON_TOP};
+  *r->inner = (level){.next = JSON_TOP};
   r->capture = NULL;
   r->instead = NULL;
   r->status = JSON_READING;
@@ -265,11 +270,54 @@ static void parse_block(json_reader *r, size_t size) {
   r->block_start = r->next;
   r->has_progress = false;
   r->in_parser = true;
+  r->number_end = NULL;
   bool is_sound = yajl_parse(r->parser, r->block.items, size) == yajl_status_ok;
   r->next = is_sound ? r->next + size : json_offset(r);
   r->in_parser = false;
+  const char *last = (const char *)r->block.items + size - 1;
+  r->is_between_items = is_sound && r->number_end == last && *last == ',' && r->inner->is_array;
   if (r->has_progress) r->progress = r->next;
   if (!is_sound && r->status == JSON_READING) r->status = JSON_MALFORMED;
+}
+
+// ---- Long arrays of numbers ----
+//
+// They are most of a long profile, and need no parser: a further number and its comma leave YAJL
+// as it was. So blocks end after a comma where they can.
+
+static size_t up_to_comma(const byte_vec *block, size_t size) {
+  enum { LONGEST_NUMBER = 32 };
+  if (size <= LONGEST_NUMBER) return size;
+  const uint8_t *comma = memrchr(block->items + size - LONGEST_NUMBER, ',', LONGEST_NUMBER);
+  return comma ? (size_t)(comma + 1 - block->items) : size;
+}
+
+// The block ends with a comma, which stops every loop here.
+static const char *end_of_plain_number(const char *at) {
+  at += *at == '-';
+  if (!is_digit(*at)) return NULL;
+  if (*at++ != '0') {
+    while (is_digit(*at)) at++;
+  }
+  if (*at == '.' && is_digit(at[1])) {
+    for (at++; is_digit(*at);) at++;
+  }
+  return *at == ',' ? at : NULL;
+}
+
+// Returns false if the block does not start with such numbers.
+static bool take_numbers(json_reader *r, size_t size) {
+  const char *first = (const char *)r->block.items, *at = first;
+  if (!r->is_between_items || first[size - 1] != ',') return false;
+  for (uint64_t start = r->next; at < first + size && r->status == JSON_READING;) {
+    const char *digits = at + (*at == ' '), *end = end_of_plain_number(digits);
+    if (!end) break;
+    at = end + 1;
+    r->next = r->progress = start + (uint64_t)(at - first);
+    on_value(r, JSON_NUMBER, digits, (size_t)(end - digits));
+  }
+  r->is_between_items = at == first + size;
+  return at > first;
 }
 
 // ---- Going on after damage ----
@@ -325,7 +373,7 @@ bool json_step(json_reader *r) {
     fail(FAIL_INPUT, "the JSON has a string or number over the limit of %d MiB",
          JSON_MAX_TOKEN_SIZE >> 20);
   }
-  size_t size = min_u64(BLOCK_SIZE - r->next % BLOCK_SIZE, r->block_size);
+  size_t size = r->block_size;
   size += min_u64(unfinished, JSON_MAX_TOKEN_SIZE - unfinished) / BLOCK_SIZE * BLOCK_SIZE;
   r->block_size = min_u64(r->block_size * 2, BLOCK_SIZE);
   extent_read((extent){r->input, r->next, size + LOOKAHEAD}, &r->block);
@@ -335,7 +383,8 @@ bool json_step(json_reader *r) {
   } else if (r->sought) {
     seek_record(r);
   } else {
-    parse_block(r, min_u64(size, r->block.count));
+    size = up_to_comma(&r->block, min_u64(size, r->block.count));
+    if (!take_numbers(r, size)) parse_block(r, size);
   }
   return true;
 }

@@ -40,9 +40,7 @@ static const char *unknown_kind(source *input) {
   reader first = source_peek_some(input, text_start(input), 1, false);
   uint8_t opening = read_u8(&first);
   if (opening != '{' && opening != '[') return ": it is text, but no profile";
-  return source_peek(input, JSON_PROBED_SIZE, 1) ? ": it looks like JSON, but like no profile in "
-                                                   "its first 4 MiB; format= skips this test"
-                                                 : ": it looks like JSON, but like no profile";
+  return mem_printf(": %s", json_why_unknown(input));
 }
 
 static const importer *named(source *input, const char *format) {

@@ -33,8 +33,8 @@ def kept(bench, name, make):
     if not path.exists():
         print(f"  recording {path}", flush=True)
         make(bench.scratch / name)
+        assert (bench.scratch / name).stat().st_size >= LEAST_SIZE
         shutil.move(bench.scratch / name, path)
-    assert path.stat().st_size >= LEAST_SIZE, f"{path} is too small"
     bench.note(f"{name}: {path.stat().st_size / MEGABYTE:.0f} MB")
     return path
 
@@ -56,12 +56,31 @@ def java_recording(bench):
     return kept(bench, "javac.jfr", record)
 
 
+def copy_cpuprofile(source, path, times):
+    """Each copy of the tree is under a function of its own, so there are as many more stacks."""
+    profile = json.loads(source.read_bytes())
+    root, *others = profile["nodes"]
+    span = max(node["id"] for node in others)
+    nodes = [{**root, "children": [root["id"] + span * (i + 1) for i in range(times)]}]
+    samples = []
+    for i in range(times):
+        shift, top = span * (i + 1), {**root, "callFrame": {"functionName": f"copy{i}"}}
+        samples += [node + shift for node in profile["samples"]]
+        for node in [top, *others]:
+            children = [child + shift for child in node.get("children", [])]
+            nodes.append({**node, "id": node["id"] + shift, "children": children})
+    profile |= {"nodes": nodes, "samples": samples, "timeDeltas": profile["timeDeltas"] * times}
+    path.write_text(json.dumps(profile, separators=(",", ":")))
+
+
 def node_profile(bench):
     def record(path):
         typescript = bench.trace("node.data").with_name("node_modules") / "typescript"
         flags = ["--cpu-prof", "--cpu-prof-interval=100", f"--cpu-prof-name={path.name}"]
         program = [RECORDER.with_name("typecheck.js"), typescript, 20]
         bench.output(bench.command("node", "node", *flags, *program))
+        if path.stat().st_size < LEAST_SIZE:
+            copy_cpuprofile(path, path, int(LEAST_SIZE / path.stat().st_size) + 1)
 
     return kept(bench, "typescript.cpuprofile", record)
 
@@ -89,20 +108,38 @@ def case_jfr_methods(bench):
     trace = java_recording(bench)
     view = [jdk() / "jfr", "view", "--width", 400, "hot-methods", trace]
     peer = bench.command("jfr view hot-methods", *view)
-    bench.compare(*bench.measure(bench.query(trace, FUNCTIONS), peer), faster=10)
+    hottest = f"{FUNCTIONS} WHERE event = 'jdk.ExecutionSample' LIMIT 25"
+    whole, same, theirs = bench.measure(
+        bench.query(trace, FUNCTIONS, "profimport, all functions of all events"),
+        bench.query(trace, hottest, "profimport, the same 25 rows"),
+        peer,
+    )
+    bench.compare(whole, theirs, faster=10)
+    bench.note(f"{theirs.seconds / same.seconds:.1f} times as fast for the same rows")
     ours = self_samples(trace, "jdk.ExecutionSample")
     listed = re.findall(r"(?m)^(\S+)\(.*\) +([\d,]+) +[\d.]+%", bench.output(peer))
     # The JDK lists overloads apart.
     assert listed and all(ours[name] >= int(count.replace(",", "")) for name, count in listed)
 
 
-def case_cpuprofile_functions(bench):
-    """A profile of TypeScript's checker, against Node only parsing it"""
-    trace = node_profile(bench)
+def against_parsing(bench, trace):
     parse = "JSON.parse(require('fs').readFileSync(process.argv[1], 'utf8'))"
     peer = bench.command("JSON.parse", "node", "-e", parse, trace)
     bench.compare(*bench.measure(bench.query(trace, FUNCTIONS), peer), faster=2)
     assert self_samples(trace).total() == len(json.loads(trace.read_bytes())["samples"])
+
+
+def case_cpuprofile_functions(bench):
+    """A profile of TypeScript's checker, which is mostly nodes, against Node only parsing it"""
+    against_parsing(bench, node_profile(bench))
+
+
+def case_cpuprofile_long(bench):
+    """The same tree with 40 times the samples, as in a long recording"""
+    profile, trace = json.loads(node_profile(bench).read_bytes()), bench.scratch / "long.cpuprofile"
+    profile |= {key: profile[key] * 40 for key in ("samples", "timeDeltas")}
+    trace.write_text(json.dumps(profile, separators=(",", ":")))
+    against_parsing(bench, trace)
 
 
 def case_perf_script_functions(bench):
@@ -128,20 +165,7 @@ def repeated(source):
 
 
 def write_cpuprofile(bench, path, times):
-    """Each copy of the tree is under a function of its own, so there are as many more stacks."""
-    profile = json.loads(node_profile(bench).read_bytes())
-    root, *others = profile["nodes"]
-    span = max(node["id"] for node in others)
-    nodes = [{**root, "children": [root["id"] + span * (i + 1) for i in range(times)]}]
-    samples = []
-    for i in range(times):
-        shift, top = span * (i + 1), {**root, "callFrame": {"functionName": f"copy{i}"}}
-        samples += [node + shift for node in profile["samples"]]
-        for node in [top, *others]:
-            children = [child + shift for child in node.get("children", [])]
-            nodes.append({**node, "id": node["id"] + shift, "children": children})
-    profile |= {"nodes": nodes, "samples": samples, "timeDeltas": profile["timeDeltas"] * times}
-    path.write_text(json.dumps(profile, separators=(",", ":")))
+    copy_cpuprofile(node_profile(bench), path, times)
 
 
 def stacks(count):
@@ -172,7 +196,10 @@ def write_firefox(bench, path, times):
     }
     prefixes = [None, *(i // 3 for i in range(count - 1))]
     threads = [
-        {**thread, "stackTable": {"prefix": prefixes, "frame": [(i + t) % 4000 for i in range(count)]}}
+        {
+            **thread,
+            "stackTable": {"prefix": prefixes, "frame": [(i + t) % 4000 for i in range(count)]},
+        }
         for t in range(6 * times)
     ]
     path.write_text(json.dumps({"threads": threads}))

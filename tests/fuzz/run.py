@@ -77,7 +77,7 @@ def fuzz(target, scratch, given):
     used = cpu_seconds() - start
     inputs = (["0"] + re.findall(r"number_of_executed_units: (\d+)", done.stderr))[-1]
     if done.returncode:
-        print(re.sub(r"(?m)^(#\d+\t|INFO:|stat::).*\n", "", done.stderr))
+        print(re.sub(r"(?m)^(#\d+\t|INFO:|stat::|\tNEW_FUNC).*\n", "", done.stderr))
     edges = (["0"] + re.findall(r" cov: (\d+)", done.stderr))[-1]
     verdict = "FAILED" if done.returncode else "ok"
     print(f"{target:<12}{inputs:>9} inputs{used:6.0f} s CPU{edges:>7} edges  {verdict}", flush=True)

@@ -60,6 +60,9 @@ def seeds(target, folder):
         if name.split("-")[0] == target:
             yield specimen.content + (SIDE_FILE_MARK + specimen.side[1] if specimen.side else b"")
     yield from findings(target)
+    if target == "v8":  # Arrays that span blocks are read in another way.
+        numbers = b"1,1, 1,1.0,-0," * 50 + b"1"
+        yield b'{"timeDeltas":[%s],"samples":[%s],"nodes":[{"id":1}]}' % (numbers, numbers)
     if target == "options":
         yield from OPTIONS
     if target == "sample_set":

@@ -123,6 +123,18 @@ def test_fields_are_found_by_name_in_any_order(open_trace):
     )
 
 
+def test_stacks_with_keys_of_every_length(open_trace):
+    for bits in range(0, 64, 7):
+        chunk, frames = Chunk(first_key=2**bits), [MAIN, ("a", "b", 300, "Inlined")] * 9 + [MAIN]
+        for depth in (19, 3, 19):
+            chunk.sample(chunk.stack(*frames[:depth]))
+        expected = {
+            ";".join(["app.Main.main", "a.b"] * n + ["app.Main.main"]): c
+            for n, c in [(9, 2), (1, 1)]
+        }
+        assert weights(open_trace(chunk)) == expected, bits
+
+
 def test_virtual_threads_and_reused_ids_are_threads_of_their_own(open_trace):
     chunk = Chunk()
     for given in [("main", 7, 1), ("DestroyJavaVM", 7, 2), ("", 0, 30), ("", 0, 31)]:

@@ -1,6 +1,7 @@
 """What holds for every format that is JSON."""
 
 import json
+import random
 import sqlite3
 
 import pytest
@@ -58,6 +59,26 @@ def test_keys_in_any_order(open_trace, name, order):
 def test_names_are_valid_text(open_trace, written, read):
     content = (PROFILE % (written, "")).encode(errors="surrogateescape")
     assert names(open_trace(content)) == [read]
+
+
+def with_timestamps(items):
+    head = '{"nodes":[{"id":1,"callFrame":{}}],"samples":[%s],"timestamps":['
+    return (head % ",".join("1" * len(items)) + ",".join(items) + "]}").encode()
+
+
+def test_long_arrays_of_numbers_in_every_spelling(open_trace):
+    dice = random.Random(1)
+    spellings = ["%d", " %d", "-%d", "%d.25"] * 5000 + ["%de1", '"%d"', "\n %d ", "-0.%d"]
+    items = [dice.choice(spellings) % dice.randrange(1000) for _ in range(100_000)]
+    expected = sorted(round(float(json.loads(item)) * 1000) for item in items)
+    assert open_trace(with_timestamps(items)).column("SELECT ts FROM stack_sample") == expected
+
+
+@pytest.mark.parametrize("wrong", ["", "07", "-", "1.", ".5", "+1", "1 2", "NaN"])
+def test_a_long_array_ends_at_what_is_no_number(open_trace, wrong):
+    db = open_trace(with_timestamps(["5"] * 3000 + [wrong] + ["6"] * 3000))
+    assert db.column("SELECT ts FROM stack_sample")[-3000:] == [5000] * 3000
+    assert db.problems()["json_malformed"] == 1
 
 
 def test_what_follows_the_document_is_reported(open_trace):

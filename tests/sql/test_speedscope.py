@@ -82,6 +82,11 @@ def test_a_cut_before_the_frames_is_refused(open_trace):
         weights(open_trace(b'{"profiles":[{"samples":[[0]],"weights":[1]}],"shared":{"fra'))
 
 
+def test_damage_before_any_sample_is_refused(open_trace):
+    with pytest.raises(sqlite3.OperationalError, match="not valid JSON at byte.*lacks its samples"):
+        weights(open_trace(MIXED.read_bytes().replace(b"0.04", b"NaN")))
+
+
 def test_limits(open_profiles):
     deep = {"unit": "none", "samples": [[0] * 70000], "weights": [1]}
     for profile in (deep, evented(*[("O", 0, 0)] * 70000)):

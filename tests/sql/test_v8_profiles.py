@@ -168,8 +168,8 @@ def test_samples_that_name_stack_frames(open_json, as_events):
 
 
 def test_samples_with_an_event_a_weight_or_no_frame(open_json):
-    samples = [{"name": "cycles", "ts": 1, "weight": 70, "sf": key} for key in ("a", "gone", None)]
-    db = open_json({"stackFrames": {"a": {"name": "f(int)"}}, "samples": samples})
+    samples = [{"name": "cycles", "ts": 1, "weight": 70, "sf": key} for key in (4.0, "gone", None)]
+    db = open_json({"stackFrames": {"4": {"name": "f(int)"}}, "samples": samples})
     assert set(db.rows("SELECT event, stack, weight FROM profile_folded")) == {
         ("cycles", "f(int)", 70),
         ("cycles", "[unknown]", 70),

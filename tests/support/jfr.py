@@ -197,7 +197,9 @@ def varied(**options):
 
 
 def unix_ns(printed):
-    whole, fraction, zone = re.fullmatch(r"([^.]*?)\.?(\d*)(Z|[+-]\d\d:\d\d)", printed).groups()
+    whole, fraction, zone = re.fullmatch(r"([^.]*?)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)", printed).groups(
+        ""
+    )
     seconds = datetime.fromisoformat(whole + zone.replace("Z", "+00:00")).timestamp()
     return int(seconds) * 10**9 + int(fraction.ljust(9, "0"))
 
@@ -241,7 +243,10 @@ def assert_agrees(db, printed):
             assert name == (thread.get("javaName") or thread.get("osName")), kind
             assert db.rows(lines, callsite) == printed_frames(event), kind
             for key, value in json.loads(fields).items():
-                if isinstance(event[key], str) and isinstance(value, int):
-                    continue  # A time, which the JDK spells out.
-                if not isinstance(event[key], (dict, list, float)):
+                if isinstance(event[key], str) and not isinstance(value, str):
+                    # A time, which the JDK spells out. The extremes mean unknown and forever.
+                    if value is not None and 0 <= value < 2**63 - 1:
+                        parse = duration_ns if event[key].startswith("PT") else unix_ns
+                        assert abs(value - parse(event[key])) <= 1, (kind, key)
+                elif not isinstance(event[key], (dict, list, float)):
                     assert value == event[key], (kind, key)

@@ -1,7 +1,27 @@
 #include "import/jfr/encoding.h"
 
+#include <endian.h>
+
 enum { AS_NULL, AS_EMPTY, AS_KEY, AS_UTF8, AS_UTF16, AS_LATIN1 };
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_BITS = 10 };
+
+// Counts the bytes that end a number, eight at a time.
+void jfr_skip_numbers(reader *r, uint64_t count) {
+  const uint64_t low_bits = 0x0101010101010101;
+  while (count > sizeof(uint64_t) && r->left >= sizeof(uint64_t)) {
+    uint64_t word;
+    memcpy(&word, r->at, sizeof word);
+    uint64_t ends = ~le64toh(word) >> 7 & low_bits;
+    if (ends) {
+      read_bytes(r, sizeof word - (size_t)__builtin_clzll(ends) / 8);
+      count -= ends * low_bits >> 56;
+    } else {
+      jfr_number(r);
+      count--;
+    }
+  }
+  for (; count && !r->overrun; count--) jfr_number(r);
+}
 
 static bool is_surrogate(uint32_t unit, uint32_t first) {
   return unit >> SURROGATE_BITS == first >> SURROGATE_BITS;

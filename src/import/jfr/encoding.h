@@ -25,6 +25,8 @@ static inline uint64_t jfr_number(reader *r) {
 
 static inline void jfr_malformed(reader *r) { read_bytes(r, UINT64_MAX); }
 
+void jfr_skip_numbers(reader *r, uint64_t count);
+
 // The number of items that follow, of which each takes a byte or more.
 static inline size_t jfr_count(reader *r) {
   uint64_t count = jfr_number(r);

@@ -147,6 +147,7 @@ static void take_event(jfr_reader *r, const jfr_event *e) {
 static void end_chunk(jfr_reader *r) {
   jfr_chunk *c = &r->chunk;
   jvm_end_chunk(&r->jvm, false);
+  stack_maker_free(&r->stacks);
   chunk_free(c);
   *c = (jfr_chunk){c->input, c->strings, .start = c->end};
   r->next_event = 0;
@@ -202,7 +203,6 @@ static bool step(void *state) {
 
 static void close_recording(void *state) {
   jfr_reader *r = state;
-  stack_maker_free(&r->stacks);
   vec_free(&r->kinds);
 }
 

@@ -158,6 +158,10 @@ static void give_event_roles(jfr_type *type) {
   type->is_sample = type->by_role[ROLE_STACK] && (is_of_execution || (weight && weight->is_bytes));
 }
 
+static bool is_one_number(const jfr_field *f) {
+  return !f->is_array && (f->is_key || (field_is_integer(f) && f->type->kind >= KIND_CHAR));
+}
+
 static void link_types(jfr_schema *s) {
   for (size_t i = 0; i < s->fields.count; i++) {
     s->fields.items[i].type = schema_type(s, s->fields.items[i].type_id);
@@ -166,6 +170,9 @@ static void link_types(jfr_schema *s) {
     jfr_type *type = &s->types.items[i];
     if (type->kind <= KIND_STRING) type->field_count = 0;
     if (type->field_count) type->fields = &s->fields.items[type->first_field];
+    type->is_numbers = type->field_count > 0;
+    for (size_t j = 0; j < type->field_count; j++)
+      type->is_numbers &= is_one_number(&type->fields[j]);
     type->is_wrapper &= type->field_count == 1 && type->kind == KIND_OTHER;
     if (type->kind == KIND_STRING) s->string_type = type;
     if (type->kind == KIND_OTHER) give_event_roles(type);
@@ -204,13 +211,16 @@ void schema_free(jfr_schema *s) {
 
 // ---- Values ----
 
-int64_t jfr_integer(reader *r, const jfr_field *f) {
+static inline int64_t with_sign(uint64_t bits, const jfr_field *f) {
   jfr_kind kind = f->type->kind;
-  uint64_t bits = kind <= KIND_BYTE ? read_u8(r) : jfr_number(r);
   if (kind == KIND_LONG) return (int64_t)bits;
   uint64_t sign = 1ULL << (kind <= KIND_BYTE ? 7 : kind == KIND_INT ? 31 : 15);
   bits &= 2 * sign - 1;
   return (int64_t)(f->is_unsigned || kind == KIND_CHAR ? bits : (bits ^ sign) - sign);
+}
+
+int64_t jfr_integer(reader *r, const jfr_field *f) {
+  return with_sign(f->type->kind <= KIND_BYTE ? read_u8(r) : jfr_number(r), f);
 }
 
 static void skip_nested_field(reader *r, const jfr_field *f, int depth);
@@ -230,25 +240,18 @@ static void skip_nested(reader *r, const jfr_type *type, int depth) {
     jfr_string(r, NULL, &key);
   } else {
     for (size_t i = 0; i < type->field_count && !r->overrun; i++) {
-      const jfr_field *f = &type->fields[i];
-      jfr_kind kind = f->type ? f->type->kind : KIND_OTHER;
-      if (!f->is_array && (f->is_key || (kind >= KIND_CHAR && kind <= KIND_LONG))) {
-        jfr_number(r);  // Most of a file is such fields of frames.
-      } else {
-        skip_nested_field(r, f, depth + 1);
-      }
+      skip_nested_field(r, &type->fields[i], depth + 1);
     }
   }
 }
 
 static void skip_nested_field(reader *r, const jfr_field *f, int depth) {
-  for (size_t left = f->is_array ? jfr_count(r) : 1; left && !r->overrun; left--) {
-    if (f->is_key) {
-      jfr_number(r);
-    } else {
-      skip_nested(r, f->type, depth);
-    }
+  size_t count = f->is_array ? jfr_count(r) : 1;
+  if (f->is_key || (f->type && f->type->is_numbers)) {
+    jfr_skip_numbers(r, (uint64_t)count * (f->is_key ? 1 : f->type->field_count));
+    return;
   }
+  for (; count && !r->overrun; count--) skip_nested(r, f->type, depth);
 }
 
 void skip_value(reader *r, const jfr_type *type) { skip_nested(r, type, 0); }
@@ -258,8 +261,9 @@ void read_roles(reader *r, const jfr_type *type, uint64_t values[ROLE_COUNT]) {
   memset(values, 0, ROLE_COUNT * sizeof *values);
   for (size_t i = 0; i < type->field_count && !r->overrun; i++) {
     const jfr_field *f = &type->fields[i];
-    if (f->is_key && !f->is_array) {
-      values[f->role] = jfr_number(r);
+    if (type->is_numbers || is_one_number(f)) {
+      uint64_t bits = jfr_number(r);
+      if (f->role) values[f->role] = f->is_key ? bits : (uint64_t)with_sign(bits, f);
     } else if (field_is_integer(f)) {
       values[f->role] = (uint64_t)jfr_integer(r, f);
     } else {

@@ -59,6 +59,7 @@ typedef struct jfr_type {
   uint64_t id;
   jfr_kind kind;
   bool is_wrapper;  // It stands for its only field.
+  bool is_numbers;  // Each of its fields is one number, as in the frames that fill most of a file.
   jfr_field *fields;
   size_t first_field, field_count;
   const jfr_field *by_role[ROLE_COUNT];

@@ -6,16 +6,22 @@
 #include "builder/stack_series.h"
 #include "import/jfr/chunk.h"
 
+enum { KNOWN_FRAME_TYPES = 8 };
+
 typedef struct {
-  source_line line;
-  uint32_t mapping;
-  bool inlined;
-} java_frame;
+  uint64_t key;
+  bool is_known, is_inlined;
+} frame_type;
 
 // Set `builder` in a zeroed one.
 typedef struct {
   builder *builder;
-  VEC(java_frame) frames;  // Innermost first.
+  VEC(struct frame_run) runs;  // Innermost first.
+  // A chunk's stacks repeat few runs many times, so the frames of recent ones are kept by a hash,
+  // with their bytes.
+  struct known_run *known;
+  size_t known_count;  // A power of two.
+  frame_type types[KNOWN_FRAME_TYPES];
   source_lines chain;
   listed_stack stack;
 } stack_maker;
@@ -25,6 +31,7 @@ typedef struct {
 uint32_t jfr_callsite(stack_maker *m, jfr_chunk *c, const jfr_type *type, uint64_t key,
                       uint64_t offset);
 
+// Call it after each chunk.
 void stack_maker_free(stack_maker *m);
 
 #endif

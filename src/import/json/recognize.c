@@ -1,6 +1,10 @@
 #include "import/json/recognize.h"
 
+#include <inttypes.h>
+
 #include "io/json.h"
+
+enum { PREFIX_SIZE = 4 << 20 };
 
 enum {
   TOP = JSON_TOP,
@@ -87,6 +91,8 @@ typedef struct {
   json_reader *reader;
   json_format format;
   bool is_undecided;  // The prefix is sound JSON that says nothing, and more follows.
+  json_status status;
+  uint64_t end;
 } search;
 
 static void take(void *context, unsigned place, const json_value *value) {
@@ -104,8 +110,10 @@ static void read_prefix(void *context) {
   static const json_grammar GRAMMAR = {RULES, COUNT_OF(RULES), take, NULL};
   search *s = context;
   s->reader = json_open(s->input, &GRAMMAR, s);
-  while (json_offset(s->reader) < JSON_PROBED_SIZE && json_step(s->reader)) continue;
-  s->is_undecided = json_state(s->reader) == JSON_READING;
+  while (json_offset(s->reader) < PREFIX_SIZE && json_step(s->reader)) continue;
+  s->status = json_state(s->reader);
+  s->end = json_offset(s->reader);
+  s->is_undecided = s->status == JSON_READING;
 }
 
 static search recognize(source *input) {
@@ -123,4 +131,15 @@ probe_score json_probe(source *input, json_format wanted) {
 void json_check_format(source *input, json_format wanted, const char *what) {
   search s = recognize(input);
   if (s.format != wanted && !s.is_undecided) fail(FAIL_INPUT, "not %s", what);
+}
+
+const char *json_why_unknown(source *input) {
+  search s = recognize(input);
+  if (s.status == JSON_CUT) return "it looks like JSON, but is cut short";
+  if (s.status == JSON_MALFORMED) {
+    return mem_printf("it looks like JSON, but is not valid at byte %" PRIu64, s.end);
+  }
+  return s.is_undecided ? "it looks like JSON, but like no profile in its first 4 MiB; "
+                          "format= skips this test"
+                        : "it looks like JSON, but like no profile";
 }

@@ -5,8 +5,6 @@
 
 #include "import/importer.h"
 
-enum { JSON_PROBED_SIZE = 4 << 20 };
-
 typedef enum {
   FORMAT_NONE,
   FORMAT_V8,
@@ -20,5 +18,8 @@ probe_score json_probe(source *input, json_format wanted);
 // For an importer's `open`: fails with FAIL_INPUT if the file is known not to be `what`, such as "a
 // V8 profile".
 void json_check_format(source *input, json_format wanted, const char *what);
+
+// Why no probe takes a file that starts as JSON does.
+const char *json_why_unknown(source *input);
 
 #endif

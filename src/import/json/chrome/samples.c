@@ -14,7 +14,11 @@ static uint32_t frame_with_key(listed_samples *s, span key) {
 
 // A key is a string, but may be given as a number.
 static uint32_t frame_named_by(listed_samples *s, const json_value *v) {
-  return v->type == JSON_STRING || v->type == JSON_NUMBER ? frame_with_key(s, v->text) : NO_ID;
+  if (v->type == JSON_STRING) return frame_with_key(s, v->text);
+  int64_t number = json_integer(v);
+  if (number == NO_VALUE) return NO_ID;
+  return frame_with_key(s,
+                        pooled_span(intern_printf(s->builder->strings, "%lld", (long long)number)));
 }
 
 void listed_samples_take(listed_samples *s, json_reader *json, unsigned place,

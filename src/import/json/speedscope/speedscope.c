@@ -364,6 +364,9 @@ static bool step(void *state) {
   if (!r->is_read) end_reading(r);
   progress *at = &r->at;
   if (at->profile == r->profiles.count) {
+    if (json_state(r->json) != JSON_ENDED && !r->builder->profile->samples.all.count) {
+      json_fail_lacking(r->json, "the speedscope file", "samples");
+    }
     samples_list_by_time(r->builder);
     return false;
   }

@@ -2,9 +2,10 @@
 
 #include "builder/samples.h"
 
-// The callsite that a node's last sample had, and the line that it was for.
+// All that most samples need of their node, apart from it so that it stays in the cache.
 typedef struct v8_leaf {
-  uint32_t callsite_plus_one, line;
+  uint32_t callsite_plus_one, line;   // Of its last sample. The line is as the file gives it.
+  uint32_t dealt_line, samples_left;  // So many more samples get that line.
 } v8_leaf;
 
 // ---- Nodes ----
@@ -68,29 +69,33 @@ static uint32_t frame_of(void *context, uint32_t index) {
 
 // A file says how many of a node's samples were on each line, but not which: they are dealt out in
 // turn. Returns 0 when none are left.
-static uint32_t deal_line(v8_profile *p, v8_node *node) {
-  for (; node->tick < node->ticks_end; node->tick++) {
-    v8_ticks *ticks = &p->ticks.items[node->tick];
-    if (ticks->count) return ticks->count--, ticks->line;
+static uint32_t deal_line(v8_rows_maker *m, uint32_t index) {
+  v8_leaf *leaf = &m->leaves[index];
+  while (!leaf->samples_left) {
+    v8_node *node = &m->profile->nodes.items[index];
+    v8_ticks next = {0, UINT32_MAX};
+    if (node->tick < node->ticks_end) next = m->profile->ticks.items[node->tick++];
+    leaf->dealt_line = next.line, leaf->samples_left = next.count;
   }
-  return 0;
+  leaf->samples_left--;
+  return leaf->dealt_line;
 }
 
-// `line` is 0 for that of the function itself.
-static uint32_t leaf_callsite(v8_rows_maker *m, uint32_t index, uint32_t line) {
+// `given_line` is 0 for that of the function itself.
+static uint32_t leaf_callsite(v8_rows_maker *m, uint32_t index, uint32_t given_line) {
   if (index == MISSING_NODE) return stack_tree_callsite(&m->tree, index);
+  v8_leaf *last = &m->leaves[index];
+  if (last->callsite_plus_one && last->line == given_line) return last->callsite_plus_one - 1;
+
   v8_node *node = &m->profile->nodes.items[index];
   // The line of a sample in a built-in function is its caller's.
-  if (!line || !node->url) line = (uint32_t)node->line;
-  v8_leaf *last = &m->leaves[index];
-  if (last->callsite_plus_one && last->line == line) return last->callsite_plus_one - 1;
-
+  uint32_t line = given_line && node->url ? given_line : (uint32_t)node->line;
   builder *b = m->builder;
   uint32_t parent = parent_of(m, index);
   uint32_t caller = parent == NO_ID ? NO_ID : stack_tree_callsite(&m->tree, parent);
   uint32_t made = stacks_callsite(&b->stacks, caller, frame_on_line(m, node, line));
   if (made != caller) {
-    *last = (v8_leaf){made + 1, line};
+    last->callsite_plus_one = made + 1, last->line = given_line;
   } else if (!stack_tree_was_cut(&m->tree, parent)) {
     stats_count(b->stats, STAT_stack_too_deep, NO_OFFSET);
   }
@@ -141,7 +146,7 @@ static void add_sample(v8_rows_maker *m, size_t rank) {
   uint32_t node = node_of(m, p->samples.items[index]);
   uint32_t line = index < p->lines.count ? p->lines.items[index]
                   : node == MISSING_NODE ? 0
-                                         : deal_line(p, &p->nodes.items[node]);
+                                         : deal_line(m, node);
   sample added = {time_at(m, rank), time_minus(time_at(m, rank + 1), time_at(m, rank)),
                   m->utid,          leaf_callsite(m, node, line),
                   m->kind,          .cpu = NO_CPU};
