@@ -220,6 +220,18 @@ def test_callstacks(open_trace):
     assert db.stacks(table="slice") == [["work", "main"], [], ["leaf", "root"]]
 
 
+def test_a_callstack_is_found_wherever_it_lies_in_its_event(open_trace):
+    stacks = [p.TrackEvent(callstack_iid=1), p.TrackEvent(callstack=field(1, p.Line(name="f")))]
+    events = [
+        p.packet(timestamp=1, track_event=before + stack + after + p.TrackEvent(type=p.INSTANT))
+        for stack in stacks
+        for size in range(20)
+        for name in [p.TrackEvent(name="n" * size or None)]
+        for before, after in [(name, b""), (b"", name)]
+    ]
+    assert open_trace(p.start("f") + b"".join(events)).leaves(table="slice") == ["f"] * len(events)
+
+
 def test_slices_are_the_stacks_of_a_trace_without_samples(open_trace):
     events = THREAD + p.span(0, 100, "frame") + p.span(10, 40, "layout") + p.span(50, 60, "layout")
     folded = "SELECT event, stack, weight FROM profile_folded ORDER BY stack"

@@ -44,6 +44,16 @@ def test_switches_and_wakings_of_two_cpus(open_trace):
     assert db.problems() == {}
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_waking_in_the_nanosecond_of_the_switch_follows_it(open_trace, step):
+    bundles = [
+        p.ftrace(p.switch(1, 0, 0, 7), p.switch(5, 7, 1, 0)),
+        p.ftrace(waking(5, 8, 7), cpu=1),
+    ]
+    db = open_trace(b"".join(bundles[::step]))
+    assert db.rows(STATES, 7) == [(1, 4, "Running", None), (5, 0, "S", None), (5, -1, "R", 8)]
+
+
 def test_compact_scheduling(open_trace):
     switches = [(10, RUNNABLE, 7), (20, SLEEPING, 8), (50, PREEMPTED, 7)]
     db = open_trace(p.ftrace(compact=p.compact(switches, [(40, 7)])))

@@ -16,6 +16,7 @@ typedef struct {
 // A thread's open rows, or NO_ID.
 typedef struct {
   uint32_t sched, state;
+  uint32_t early_waking;  // The latest event that woke it while it could run anyway.
 } open_rows;
 
 typedef struct sched_queue {
@@ -92,6 +93,26 @@ static void enter_state(timeline_rows *rows, open_rows *open, thread_state_row e
   open->state = entered.state ? vec_last_id(&rows->thread_states) : NO_ID;
 }
 
+static uint32_t waker_of(const builder *b, const sched_queue *q, const thread_switch *s) {
+  if (s->cpu == NO_ID) return s->prev_utid;
+  uint32_t latest = map_get(&q->cpus, s->cpu, 0);
+  return latest == NO_ID ? map_get(&q->first_threads, s->cpu, 0)
+                         : b->profile->timeline.sched.items[latest].utid;
+}
+
+// The kernel also wakes threads that have not yet gone to sleep.
+static void follow_waking(builder *b, sched_queue *q, uint32_t event) {
+  timeline_rows *rows = &b->profile->timeline;
+  const thread_switch *s = &q->events.items[event].change;
+  open_rows *open = open_rows_of(b, q, s->next_utid);
+  if (!open) return;
+  bool can_run = open->state != NO_ID && *rows->thread_states.items[open->state].state == 'R';
+  open->early_waking = can_run ? event : NO_ID;
+  if (can_run) return;
+  enter_state(rows, open,
+              (thread_state_row){s->ts, UNFINISHED, "R", s->next_utid, NO_ID, waker_of(b, q, s)});
+}
+
 // `row` is the thread's open sched row, or NO_ID.
 static void leave(builder *b, sched_queue *q, uint32_t utid, uint32_t row, int64_t ts,
                   const char *state) {
@@ -105,6 +126,9 @@ static void leave(builder *b, sched_queue *q, uint32_t utid, uint32_t row, int64
   if (!open || open->sched != row) return;  // It has since been seen on another CPU.
   open->sched = NO_ID;
   enter_state(rows, open, (thread_state_row){ts, UNFINISHED, state, utid, NO_ID, NO_ID});
+  // On a coarse clock, another CPU's waking may tie with the switch that it follows.
+  uint32_t waking = open->early_waking;
+  if (waking != NO_ID && q->events.items[waking].change.ts == ts) follow_waking(b, q, waking);
 }
 
 static void follow_switch(builder *b, sched_queue *q, thread_switch *s, bool is_compact) {
@@ -145,30 +169,14 @@ static void follow_switch(builder *b, sched_queue *q, thread_switch *s, bool is_
               (thread_state_row){s->ts, UNFINISHED, RUNNING, s->next_utid, s->cpu, NO_ID});
 }
 
-static uint32_t waker_of(const builder *b, const sched_queue *q, const thread_switch *s) {
-  if (s->cpu == NO_ID) return s->prev_utid;
-  uint32_t latest = map_get(&q->cpus, s->cpu, 0);
-  return latest == NO_ID ? map_get(&q->first_threads, s->cpu, 0)
-                         : b->profile->timeline.sched.items[latest].utid;
-}
-
-// The kernel also wakes threads that have not yet gone to sleep.
-static void follow_waking(builder *b, sched_queue *q, const thread_switch *s) {
-  timeline_rows *rows = &b->profile->timeline;
-  open_rows *open = open_rows_of(b, q, s->next_utid);
-  if (!open) return;
-  if (open->state != NO_ID && *rows->thread_states.items[open->state].state == 'R') return;
-  enter_state(rows, open,
-              (thread_state_row){s->ts, UNFINISHED, "R", s->next_utid, NO_ID, waker_of(b, q, s)});
-}
-
 void sched_finish(builder *b) {
   sched_queue *q = queue_of(b)->sched;
   vec_fill_to(&q->threads, b->profile->tasks.threads.count, 0xff);
   while (time_order_has_next(&q->by_time)) {
-    sched_event *event = &q->events.items[time_order_take(&q->by_time)];
+    uint32_t index = time_order_take(&q->by_time);
+    sched_event *event = &q->events.items[index];
     if (event->kind == WAKING) {
-      follow_waking(b, q, &event->change);
+      follow_waking(b, q, index);
     } else {
       follow_switch(b, q, &event->change, event->kind == COMPACT_SWITCH);
     }

@@ -29,12 +29,19 @@ typedef struct {
   recent_frame frames[2];
 } recent_pair;
 
-enum { MIN_RECENT_PAIRS = 64, MAX_RECENT_PAIRS = 1 << 16 };
+// The same for whole stacks: one miss, where the tree of callsites costs one at each fork.
+typedef struct {
+  uint64_t hash;  // Of its frames.
+  uint32_t depth, callsite;
+} recent_stack;
+
+enum { MIN_RECENT_PAIRS = 64, MAX_RECENT_PAIRS = 1 << 16, MAX_RECENT_STACKS = 1 << 17 };
 
 typedef struct callstacks {
   stacks rows;
   stack_tracker draft;
   VEC(recent_pair) recent_frames;
+  VEC(recent_stack) recent_stacks;
   u64_vec frame_ids;
   listed_stack stack;
   text path;
@@ -175,7 +182,7 @@ static uint32_t add_frame(callstacks *s, uint32_t mapping_id, uint64_t rel_pc, s
 
 static recent_frame *recent_place(callstacks *s, uint64_t hash) {
   size_t count = s->recent_frames.count;
-  if (count <= s->rows.frames.count && count < MAX_RECENT_PAIRS) {
+  if (count <= 2 * s->rows.frames.count && count < MAX_RECENT_PAIRS) {
     vec_fill_to(&s->recent_frames, max_u64(2 * count, MIN_RECENT_PAIRS), 0);
   }
   return s->recent_frames.items[hash & (s->recent_frames.count - 1)].frames;
@@ -271,11 +278,28 @@ static bool resolve_frames(const resolver *r, const u64_vec *ids, u64_vec *frame
   return true;
 }
 
+static recent_stack *recent_stack_place(callstacks *s, uint64_t hash) {
+  size_t count = s->recent_stacks.count;
+  if (count <= s->rows.callsites.count && count < MAX_RECENT_STACKS) {
+    vec_fill_to(&s->recent_stacks, max_u64(2 * count, 1), 0);
+  }
+  return &s->recent_stacks.items[hash & (s->recent_stacks.count - 1)];
+}
+
 static uint32_t finish_stack(const resolver *r) {
-  size_t depth = r->state->stack.frames.count;
-  if (depth == 0) packet_count(r->packet, STAT_stackprofile_empty_callstack);
+  callstacks *s = r->state;
+  size_t depth = s->stack.frames.count;
+  if (depth == 0) {
+    packet_count(r->packet, STAT_stackprofile_empty_callstack);
+    return NO_ID;
+  }
   if (depth > MAX_STACK_DEPTH) packet_count(r->packet, STAT_stack_too_deep);
-  return listed_callsite(&r->state->stack, &r->state->draft);
+  uint64_t hash = hash_bytes(s->stack.frames.items, depth * sizeof *s->stack.frames.items);
+  recent_stack *recent = recent_stack_place(s, hash);
+  if (recent->hash != hash || recent->depth != depth) {
+    *recent = (recent_stack){hash, (uint32_t)depth, listed_callsite(&s->stack, &s->draft)};
+  }
+  return recent->callsite;
 }
 
 static uint32_t make_callsite(const resolver *r, const stored_message *entry) {
@@ -332,6 +356,7 @@ void callstacks_finish_draft(perfetto_state *state, bool has_jit_code) {
   callstacks *s = state_of(state);
   vec_free(&s->demangled);
   vec_free(&s->recent_frames);
+  vec_free(&s->recent_stacks);
   vec_free(&s->frame_ids);
   listed_stack_free(&s->stack);
   s->copying = has_jit_code;

@@ -12,7 +12,7 @@ static uint32_t owner_of(clock_scope scope, uint32_t id) {
   return is_scoped(id) ? scope.sequence : scope.machine;
 }
 
-static uint32_t find_clock(clocks *c, clock_scope scope, uint32_t id) {
+static inline uint32_t find_clock(clocks *c, clock_scope scope, uint32_t id) {
   uint32_t owner = owner_of(scope, id);
   if (c->recent.valid && c->recent.id == id && c->recent.owner == owner) return c->recent.index;
   uint32_t *slot = map_slot(&c->by_id, id, owner);

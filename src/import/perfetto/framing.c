@@ -49,8 +49,17 @@ bool split_packet(const uint8_t *bytes, size_t size, packet_parts *parts) {
   bool has_timestamp = false;
   reader packet = reader_of(bytes, size, false);
   wire_field f;
-  for (int count = 0; wire_next(&packet, &f); count++) {
-    if (count == MAX_FIELDS || !fits_packet(&f, parts->payload_field)) return false;
+  for (int count = 0; packet.left; count++) {
+    if (count == MAX_FIELDS) return false;
+    // Most fields are numbers with a tag of one byte, which need none of the checks below.
+    uint8_t tag = packet.at[0];
+    if ((tag & 0x87) == WIRE_VARINT && ROLE_OF[tag >> 3] != NOT_A_NUMBER) {
+      read_u8(&packet);
+      numbers[ROLE_OF[tag >> 3]] = read_varint(&packet);
+      has_timestamp |= tag >> 3 == PACKET_TIMESTAMP;
+      continue;
+    }
+    if (!wire_next(&packet, &f) || !fits_packet(&f, parts->payload_field)) return false;
     if (f.number > PACKET_LAST_KNOWN) continue;
     if (f.type == WIRE_BYTES) take_message(parts, &f);
     numbers[ROLE_OF[f.number]] = f.value;

@@ -43,11 +43,12 @@ bool walk_step(packet_walk *walk, const payload_readers readers) {
       walk->stage = ENTERING;
     }
     had_work = parts->snapshot.at || parts->defaults.at || parts->interned.at;
-    if (walk->stage == ENTERED || sequences_enter(&walk->sequences, p, parts)) {
-      if (walk->stage != ENTERED) walk->progress = (payload_progress){.fields = parts->payload};
-      walk->stage = ENTERED;
+    if (walk->stage >= ENTERED || sequences_enter(&walk->sequences, p, parts)) {
+      if (walk->stage == ENTERING) walk->stage = ENTERED;
       if (parts->interned.left) sequences_intern(p, &parts->interned);
       if (is_wanted(p, parts) && readers[parts->payload_field]) {
+        if (walk->stage == ENTERED) walk->progress = (payload_progress){.fields = parts->payload};
+        walk->stage = IN_PAYLOAD;
         p->stats = walk->payload_stats;
         readers[parts->payload_field](p, parts->payload);
         p->stats = walk->stream.stats;

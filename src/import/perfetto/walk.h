@@ -9,7 +9,7 @@
 typedef void (*payload_readers[PACKET_LAST_KNOWN + 1])(const packet *p, reader message);
 
 // Where the work on a packet resumes after an interruption.
-typedef enum { BETWEEN_PACKETS, ENTERING, ENTERED } packet_stage;
+typedef enum { BETWEEN_PACKETS, ENTERING, ENTERED, IN_PAYLOAD } packet_stage;
 
 typedef struct {
   packet_stream stream;
