@@ -222,6 +222,8 @@ static const column PPROF_COLUMNS[] = {
 static const table PPROF = {"profile_pprof", "A profile for Go's pprof for each event.",
                             COLUMNS(PPROF_COLUMNS), COMPUTED_BY(pprof_profiles)};
 
-const table *const ANALYSIS_TABLES[] = {&FUNCTIONS,    &LINE_TABLE,        &CALLS, &TREE,
-                                        &FOLDED,       &FLAME_GRAPHS,      &PPROF, &ZOOM,
-                                        &SOURCE_TABLE, &INSTRUCTION_TABLE, NULL};
+const table *const ANALYSIS_TABLES[] = {
+    &FUNCTIONS,    &LINE_TABLE,        &CALLS,      &TREE,
+    &FOLDED,       &FLAME_GRAPHS,      &PPROF,      &ZOOM,
+    &SOURCE_TABLE, &INSTRUCTION_TABLE, &DIFF_TABLE, &DIFF_PICTURE_TABLE,
+    NULL};

@@ -14,7 +14,7 @@ const char *text_argument(value v, const char *name);
 question question_from(const trace *t, value set, value inlined);
 
 // Those of ANALYSIS_TABLES that have files of their own.
-extern const table LINE_TABLE, SOURCE_TABLE, INSTRUCTION_TABLE;
+extern const table LINE_TABLE, SOURCE_TABLE, INSTRUCTION_TABLE, DIFF_TABLE, DIFF_PICTURE_TABLE;
 
 #define COMPUTED_BY(name) .prepare = prepare_##name, .compute = compute_##name
 

@@ -186,15 +186,6 @@ total_rows function_totals(const catalog *c, const question *q) {
 
 total_rows line_totals(const catalog *c, const question *q) { return totals_by(c, q, BY_PLACE); }
 
-typedef struct {
-  uint32_t caller, callee;  // Functions.
-} call;
-
-typedef struct {
-  VEC(call) all;
-  map by_functions;
-} calls;
-
 static uint32_t call_id(calls *known, uint32_t caller, uint32_t callee) {
   uint32_t *slot = map_slot(&known->by_functions, caller, callee);
   if (*slot == NO_ID) {
@@ -213,9 +204,17 @@ static void add_up_calls(key_sums *k, stack_walk w, calls *known) {
     for (size_t i = first; i < w.entries.count; i++) {
       push_key(k, call_id(known, w.entries.items[i - 1].key, w.entries.items[i].key));
     }
-    tally_add(&k->passed, w.event->selves.items[w.index]);
+    tally self = w.event->selves.items[w.index];
+    if (k->stack.count) tally_add(&k->sums.items[vec_last(&k->stack)].self, self);
+    tally_add(&k->passed, self);
   }
   finish_sums(k);
+}
+
+key_totals walk_call_totals(stack_walk w, calls *known) {
+  key_sums k = {0};
+  add_up_calls(&k, w, known);
+  return take_sums(&k);
 }
 
 total_rows call_totals(const catalog *c, const question *q) {

@@ -54,4 +54,17 @@ key_totals walk_totals(stack_walk w);
 // The same for a walk by frame, where a frame has one key if it ends a stack and another if not.
 key_totals frame_totals(stack_walk w, const uint32_t *as_leaf, const uint32_t *as_caller);
 
+typedef struct {
+  uint32_t caller, callee;  // Keys of a walk.
+} call;
+
+// A zeroed one is empty.
+typedef struct {
+  VEC(call) all;
+  map by_functions;
+} calls;
+
+// The same for the calls from one entry to the next, whose keys are indexes of `known`.
+key_totals walk_call_totals(stack_walk w, calls *known);
+
 #endif

@@ -1,0 +1,295 @@
+"""profile_diff and profile_diff_flamegraph.
+
+The p-values are those of SciPy 1.18 on the same numbers (ttest_ind, and twice the lesser tail of
+binom), after Holm's correction.
+"""
+
+import random
+import sqlite3
+from xml.etree import ElementTree
+
+import pytest
+
+from support.db import ROOT, TESTDATA
+from support.pprof import Function, Profile
+from support.program import Program
+
+SVG = "{http://www.w3.org/2000/svg}"
+DIFF = "profile_diff('before', 'after'{})"
+
+
+@pytest.fixture
+def compare(open_trace, tmp_path):
+    """Opens runs, each a pprof Profile or a count for each folded stack."""
+
+    def compare(before, after):
+        for side, runs in ("before", before), ("after", after):
+            (tmp_path / "runs" / side).mkdir(parents=True)
+            for number, run in enumerate(runs):
+                if isinstance(run, dict):
+                    run = "".join(f"{stack} {n}\n" for stack, n in run.items() if n).encode()
+                (tmp_path / "runs" / side / str(number)).write_bytes(bytes(run))
+        return open_trace(tmp_path / "runs")
+
+    return compare
+
+
+def seeded(seed, count, growth):
+    chance = random.Random(seed)
+    means = {"main;a": 90000, "main;b": 40000, "main;c": 20000, "main;d": 10000}
+    return [
+        {
+            stack: round(mean * grown * (0.85 + 0.3 * chance.random()))
+            for (stack, mean), grown in zip(means.items(), growth)
+        }
+        for _ in range(count)
+    ]
+
+
+def p_values(db, more=""):
+    return db.column(f"SELECT p_value FROM {DIFF.format(more)} WHERE name != 'main' ORDER BY name")
+
+
+@pytest.mark.parametrize(
+    "before, after, expected",
+    [
+        (5, 5, [0.0721718539, 0.000319072749, 0.301231929, 0.000319072749]),
+        (3, 8, [0.253793627, 0.00982858286, 0.257229697, 0.0162072566]),
+        (1, 6, [0.504826371, 0.125636397, 0.683403028, 0.0103775056]),
+    ],
+)
+def test_several_runs_are_judged_by_their_spread(compare, before, after, expected):
+    sides = seeded(1, before, [1] * 4), seeded(2, after, [1, 1.5, 1.12, 0.6])
+    db = compare(*sides)
+    assert p_values(db) == pytest.approx(expected, rel=1e-6)
+    old, new = (sum(run["main;b"] for run in runs) / len(runs) for runs in sides)
+    assert db.row(
+        f"""SELECT name, before_self, after_self, self_change, self_change_percent, verdict,
+              before_runs, after_runs FROM {DIFF.format("")} LIMIT 1"""
+    ) == (
+        "b",
+        *map(pytest.approx, [old, new, new - old, 100 * (new - old) / old]),
+        "grew" if expected[1] < 0.05 else "same",
+        before,
+        after,
+    )
+    assert db.column(f"SELECT name FROM {DIFF.format('')} WHERE verdict = 'shrank'") == ["d"]
+
+
+COUNTS = (
+    {"main;a": 400, "main;b": 100, "main;c": 0, "main;d": 30, "main;e": 2000000},
+    {"main;a": 480, "main;b": 100, "main;c": 25, "main;d": 10, "main;e": 2005000},
+)
+
+
+@pytest.mark.parametrize(
+    "more, expected",
+    [
+        ("", [0.0231219151, 1.0, 2.98023224e-07, 0.00888573509, 0.0249834988]),
+        (", NULL, 1", [0.0258430427, 1.0, 3.07625703e-07, 0.00865369299, 1.0]),
+    ],
+)
+def test_one_run_a_side_is_judged_by_counting_noise(compare, more, expected):
+    db = compare([COUNTS[0]], [COUNTS[1]])
+    assert p_values(db, more) == pytest.approx(expected, rel=1e-6)
+
+
+def test_runs_that_agree_by_chance_show_nothing(compare):
+    db = compare([{"a": 2, "b": 50}] * 5, [{"a": 3, "b": 50}] * 4 + [{"a": 3, "b": 50, "c": 9}])
+    assert db.rows(f"SELECT name, after_self, p_value IS NULL, verdict FROM {DIFF.format('')}") == [
+        ("c", 1.8, 1, "same"),
+        ("a", 3, 0, "same"),
+        ("b", 50, 0, "same"),
+    ]
+
+
+def test_shares_undo_the_length_of_a_recording(compare):
+    db = compare([{"a": 300, "b": 100}], [{"a": 3000, "b": 1000}])
+    assert set(db.column(f"SELECT verdict FROM {DIFF.format('')}")) == {"grew"}
+    assert db.rows(
+        f"SELECT name, before_self, after_self, verdict, unit FROM {DIFF.format(', NULL, 1')} ORDER BY 1"
+    ) == [
+        ("a", 75, pytest.approx(75), "same", "percent"),
+        ("b", 25, pytest.approx(25), "same", "percent"),
+    ]
+
+
+def test_by_call(compare):
+    db = compare(
+        [{"main;a;copy": 100, "main;b;copy": 100}], [{"main;a;copy": 100, "main;b;copy": 300}]
+    )
+    assert db.rows(
+        f"""SELECT caller, name, self_change, total_change, verdict, total_verdict
+            FROM {DIFF.format(", 'call'")} LIMIT 2"""
+    ) == [("b", "copy", 200, 200, "grew", "grew"), ("main", "b", 0, 200, "same", "grew")]
+
+
+@pytest.mark.parametrize(
+    "before, after, shown",
+    [
+        (["parse.isra.0"], ["parse.constprop.2"], "parse.constprop.2"),
+        (["parse"], ["parse", "parse.cold"], "parse"),
+        (["f(int) [clone .part.1]"], ["f(int)"], "f(int)"),
+        (["a::f::h0123456789abcdef"], ["a::f::hfedcba9876543210"], "a::f::hfedcba9876543210"),
+        (["f.llvm.123"], ["f.llvm.456", "f.llvm.7"], "f"),
+        (["JS:*f /a/x.js:3:9"], ["JS:~f /b/x.js:5:9", "JS:^f /b/x.js:5:9"], "JS:f x.js"),
+        (["M$$Lambda$14/0x0000000800c01200.run"], ["M$$Lambda/0x00007f0000c01400.run"], None),
+    ],
+)
+def test_names_that_a_rebuild_changes(compare, before, after, shown):
+    db = compare(*([{f"main;{name}": 10 for name in names}] for names in (before, after)))
+    assert db.rows(
+        f"SELECT name, before_self, after_self FROM {DIFF.format('')} WHERE after_self"
+    ) == [(shown or after[0], 10, 10 * len(after))]
+
+
+def lines(counts, start=0, binary="/app", build_id="", name="f"):
+    """A profile of one function, with a count for each line."""
+    profile = Profile()
+    add_lines(profile, counts, start, binary, build_id, name)
+    return profile
+
+
+def add_lines(profile, counts, start=0, binary="/app", build_id="", name="f"):
+    mapping = profile.mapping(binary, build_id=build_id)
+    profile.last_id = function = profile.last_id + 1
+    texts = {"name": profile.string(name), "filename": profile.string(f"{binary}.src/f.c")}
+    profile.add(5, Function(id=function, start_line=start, **texts))
+    for line, count in counts.items():
+        location = profile.location((function, line), mapping=mapping, address=line)
+        profile.sample([location], [count])
+    return profile
+
+
+def test_binaries_count_only_where_a_name_is_ambiguous(compare):
+    before = add_lines(lines({1: 10}, binary="/a/libx.so.1"), {1: 20}, binary="/a/liby.so.1")
+    after = add_lines(lines({1: 15}, binary="/b/libx.so.2"), {1: 20}, binary="/b/liby.so.1.2")
+    add_lines(before, {1: 5}, binary="/a/app.old", name="main")
+    add_lines(after, {1: 6}, binary="/b/app.new", name="main")
+    db = compare([before], [after])
+    assert db.rows(
+        f"SELECT name, mapping_name, before_self, after_self FROM {DIFF.format('')}"
+    ) == [
+        ("f", "/b/libx.so.2", 10, 15),
+        ("main", "/b/app.new", 5, 6),
+        ("f", "/b/liby.so.1.2", 20, 20),
+    ]
+
+
+BY_LINE = f"""SELECT before_line_number, line_number, self_change FROM {DIFF.format(", 'line'")}
+              ORDER BY 2"""
+
+
+@pytest.mark.parametrize(
+    "starts, moved",
+    [
+        ((10, 12), [13, 14, 15, 16]),  # An edit above the function
+        ((0, 0), [13, 14, 15, 16]),  # The same, in a format without first lines
+        ((10, 10), [11, 14, 15, 16]),  # An edit inside it
+        ((10, 40), [41, 42, 45, 46]),  # Both
+    ],
+)
+def test_lines_are_followed_where_an_edit_moved_them(compare, starts, moved):
+    before = lines({11: 50, 12: 200, 13: 400, 14: 90}, starts[0], "/old/app", "aa")
+    after = lines(dict(zip(moved, [50, 200, 600, 90])), starts[1], "/new/app", "bb")
+    assert compare([before], [after]).rows(BY_LINE) == list(
+        zip([11, 12, 13, 14], moved, [0, 0, 200, 0])
+    )
+
+
+def test_lines_of_one_build_never_move(compare):
+    db = compare([lines({11: 500}, 10, build_id="aa")], [lines({15: 500}, 10, build_id="aa")])
+    assert db.rows(BY_LINE) == [(11, 11, -500), (None, 15, 500)]
+
+
+def chosen(condition, columns="callsite_id, weight, samples, unit"):
+    return f"(SELECT sample_set({columns}) FROM profile_sample WHERE {condition})"
+
+
+def test_two_parts_of_one_trace(open_trace, tmp_path):
+    program = Program(tmp_path)
+    for time in range(100, 200):
+        program.run("main late" if time >= 170 else "main early", time=time, period=7)
+    sides = f"{chosen('ts < 150')}, {chosen('ts >= 150')}"
+    assert open_trace(program).rows(
+        f"SELECT name, before_self, after_self, verdict, unit FROM profile_diff({sides})"
+    ) == [
+        ("late", 0, 210, "grew", "nanoseconds"),
+        ("main", 0, 0, "same", "nanoseconds"),
+        ("early", 350, 140, "shrank", "nanoseconds"),
+    ]
+
+
+def test_patterns_choose_what_sample_sets_would(compare):
+    db = compare(seeded(1, 3, [1] * 4), seeded(2, 2, [9] * 4))
+    files = "trace_file_id IN (SELECT id FROM trace_file WHERE path GLOB '*/runs/{}/*')"
+    sets = ", ".join(chosen(files.format(side)) for side in ("before", "after"))
+    expected = db.rows(f"SELECT * FROM profile_diff({sets})")
+    for patterns in "'before', 'after'", "'before/*', 'runs/after'", "'b*', 'after/[01]'":
+        assert db.rows(f"SELECT * FROM profile_diff({patterns})") == expected
+    ready = db.execute((ROOT / "sql/compare.sql").read_text(), dict.fromkeys(READY_PARAMETERS))
+    assert [(row[0], row[1]) for row in ready] == [("grew", name) for name in "abcd"]
+
+
+READY_PARAMETERS = ["before", "after", "by", "shares", "event"]
+
+
+def test_an_event_can_be_chosen(compare):
+    def run(objects, size):
+        profile = Profile(("objects", "count"), ("space", "bytes"))
+        profile.sample([profile.location((profile.function("f"), 1))], [objects, size])
+        return profile
+
+    db = compare([run(100, 800)], [run(100, 3200)])
+    sql = f"SELECT self_change, unit, verdict FROM {DIFF.format(', NULL, NULL, ?')}"
+    assert db.row(sql, None) == (2400, "bytes", "grew")
+    assert db.row(sql, "objects") == (0, "count", "same")
+
+
+@pytest.mark.parametrize(
+    "arguments, complaint",
+    [
+        ("'before', 'nothing'", "'nothing' matches no path"),
+        ("'before', '*'", "before/0 matches both"),
+        ("'before'", "two sample sets, or two patterns"),
+        ("'before', 'after', 'file'", "by must be"),
+        ("'before', 'after', NULL, 2", "shares must be 0 or 1"),
+        ("'before', 'after', NULL, NULL, 'cycles'", "has the event cycles"),
+        (f"{chosen('1')}, {chosen('0')}", "the set after has no samples"),
+        (
+            ", ".join(chosen("1", f"callsite_id, 1, 1, '{unit}'") for unit in ("bytes", "cycles")),
+            "cannot compare bytes with cycles",
+        ),
+        (f"x'00', {chosen('1')}", "malformed sample set"),
+    ],
+)
+def test_what_cannot_be_compared(compare, arguments, complaint):
+    with pytest.raises(sqlite3.Error, match=complaint):
+        compare([{"a": 1}], [{"a": 2}]).rows(f"SELECT * FROM profile_diff({arguments})")
+
+
+def test_no_sides_give_no_rows(open_trace):
+    db = open_trace(TESTDATA / "demo/perf.data")
+    assert db.rows("SELECT * FROM profile_diff") == []
+    assert db.rows("SELECT * FROM profile_diff_flamegraph") == []
+
+
+def test_the_picture_shows_each_kind_of_change(compare):
+    db = compare(
+        [{"main;up": 100, "main;down": 300, "main;gone<&>": 200, "main;flat": 100}],
+        [{"main;up": 250, "main;down": 100, "main;fresh": 150, "main;flat": 100}] * 2,
+    )
+    svg = ElementTree.fromstring(
+        db.value("SELECT svg FROM profile_diff_flamegraph('before', 'after')")
+    )
+    boxes = {box[0].text.split("\n")[0]: box for box in svg.find(f"{SVG}g[@class='boxes']")}
+    assert {name: (box.get("class"), box.get("width")[:4]) for name, box in boxes.items()} == {
+        "all": ("all", "100."),
+        "main": ("shrank", "100."),
+        "up": ("grew", "25.0"),
+        "down": ("shrank", "30.0"),
+        "gone<&>": ("vanished", "20.0"),
+        "fresh": ("new", "15.0"),
+        "flat": ("same", "10.0"),
+    }
+    assert boxes["up"][0].text.endswith("(+150.0%)")
