@@ -77,7 +77,8 @@ static code_sections find_code(const elf_handle *h, const elf_layout *layout) {
 
 static bool names_code(const GElf_Sym *entry, const char *name, uint16_t machine) {
   int type = GELF_ST_TYPE(entry->st_info), visibility = GELF_ST_VISIBILITY(entry->st_other);
-  if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT) return *name;
+  // To look at each name would be a cache miss for each symbol.
+  if (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT) return entry->st_name;
   // $x, $d and the like mark code and data. They name nothing.
   bool has_markers = machine == EM_ARM || machine == EM_AARCH64 || machine == EM_RISCV;
   return type == STT_NOTYPE && *name && visibility != STV_HIDDEN && visibility != STV_INTERNAL &&

@@ -74,7 +74,7 @@ static const char *choose(const symtab *table, size_t last, strings *pool, name_
   symbol best = {0};
   for (size_t i = first_alias(table, last); i <= last; i++) {
     symbol alias = *symbol_at(table, i);
-    if (!alias.name) continue;
+    if (!alias.name || !*alias.name) continue;
     alias.name = demangle(pool, alias.name, style);
     if (!best.name || is_better(&alias, &best)) best = alias;
   }

@@ -1,5 +1,6 @@
 #include "profile/names.h"
 
+#include "base/worker.h"
 #include "profile/profile.h"
 
 static symbol_names *names_of(profile *p) {
@@ -119,10 +120,42 @@ static void find_lines(profile *p, uint32_t frame_id, source_lines *chain) {
   if (chain->count && !vec_last(chain).function) vec_last(chain).function = frame_name(p, frame_id);
 }
 
+// Takes as many frames as came before, so that a short query stays short. Frames that an
+// interruption cuts off are not tried again: they are read when their turn comes.
+static void read_lines_ahead(profile *p, size_t first) {
+  enum { LEAST_FRAMES = 16, FIRST_FRAMES = 1024, MOST_FRAMES = 16384 };
+  symbol_sets *sets = &p->symbol_sets;
+  size_t count =
+      min_u64(p->stacks.frames.count - first, min_u64(FIRST_FRAMES + first, MOST_FRAMES));
+  sets->frames_foreseen = first + count;
+  if (count < LEAST_FRAMES || worker_threads() == 1) return;
+  sets->coming.count = 0;
+  for (size_t id = first; id < first + count; id++) {
+    const frame *f = &p->stacks.frames.items[id];
+    if (f->mapping == NO_ID || f->jit_frame != NO_ID || notes_of(p, (uint32_t)id)->line_count)
+      continue;
+    const mapping *m = &p->stacks.mappings.items[f->mapping];
+    uint64_t address;
+    checkpoint();
+    if (mapping_elf_address(p, m, f->rel_pc, &address))
+      vec_push(&sets->coming, (pair){m->binary, address});
+  }
+  sort_pairs(&sets->coming, NULL);
+  sets->addresses.count = 0;
+  for (size_t i = 0; i < sets->coming.count; i++) {
+    pair next = sets->coming.items[i];
+    vec_push(&sets->addresses, next.value);
+    if (i + 1 < sets->coming.count && sets->coming.items[i + 1].key == next.key) continue;
+    binary_read_lines_ahead(p->binaries.all.items[next.key], p->options, &sets->addresses);
+    sets->addresses.count = 0;
+  }
+}
+
 uint32_t frame_symbol_set(profile *p, uint32_t frame_id) {
   symbol_sets *sets = &p->symbol_sets;
   while (sets->first_row.count <= frame_id) {
     checkpoint();
+    if (sets->first_row.count >= sets->frames_foreseen) read_lines_ahead(p, sets->first_row.count);
     source_lines *chain = &sets->scratch;
     chain->count = 0;
     find_lines(p, (uint32_t)sets->first_row.count, chain);

@@ -32,6 +32,10 @@ typedef struct {
   id_vec first_row;  // By frame: its set, or NO_ID.
   source_lines scratch;
   found_lines found;
+  // Of reading ahead:
+  size_t frames_foreseen;
+  pair_vec coming;  // A binary to an address in it.
+  u64_vec addresses;
 } symbol_sets;
 
 // The frame's symbol set, or NO_ID: the rows from that id on that have it as their `set`, innermost

@@ -136,6 +136,7 @@ typedef struct {
   const symbol_options *options;
   const symbol_names *names;
   found_lines *chain;
+  const u64_vec *coming;
   shared_lines *shared;
   bool is_stale;
 } line_question;
@@ -167,11 +168,23 @@ static void check_companions(void *state, void *context) {
   }
 }
 
+static dwarf_files files_for(line_question *q, shared_lines *s) {
+  const binary *b = q->common.binary;
+  q->shared = s;
+  return (dwarf_files){&b->image, &b->debug, b->path, find_companion, q};
+}
+
+static void read_lines_ahead(void *state, void *context) {
+  line_question *q = context;
+  dwarf_files files = files_for(q, state);
+  dwarf_lines_read_ahead(&q->shared->dwarf, &files, q->coming);
+}
+
 static void find_lines(void *state, void *context) {
   line_question *q = context;
-  shared_lines *s = q->shared = state;
+  shared_lines *s = state;
   const binary *b = q->common.binary;
-  dwarf_files files = {&b->image, &b->debug, b->path, find_companion, q};
+  dwarf_files files = files_for(q, s);
   s->chain.count = 0;
   uint64_t address = q->common.address;
   if (b->debug.layout.has_dwarf)
@@ -195,11 +208,9 @@ static void copy_lines(void *state, void *context) {
   }
 }
 
-void binary_lines_at(binary *b, const symbol_options *options, uint64_t address,
-                     const symbol_names *names, found_lines *chain) {
-  if (!b->debug.layout.has_dwarf && !b->image.layout.has_go_table) return;
-  line_question q = {{NULL, find_lines, copy_lines, b, address}, options, names, .chain = chain};
+static cache_ref *hold_lines(binary *b, const symbol_options *options) {
   if (!b->lines_checked && !options->scope) {
+    line_question q = {.options = options};
     cache_ref *part = hold(b, PART_LINES, sizeof(shared_lines), options, b->path);
     cache_use(part, check_companions, NULL, &q);
     if (q.is_stale) {
@@ -208,8 +219,22 @@ void binary_lines_at(binary *b, const symbol_options *options, uint64_t address,
     }
     b->lines_checked = true;
   }
-  q.common.part = hold(b, PART_LINES, sizeof(shared_lines), options, b->path);
+  return hold(b, PART_LINES, sizeof(shared_lines), options, b->path);
+}
+
+void binary_lines_at(binary *b, const symbol_options *options, uint64_t address,
+                     const symbol_names *names, found_lines *chain) {
+  if (!b->debug.layout.has_dwarf && !b->image.layout.has_go_table) return;
+  line_question q = {
+      {hold_lines(b, options), find_lines, copy_lines, b, address}, options, names, .chain = chain};
   ask(&q.common, &b->lines_abandoned);
+}
+
+void binary_read_lines_ahead(binary *b, const symbol_options *options, const u64_vec *addresses) {
+  if (!b->debug.layout.has_dwarf || b->lines_abandoned) return;
+  line_question q = {
+      {hold_lines(b, options), read_lines_ahead, .binary = b}, options, .coming = addresses};
+  ask(&q.common, &b->ahead_abandoned);
 }
 
 typedef struct {

@@ -73,7 +73,7 @@ typedef struct binary {
   bool mismatch;        // That was for its build id.
 
   cache_ref *parts[PART_COUNT];
-  bool lines_checked, lines_abandoned, rules_abandoned;
+  bool lines_checked, lines_abandoned, ahead_abandoned, rules_abandoned;
   map rule_by_address;
   VEC(const frame_rule *) rules;
   arena rule_memory;
@@ -112,6 +112,9 @@ uint64_t binary_kernel_slide(binary *b);
 // `names`. The outermost function may be left for a symbol to name.
 void binary_lines_at(binary *b, const symbol_options *options, uint64_t address,
                      const symbol_names *names, found_lines *chain);
+
+// Reads what that will need for these addresses, on several threads. Interruptible.
+void binary_read_lines_ahead(binary *b, const symbol_options *options, const u64_vec *addresses);
 
 // How to find the caller, in a 64-bit binary; or NULL.
 const frame_rule *frame_rule_at(binary *b, uint64_t address);

@@ -1,5 +1,6 @@
 """Source lines and inlined functions, at every address of small programs."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import suppress
@@ -334,3 +335,18 @@ def test_entries_inside_each_other(tmp_path, chains, depth, kept):
     binary = build(tmp_path, "gcc", "-shared", "-nostdlib", sources=["deep.c"])
     (chain,) = chains(binary, dwarf.symbols(binary)["outer"][:1]).values()
     assert [link.function for link in chain] == kept and chain[0].line == 2
+
+
+@pytest.mark.parametrize("flags", ["", "-gz", "-gsplit-dwarf"])
+def test_threads_change_no_answer(open_trace, tmp_path, flags):
+    binary = build(tmp_path, "g++", *flags.split())
+    data, answers = dwarf.sampling(binary, code_of(binary)[::-1]), []
+    threads_before = len(os.listdir("/proc/self/task"))
+    for threads in 1, 2, 16:
+        db = open_trace(data, threads=threads)
+        answers.append(
+            (db.rows("SELECT * FROM profile_line"), db.rows("SELECT * FROM stack_profile_symbol"))
+        )
+        assert len(os.listdir("/proc/self/task")) <= threads_before
+        db.close()  # Or the next would find the lines read.
+    assert answers[0][1] and answers[0] == answers[1] == answers[2]

@@ -53,7 +53,7 @@ static bool can_own(uint64_t tag) {
 static bool note_entry(unit *u, nesting *n) {
   reader r = unit_bytes(u, n->next_entry);
   entry e;
-  if (!unit_read_entry(u, &r, &e) || n->open.count > MAX_ENTRY_NESTING) return false;
+  if (!unit_scan_entry(u, &r, &e) || n->open.count > MAX_ENTRY_NESTING) return false;
   uint64_t owner = n->open.count ? vec_last(&n->open) : 0;
   if (owner && can_own(e.tag)) vec_push(&n->owners, (pair){n->next_entry, owner});
   if (e.has_children) vec_push(&n->open, can_own(e.tag) ? n->next_entry : owner);

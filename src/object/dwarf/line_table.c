@@ -5,7 +5,7 @@
 #include "object/dwarf/numbers.h"
 
 enum {
-  SLICE_SIZE = 8192,  // How much of a program libdwarf gets at once: about a millisecond's worth.
+  SLICE_SIZE = 2048,  // How much of a program libdwarf gets at once.
   // Empty sequences may share an address with a real one, so a few are tried.
   SEQUENCES_TRIED = 8,
 };
@@ -24,8 +24,9 @@ typedef struct {
 } sequence;
 
 struct line_table {
-  line_tables *set;
+  region *memory;
   const unit *unit;
+  uint64_t offset;
   byte_vec store;
   bool header_read, indexed;
   line_coding coding;
@@ -209,7 +210,8 @@ static bool index_sequence(line_table *table) {
   return true;
 }
 
-static void open_table(line_table *table, uint64_t offset) {
+static void open_table(line_table *table) {
+  uint64_t offset = table->offset;
   debug_file *f = table->unit->list->file;
   if (!table->header_read) {
     uint64_t size = section_item_size(f, DEBUG_LINE, offset);
@@ -232,13 +234,11 @@ line_table *line_table_of(line_tables *tables, const unit *u) {
   uint32_t id = map_get(&tables->by_offset, offset, 0);
   if (id == NO_ID) {
     line_table *added = mem_alloc(1, sizeof *added);
-    *added = (line_table){.set = tables, .unit = u};
+    *added = (line_table){.memory = region_create_child(), .unit = u, .offset = offset};
     vec_push(&tables->all, added);
     map_put(&tables->by_offset, offset, 0, id = vec_last_id(&tables->all));
   }
-  line_table *table = tables->all.items[id];
-  if (!table->indexed) open_table(table, offset);
-  return table;
+  return tables->all.items[id];
 }
 
 // Of rows at one address only the last counts, and only the first of rows for one line.
@@ -255,22 +255,27 @@ static size_t drop_needless_rows(line_row *rows, size_t kept, size_t count) {
 
 // Runs the next opcodes of a sequence, up to one that adds a row.
 static void run_slice(line_table *table, sequence *s) {
-  byte_vec *slice = &table->set->program;
-  slice->count = 0;
+  byte_vec slice = {0};
+  vec_reserve(&slice, min_u64(s->unread.left, SLICE_SIZE + SLICE_SIZE / 8));
   for (opcode_kind kind = OP_IGNORED;
-       s->unread.left && (kind != OP_ADDS_ROW || slice->count < SLICE_SIZE);) {
+       s->unread.left && (kind != OP_ADDS_ROW || slice.count < SLICE_SIZE);) {
     const uint8_t *start = s->unread.at;
     kind = skip_opcode(table, &s->unread);
-    if (kind >= OP_CHANGES) vec_append(slice, start, (size_t)(s->unread.at - start));
+    if (kind >= OP_CHANGES) vec_append(&slice, start, (size_t)(s->unread.at - start));
   }
   size_t before = s->rows.count;
-  reader program = reader_of(slice->items, slice->count, s->unread.swap);
+  reader program = reader_of(slice.items, slice.count, s->unread.swap);
   if (!libdwarf_run_lines(&table->coding, program, &s->rows)) s->unread.left = 0;
   s->rows.count = drop_needless_rows(s->rows.items, before, s->rows.count);
+  vec_free(&slice);
+}
+
+static bool ends_before(const sequence *s, uint64_t address) {
+  return s->unread.left && (!s->rows.count || vec_last(&s->rows).address <= address);
 }
 
 static bool find_in_sequence(line_table *table, sequence *s, uint64_t address, line_row *row) {
-  while (s->unread.left && (!s->rows.count || vec_last(&s->rows).address <= address)) {
+  while (ends_before(s, address)) {
     checkpoint();
     run_slice(table, s);
   }
@@ -288,21 +293,50 @@ static bool find_in_sequence(line_table *table, sequence *s, uint64_t address, l
   return true;
 }
 
-bool line_table_find(line_table *table, uint64_t address, line_row *row) {
-  size_t after = pairs_upper_bound(table->starts.items, table->starts.count, address);
-  for (size_t back = 1; back <= min_u64(after, SEQUENCES_TRIED); back++) {
+typedef struct {
+  line_table *table;
+  uint64_t address;
+  line_row *row;
+  bool found;
+} row_search;
+
+static void find_row(void *context) {
+  row_search *q = context;
+  line_table *table = q->table;
+  if (!table->indexed) open_table(table);
+  size_t after = pairs_upper_bound(table->starts.items, table->starts.count, q->address);
+  for (size_t back = 1; !q->found && back <= min_u64(after, SEQUENCES_TRIED); back++) {
     sequence *s = &table->sequences.items[table->starts.items[after - back].value];
-    if (find_in_sequence(table, s, address, row)) return true;
+    q->found = find_in_sequence(table, s, q->address, q->row);
   }
-  return false;
+}
+
+bool line_table_find(line_table *table, uint64_t address, line_row *row) {
+  row_search q = {table, address, row, false};
+  work_in(table->memory, find_row, &q);
+  return q.found;
+}
+
+bool line_table_knows(const line_table *table, uint64_t address) {
+  if (!table->indexed) return false;
+  size_t after = pairs_upper_bound(table->starts.items, table->starts.count, address);
+  return !after ||
+         !ends_before(&table->sequences.items[table->starts.items[after - 1].value], address);
+}
+
+static void run_to_end(void *context) {
+  line_table *table = context;
+  if (!table->indexed) open_table(table);
+  line_row unused;
+  for (size_t i = 0; i < table->sequences.count; i++)
+    find_in_sequence(table, &table->sequences.items[i], UINT64_MAX, &unused);
 }
 
 void line_table_ranges(line_table *table, pair_vec *out) {
+  work_in(table->memory, run_to_end, table);
   out->count = 0;
   for (size_t i = 0; i < table->sequences.count; i++) {
     sequence *s = &table->sequences.items[i];
-    line_row unused;
-    find_in_sequence(table, s, UINT64_MAX, &unused);
     debug_file_spend(table->unit->list->file, 1);
     if (s->rows.count && s->rows.items[0].address < vec_last(&s->rows).address) {
       vec_push(out, (pair){s->rows.items[0].address, vec_last(&s->rows).address});

@@ -4,29 +4,19 @@
 
 #include <dwarf.h>
 
+#include "base/pool.h"
 #include "base/ranges.h"
 #include "object/dwarf/function_names.h"
 #include "object/dwarf/line_table.h"
 #include "object/dwarf/numbers.h"
+#include "object/dwarf/scopes.h"
 
-// A function, or one inlined copy of it.
+// What one thread reads ahead: some rows of a table, or a unit's scopes.
 typedef struct {
-  uint64_t entry_offset;
-  uint32_t caller;  // NO_ID unless it is inlined.
-  uint32_t call_file, call_line, start_line;
-  bool named;
-  uint8_t style;  // Of `name`.
-  const char *name;
-} scope;
-
-// A unit's scopes, and how far the walk that finds them has come.
-typedef struct scopes {
-  VEC(scope) all;
-  range_map innermost;
-  uint64_t next_entry;
-  id_vec enclosing;  // The scope around each open entry, or NO_ID.
-  bool complete;
-} scopes;
+  line_table *table;
+  u64_vec addresses;
+  scopes *scopes;
+} piece;
 
 struct dwarf_lines {
   bool opened;
@@ -42,6 +32,11 @@ struct dwarf_lines {
   uint8_t address_size;
   size_t roots_seen, root_ranges_added;
   pair_vec scratch;
+
+  struct {
+    VEC(piece) pieces;
+    map by_subject;
+  } ahead;
 };
 
 typedef struct {
@@ -131,54 +126,29 @@ static unit *unit_of(dwarf_lines *d, uint64_t address) {
   return unit_read_root(u) ? u : NULL;
 }
 
-// ---- A unit's functions ------------------------------------------------------------------------
+// ---- The chain ---------------------------------------------------------------------------------
 
-// Returns the scope of the entry's children. Inner scopes come later, and so lie on top.
-static uint32_t add_scope(dwarf_lines *d, unit *u, const entry *e, uint32_t around) {
-  scopes *s = u->scopes;
-  bool inlined = e->tag == DW_TAG_inlined_subroutine;
-  if (inlined && around == NO_ID) return NO_ID;
-  unit_ranges(u, e, &d->scratch);
-  if (!inlined && d->scratch.count == 0) return NO_ID;
-  attribute call_file = entry_attribute(e, AT_CALL_FILE);
-  vec_push(&s->all, (scope){.entry_offset = s->next_entry,
-                            .caller = inlined ? around : NO_ID,
-                            .call_file = call_file.form ? (uint32_t)call_file.number : NO_ID,
-                            .call_line = (uint32_t)entry_attribute(e, AT_CALL_LINE).number});
-  for (size_t i = 0; i < d->scratch.count; i++) {
-    pair code = d->scratch.items[i];
-    s->innermost = ranges_put(&d->pool, s->innermost, code.key, code.value, vec_last_id(&s->all));
-  }
-  return vec_last_id(&s->all);
+static debug_file *open_file(const lookup *l) {
+  unit_list *units = &l->lines->units;
+  if (!units->file) units->file = debug_file_open(l->files->debug, false);
+  return units->file;
 }
 
-// Returns false after the unit's last entry, or at damage.
-static bool visit_entry(dwarf_lines *d, unit *u) {
-  scopes *s = u->scopes;
-  reader r = unit_bytes(u, s->next_entry);
-  entry e;
-  if (!unit_read_entry(u, &r, &e) || s->enclosing.count > MAX_ENTRY_NESTING) return false;
-  uint32_t around = s->enclosing.count ? vec_last(&s->enclosing) : NO_ID;
-  if (e.tag == DW_TAG_subprogram || e.tag == DW_TAG_inlined_subroutine) {
-    around = add_scope(d, u, &e, around);
-  }
-  if (e.has_children) vec_push(&s->enclosing, around);
-  if (e.tag == 0 && s->enclosing.count) s->enclosing.count--;
-  s->next_entry = u->bytes.left - r.left;
-  return s->enclosing.count > 0;
+static void open_lines(const lookup *l) {
+  dwarf_lines *d = l->lines;
+  open_file(l);
+  units_list(&d->units);
+  d->address_sets = section_bytes(d->units.file, DEBUG_ARANGES);
+  d->units.alternate = find_alternate(l->files, &d->strings, d->units.file);
+  d->opened = true;
 }
 
-static scopes *scopes_of(dwarf_lines *d, unit *u) {
-  enum { ENTRIES_PER_CHECKPOINT = 256 };
-  if (!u->scopes) {
-    u->scopes = mem_alloc(1, sizeof *u->scopes);
-    u->scopes->next_entry = u->root_offset;
-  }
-  for (unsigned count = 1; !u->scopes->complete; count++) {
-    if (count % ENTRIES_PER_CHECKPOINT == 0) checkpoint();
-    u->scopes->complete = !visit_entry(d, u);
-  }
-  return u->scopes;
+// A skeleton whose split unit is lost still has its lines, and from clang may have its inlining.
+static unit *unit_with_entries(const lookup *l, unit *u) {
+  if (!u->split_sought)
+    u->split = find_split_unit(l->files, &l->lines->strings, &l->lines->split_files, u);
+  u->split_sought = true;
+  return u->split ? u->split : u;
 }
 
 static void name_scope(const lookup *l, unit *u, scope *s) {
@@ -192,25 +162,6 @@ static void name_scope(const lookup *l, unit *u, scope *s) {
   s->start_line = d.line;
   s->style = l->style;
   s->named = true;
-}
-
-// ---- The chain ---------------------------------------------------------------------------------
-
-static void open_lines(const lookup *l) {
-  dwarf_lines *d = l->lines;
-  if (!d->units.file) d->units.file = debug_file_open(l->files->debug, false);
-  units_list(&d->units);
-  d->address_sets = section_bytes(d->units.file, DEBUG_ARANGES);
-  d->units.alternate = find_alternate(l->files, &d->strings, d->units.file);
-  d->opened = true;
-}
-
-// A skeleton whose split unit is lost still has its lines, and from clang may have its inlining.
-static unit *unit_with_entries(const lookup *l, unit *u) {
-  if (!u->split_sought)
-    u->split = find_split_unit(l->files, &l->lines->strings, &l->lines->split_files, u);
-  u->split_sought = true;
-  return u->split ? u->split : u;
 }
 
 static void add_link(const lookup *l, line_table *table, const scope *s, line_row place) {
@@ -229,14 +180,60 @@ void dwarf_lines_at(dwarf_lines **lines, const dwarf_files *files, uint64_t addr
   line_row place = {.file = NO_ID};
   bool has_line = line_table_find(table, address, &place);
   u = unit_with_entries(l, u);
-  scopes *all = scopes_of(d, u);
-  uint32_t id = ranges_find(&d->pool, all->innermost, address);
-  if (id == NO_ID && has_line) add_link(l, table, &(scope){0}, place);
-  while (id != NO_ID) {
-    scope *s = &all->all.items[id];
+  scope *s = scope_at(scopes_of(u), address);
+  if (!s && has_line) add_link(l, table, &(scope){0}, place);
+  for (; s; s = scope_caller(u->scopes, s)) {
     if (!s->named || s->style != style) name_scope(l, u, s);
     add_link(l, table, s, place);
     place = (line_row){.file = s->call_file, .line = s->call_line};
-    id = s->caller;
   }
+}
+
+// ---- Reading ahead -----------------------------------------------------------------------------
+
+static void plan_piece(dwarf_lines *d, piece wanted, uint64_t address) {
+  uint32_t *id = map_slot(&d->ahead.by_subject, (uintptr_t)wanted.table, (uintptr_t)wanted.scopes);
+  if (*id == NO_ID) {
+    vec_push(&d->ahead.pieces, wanted);
+    *id = vec_last_id(&d->ahead.pieces);
+  }
+  if (wanted.table) vec_push(&d->ahead.pieces.items[*id].addresses, address);
+}
+
+static void read_piece(void *context, size_t index, unsigned lane) {
+  (void)lane;
+  const piece *p = &((dwarf_lines *)context)->ahead.pieces.items[index];
+  line_row unused;
+  for (size_t i = 0; i < p->addresses.count; i++)
+    line_table_find(p->table, p->addresses.items[i], &unused);
+  if (p->scopes) scopes_read(p->scopes);
+}
+
+static void forget_plan(dwarf_lines *d) {
+  for (size_t i = 0; i < d->ahead.pieces.count; i++) vec_free(&d->ahead.pieces.items[i].addresses);
+  vec_free(&d->ahead.pieces);
+  map_free(&d->ahead.by_subject);
+}
+
+void dwarf_lines_read_ahead(dwarf_lines **lines, const dwarf_files *files,
+                            const u64_vec *addresses) {
+  dwarf_lines *d = mem_on_demand(*lines);
+  const lookup *l = &(lookup){.files = files, .lines = d};
+  sections_load_for_lines(open_file(l));
+  if (!d->opened) open_lines(l);
+  forget_plan(d);
+  for (size_t i = 0; i < addresses->count; i++) {
+    checkpoint();
+    unit *u = unit_of(d, addresses->items[i]);
+    if (!u) continue;
+    line_table *table = line_table_of(&d->line_tables, u);
+    if (!line_table_knows(table, addresses->items[i]))
+      plan_piece(d, (piece){.table = table}, addresses->items[i]);
+    u = unit_with_entries(l, u);
+    if (u->scopes) continue;
+    unit_read_shared(u);
+    plan_piece(d, (piece){.scopes = scopes_of(u)}, 0);
+  }
+  pool_each(d->ahead.pieces.count, read_piece, d);
+  forget_plan(d);
 }

@@ -14,4 +14,9 @@ typedef struct dwarf_lines dwarf_lines;
 void dwarf_lines_at(dwarf_lines **lines, const dwarf_files *files, uint64_t address,
                     name_style style, found_lines *chain);
 
+// Reads, side by side, the units that those calls will need. It changes no answer. Fails in the
+// same way. Interruptible.
+void dwarf_lines_read_ahead(dwarf_lines **lines, const dwarf_files *files,
+                            const u64_vec *addresses);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/pool.h"
 #include "base/text.h"
 #include "object/dwarf/numbers.h"
 
@@ -146,7 +147,7 @@ debug_file *debug_file_open(const found_file *found, bool split) {
   if (h) {
     f->swap = (h->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
     f->relocatable = h->header.e_type == ET_REL && !split;
-    f->allowance += ALLOWANCE_PER_BYTE * input->stamp.size;
+    f->allowance += ALLOWANCE_PER_BYTE * (int64_t)min_u64(input->stamp.size, UINT64_C(1) << 50);
     find_sections(f, input, h, split);
     if (f->relocatable) find_relocations(f, h);
     if (!f->sections[EH_FRAME].size) find_eh_frame_by_segment(f, input, h);
@@ -187,8 +188,8 @@ debug_file *debug_file_open_embedded(debug_file *outer) {
 }
 
 void debug_file_spend(debug_file *f, uint64_t amount) {
-  if (amount > f->allowance) fail(FAIL_INPUT, "debug data that repeats itself too often");
-  f->allowance -= amount;
+  if (amount && (f->allowance -= (int64_t)amount) < 0)
+    fail(FAIL_INPUT, "debug data that repeats itself too often");
 }
 
 // ---- Relocating a kernel module ----------------------------------------------------------------
@@ -266,26 +267,67 @@ static bool inflate_step(debug_file *f, section *s) {
   vec_free(&input);
   s->bytes.count += made;
   s->consumed += used;
-  f->allowance += ALLOWANCE_PER_BYTE * made;
+  f->allowance += ALLOWANCE_PER_BYTE * (int64_t)made;
   return (made || used) && s->bytes.count < s->size && !inflater_error(s->inflater);
+}
+
+void work_in(region *memory, work_fn *work, void *context) {
+  failure why;
+  if (!attempt(memory, work, context, &why)) fail_again(&why);
+}
+
+typedef struct {
+  debug_file *file;
+  section *section;
+} loading;
+
+static void load(void *context) {
+  debug_file *f = ((loading *)context)->file;
+  section *s = ((loading *)context)->section;
+  if (s->compressed) {
+    if (!s->inflater) s->inflater = inflater_create(s->codec);
+    do checkpoint();
+    while (inflate_step(f, s));
+    mem_free(s->inflater);
+    s->size = s->bytes.count;
+  } else {
+    read_stored(f, s->offset, s->size, &s->bytes);
+  }
+  s->loaded = true;
+  if (s->relocations) relocate(f, s);
+}
+
+static bool begin_loading(section *s) {
+  if (s->loaded || !s->size) return false;
+  if (!s->memory) s->memory = region_create_child();
+  return true;
 }
 
 reader section_bytes(debug_file *f, section_id id) {
   section *s = &f->sections[id];
-  if (!s->loaded && s->size) {
-    if (s->compressed) {
-      if (!s->inflater) s->inflater = inflater_create(s->codec);
-      do checkpoint();
-      while (inflate_step(f, s));
-      mem_free(s->inflater);
-      s->size = s->bytes.count;
-    } else {
-      read_stored(f, s->offset, s->size, &s->bytes);
-    }
-    s->loaded = true;
-    if (s->relocations) relocate(f, s);
-  }
+  if (begin_loading(s)) work_in(s->memory, load, &(loading){f, s});
   return reader_of(s->bytes.items, s->bytes.count, f->swap);
+}
+
+static void load_piece(void *context, size_t piece, unsigned lane) {
+  (void)lane;
+  loading *l = (loading *)context + piece;
+  work_in(l->section->memory, load, l);
+}
+
+void sections_load_for_lines(debug_file *f) {
+  // The largest come first.
+  static const section_id IDS[] = {DEBUG_INFO,     DEBUG_STR,    DEBUG_LINE, DEBUG_RANGES,
+                                   DEBUG_RNGLISTS, DEBUG_ABBREV, DEBUG_ADDR};
+  loading wanted[COUNT_OF(IDS)];
+  size_t count = 0;
+  for (size_t i = 0; i < COUNT_OF(IDS); i++) {
+    section *s = &f->sections[IDS[i]];
+    bool in_parts =
+        (IDS[i] == DEBUG_INFO || IDS[i] == DEBUG_LINE) && !s->compressed && !s->relocations;
+    if (!in_parts && begin_loading(s)) wanted[count++] = (loading){f, s};
+  }
+  pool_each(count, load_piece, wanted);
 }
 
 reader section_part(debug_file *f, section_id id, uint64_t offset, uint64_t size, byte_vec *store) {

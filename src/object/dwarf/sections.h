@@ -4,6 +4,8 @@
 #ifndef OBJECT_DWARF_SECTIONS_H
 #define OBJECT_DWARF_SECTIONS_H
 
+#include <stdatomic.h>
+
 #include "io/inflate.h"
 #include "object/dwarf/numbers.h"
 #include "object/found_file.h"
@@ -48,13 +50,14 @@ typedef struct {
   inflater *inflater;
   uint64_t consumed;
   byte_vec bytes;
+  region *memory;
 } section;
 
 typedef struct {
   found_file found;
   bool swap, relocatable;
   section sections[SECTION_COUNT];
-  uint64_t allowance;
+  _Atomic int64_t allowance;
 } debug_file;
 
 // With `split`, the sections are those whose names end in ".dwo". A file that is missing or is not
@@ -69,6 +72,14 @@ debug_file *debug_file_open_embedded(debug_file *outer);
 
 // A whole section, or as much of it as is sound. The bytes never move. Interruptible.
 reader section_bytes(debug_file *f, section_id id);
+
+// Loads, side by side, each section of lines and functions that cannot be read in parts. After
+// that, several threads may read those. Interruptible.
+void sections_load_for_lines(debug_file *f);
+
+// Runs `work` in a region, and passes any failure on. What threads read side by side has a region
+// each, in which it is read by a single thread too.
+void work_in(region *memory, work_fn *work, void *context);
 
 // A part of a section, cut at its end. Where the file allows, only that part is read, into `store`,
 // which must be empty or hold a start of the same part. Interruptible.

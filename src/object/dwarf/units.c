@@ -129,10 +129,19 @@ static attribute_id attribute_named(uint64_t name) {
 
 // ---- Abbreviations -----------------------------------------------------------------------------
 
+typedef struct {
+  uint32_t offset;  // Of its tag in the table, or NO_ID.
+  // If its entries can be passed over at once: their tag, else 0. Their size is so many bytes,
+  // offsets and addresses.
+  uint16_t fixed_tag, bytes;
+  uint8_t offsets, addresses;
+  bool has_children;
+} abbreviation;
+
 // One table, indexed only as far as the codes asked for so far.
 typedef struct abbreviations {
   reader all, unread;
-  id_vec offsets;  // By code: where its tag is in `all`, or NO_ID.
+  VEC(abbreviation) by_code;
 } abbreviations;
 
 static abbreviations *abbreviations_at(unit_list *list, uint64_t offset) {
@@ -146,37 +155,59 @@ static abbreviations *abbreviations_at(unit_list *list, uint64_t offset) {
   return table;
 }
 
+// Returns false if the form's size varies.
+static bool add_size(abbreviation *a, uint64_t form) {
+  static const uint8_t BYTES[] = {
+      [DW_FORM_data1] = 1, [DW_FORM_flag] = 1,    [DW_FORM_ref1] = 1,  [DW_FORM_strx1] = 1,
+      [DW_FORM_data2] = 2, [DW_FORM_ref2] = 2,    [DW_FORM_strx2] = 2, [DW_FORM_strx3] = 3,
+      [DW_FORM_data4] = 4, [DW_FORM_ref4] = 4,    [DW_FORM_strx4] = 4, [DW_FORM_data8] = 8,
+      [DW_FORM_ref8] = 8,  [DW_FORM_ref_sig8] = 8};
+  if (form == DW_FORM_strp || form == DW_FORM_line_strp || form == DW_FORM_sec_offset)
+    return ++a->offsets;
+  if (form == DW_FORM_addr) return ++a->addresses;
+  uint8_t size = form < COUNT_OF(BYTES) ? BYTES[form] : 0;
+  a->bytes += size;
+  return size || form == DW_FORM_flag_present || form == DW_FORM_implicit_const;
+}
+
 static bool index_abbreviation(debug_file *f, abbreviations *table) {
   reader r = table->unread;
   uint64_t code = read_uleb(&r);
   if (code == 0 || code > MAX_ABBREVIATION_CODE) return false;
-  size_t offset = table->all.left - r.left;
-  read_uleb(&r);
-  read_u8(&r);
+  abbreviation added = {.offset = (uint32_t)(table->all.left - r.left)};
+  uint64_t tag = read_uleb(&r);
+  added.has_children = read_u8(&r);
+  bool fixed = tag <= UINT16_MAX && tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine;
   for (unsigned count = 0;; count++) {
     uint64_t name = read_uleb(&r), form = read_uleb(&r);
     if (r.overrun || count > MAX_ATTRIBUTES) return false;
     if (!name && !form) break;
     if (form == DW_FORM_implicit_const) read_sleb(&r);
+    fixed = fixed && add_size(&added, form);
   }
-  size_t new_codes = code >= table->offsets.count ? code - table->offsets.count : 0;
-  debug_file_spend(f, table->unread.left - r.left + new_codes * sizeof(uint32_t));
-  vec_fill_to(&table->offsets, code + 1, 0xff);
-  if (table->offsets.items[code] == NO_ID) table->offsets.items[code] = (uint32_t)offset;
+  added.fixed_tag = fixed ? (uint16_t)tag : 0;
+  size_t new_codes = code >= table->by_code.count ? code - table->by_code.count : 0;
+  debug_file_spend(f, table->unread.left - r.left + new_codes * sizeof added);
+  vec_fill_to(&table->by_code, code + 1, 0xff);
+  if (table->by_code.items[code].offset == NO_ID) table->by_code.items[code] = added;
   table->unread = r;
   return true;
 }
 
-bool unit_read_entry(unit *u, reader *r, entry *e) {
-  uint64_t code = read_uleb(r);
+static inline const abbreviation *indexed_abbreviation(const abbreviations *table, uint64_t code) {
+  bool known = code < table->by_code.count && table->by_code.items[code].offset != NO_ID;
+  return known ? &table->by_code.items[code] : NULL;
+}
+
+static bool read_entry(unit *u, uint64_t code, reader *r, entry *e) {
   e->tag = e->present = e->has_children = 0;
   if (code == 0) return !r->overrun;
   abbreviations *table = u->abbreviations;
-  while (code >= table->offsets.count || table->offsets.items[code] == NO_ID) {
+  while (!indexed_abbreviation(table, code)) {
     checkpoint();
     if (!index_abbreviation(u->list->file, table)) return false;
   }
-  reader layout = reader_from(table->all, table->offsets.items[code]);
+  reader layout = reader_from(table->all, table->by_code.items[code].offset);
   e->tag = read_uleb(&layout);
   e->has_children = read_u8(&layout);
   for (;;) {
@@ -187,6 +218,26 @@ bool unit_read_entry(unit *u, reader *r, entry *e) {
     if (form == DW_FORM_implicit_const) e->attributes[id].number = read_sleb(&layout);
     e->present |= 1U << id;
   }
+}
+
+bool unit_read_entry(unit *u, reader *r, entry *e) { return read_entry(u, read_uleb(r), r, e); }
+
+bool unit_scan_entry(unit *u, reader *r, entry *e) {
+  uint64_t code = read_uleb(r);
+  const abbreviation *a = indexed_abbreviation(u->abbreviations, code);
+  if (!a || !a->fixed_tag) return read_entry(u, code, r, e);
+  e->tag = a->fixed_tag;
+  e->has_children = a->has_children;
+  e->present = 0;
+  read_bytes(r, a->bytes + (size_t)a->offsets * u->encoding.offset_size +
+                    (size_t)a->addresses * u->encoding.address_size);
+  return !r->overrun;
+}
+
+void unit_read_shared(unit *u) {
+  sections_load_for_lines(u->list->file);
+  if (u->skeleton) sections_load_for_lines(u->skeleton->list->file);
+  while (index_abbreviation(u->list->file, u->abbreviations)) checkpoint();
 }
 
 // ---- Units -------------------------------------------------------------------------------------

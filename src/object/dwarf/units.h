@@ -95,8 +95,9 @@ struct unit {
 
   struct nesting *nesting;  // For function_names.c.
 
+  struct scopes *scopes;  // For scopes.c.
+
   // For lines.c.
-  struct scopes *scopes;
   unit *split;
   bool split_sought, in_address_map;
 };
@@ -115,6 +116,13 @@ reader unit_bytes(unit *u, uint64_t offset);
 
 // Takes an entry from unit_bytes(). Returns false at the end or at damage.
 bool unit_read_entry(unit *u, reader *r, entry *e);
+
+// The same, but faster: only a function or an inlined call is sure to have its attributes.
+bool unit_scan_entry(unit *u, reader *r, entry *e);
+
+// Reads what the unit shares with others. After that, it may be scanned, and asked for ranges,
+// while other threads do the same with other units.
+void unit_read_shared(unit *u);
 
 // NULL unless it is a string.
 const char *unit_string(const unit *u, attribute a);
