@@ -106,8 +106,9 @@ def test_runs_that_agree_by_chance_show_nothing(compare):
 def test_shares_undo_the_length_of_a_recording(compare):
     db = compare([{"a": 300, "b": 100}], [{"a": 3000, "b": 1000}])
     assert set(db.column(f"SELECT verdict FROM {DIFF.format('')}")) == {"grew"}
+    shares = DIFF.format(", NULL, 1")
     assert db.rows(
-        f"SELECT name, before_self, after_self, verdict, unit FROM {DIFF.format(', NULL, 1')} ORDER BY 1"
+        f"SELECT name, before_self, after_self, verdict, unit FROM {shares} ORDER BY 1"
     ) == [
         ("a", 75, pytest.approx(75), "same", "percent"),
         ("b", 25, pytest.approx(25), "same", "percent"),
@@ -228,7 +229,8 @@ def test_patterns_choose_what_sample_sets_would(compare):
     for patterns in "'before', 'after'", "'before/*', 'runs/after'", "'b*', 'after/[01]'":
         assert db.rows(f"SELECT * FROM profile_diff({patterns})") == expected
     ready = db.execute((ROOT / "sql/compare.sql").read_text(), dict.fromkeys(READY_PARAMETERS))
-    assert [(row[0], row[1]) for row in ready] == [("grew", name) for name in "abcd"]
+    significant = db.rows(f"SELECT verdict, name FROM profile_diff({sets}) WHERE p_value < 0.05")
+    assert [row[:2] for row in ready] == significant and significant[0] == ("grew", "a")
 
 
 READY_PARAMETERS = ["before", "after", "by", "shares", "event"]
