@@ -6,7 +6,8 @@
 #include "selection.h"
 #include "sqlite.h"
 
-enum { MAX_STEPS = 16 };  // SQLite checks any further constraints itself.
+enum { SQLITE_WITH_VALUES = 3038000 };  // Has sqlite3_vtab_in() and sqlite3_vtab_rhs_value().
+enum { MAX_STEPS = 16 };                // SQLite checks any further constraints itself.
 
 typedef enum { ON_ROWID, ON_FILE, ON_KEY, ON_RANGE, ON_PARENT, ON_ARGUMENT } step_target;
 typedef enum { UNUSABLE, EQUAL, IS, ABOVE, AT_LEAST, BELOW, AT_MOST } comparison;
@@ -27,6 +28,7 @@ typedef struct {
   size_t step_count;
   int range_column;
   row_order order;
+  bool self_only;         // See SELF_ONLY_ARGUMENT.
   uint64_t columns_used;  // As column_bit() has them.
 } plan;
 

@@ -20,10 +20,7 @@ static const double SORT_SAVED = 0.125;
 static const double FILES_IN_SET = 64;
 static const double LAST_RESORT = 1e12;
 
-enum {
-  SQLITE_WITH_VALUES = 3038000,  // Has sqlite3_vtab_in() and sqlite3_vtab_rhs_value().
-  OMITTED_CONSTRAINTS = 16,      // SQLite heeds `omit` for only so many.
-};
+enum { OMITTED_CONSTRAINTS = 16 };  // SQLite heeds `omit` for only so many.
 
 typedef struct {
   const plan_request *request;
@@ -396,6 +393,7 @@ static void describe(plan *chosen, const table *described) {
                                        : described->columns[step->column].name,
            SIGNS[step->how]);
   }
+  if (chosen->self_only) append(chosen, "self only", "");
   if (chosen->order == ORDER_ID) return;
   append(chosen, "by", "");
   append(
@@ -427,8 +425,10 @@ static void weigh_files(const planner *p) {
 
 int plan_choose(const plan_request *request, sqlite3_index_info *info) {
   const table *described = request->table;
-  plan chosen = {
-      .statement = request->statement, .range_column = COLUMN_NONE, .columns_used = info->colUsed};
+  plan chosen = {.statement = request->statement,
+                 .range_column = COLUMN_NONE,
+                 .self_only = request->self_only,
+                 .columns_used = info->colUsed};
   planner p = {request, described, info, table_rows(described, request->file_size), &chosen, false};
   bool may_vary = false;
   if (!use_arguments(&p, &may_vary)) return SQLITE_CONSTRAINT;

@@ -13,6 +13,7 @@ typedef struct {
   uint64_t statement;
   bool orders_text;  // The database orders text as strcmp() does, which UTF-16 does not.
   or_verdict branch;
+  bool self_only;
 } plan_request;
 
 // Fills in `info`, whose idxStr becomes a `plan`.

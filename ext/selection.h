@@ -5,7 +5,7 @@
 
 #include "table.h"
 
-enum { COLUMN_ROWID = -1, COLUMN_NONE = -2, COLUMN_FILE = -3, MAX_ARGUMENTS = 7, MAX_KEYS = 6 };
+enum { COLUMN_ROWID = -1, COLUMN_NONE = -2, COLUMN_FILE = -3, MAX_KEYS = 6 };
 
 // SQLite's built-in ways to compare text.
 typedef enum { COLLATE_BINARY, COLLATE_NOCASE, COLLATE_RTRIM } collation;

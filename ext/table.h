@@ -69,6 +69,8 @@ enum {
   COLUMN_SEEK = 8,         // Of a streamed table: see `stream`.
   COLUMN_FEW_VALUES = 16,  // Such as an event: a poor key for a join.
   COLUMN_FOUND = 32,       // Its table's `finder` answers an equality.
+  COLUMN_SELF = 64,        // Of an analysis: above 0 only where stacks end.
+  COLUMN_TOTAL = 128,      // Of an analysis: it needs whole stacks.
   COLUMN_HIDDEN = 1024,    // Not part of SELECT *. It follows the arguments.
 };
 
@@ -142,6 +144,8 @@ typedef struct {
   bool (*next)(trace *t, void *state, uint64_t *id);
 } finder;
 
+enum { MAX_ARGUMENTS = 7, SELF_ONLY_ARGUMENT = MAX_ARGUMENTS - 1 };
+
 // A table has one of three shapes: stored, computed or streamed.
 typedef struct table {
   const char *name, *doc;
@@ -161,7 +165,8 @@ typedef struct table {
   // checks them and pulls all that is needed from the trace. `compute` runs in a region of the
   // result's own, which is dropped if it is interrupted: it may only read the trace.
   // A blob argument must begin with a digest of itself: a cursor that is filtered again compares
-  // only its size and first 32 bytes.
+  // only its size and first 32 bytes. A table with a COLUMN_SELF gets 1 as SELF_ONLY_ARGUMENT if
+  // the statement reads no COLUMN_TOTAL, and no row without self cost.
   void (*prepare)(trace *t, const value *arguments);
   rows (*compute)(trace *t, const value *arguments);
 

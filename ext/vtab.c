@@ -20,6 +20,7 @@ typedef struct {
   connection *connection;
   uint64_t callsite_columns;  // A bit for each that holds the ids of callsites.
   or_watch or_watch;
+  uint64_t needs_stacks_in;         // A statement.
   struct vtab_cursor *just_opened;  // And not yet filtered.
 } vtab;
 
@@ -160,6 +161,7 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   }
   if (v->table->compute) {
     request.branch = or_watch_request(&v->or_watch, v->table, request.statement, info);
+    request.self_only = or_allows_self_only(&v->needs_stacks_in, v->table, request.statement, info);
   }
   if (!request.branch.is_hopeless) return plan_choose(&request, info);
   return complain(v,

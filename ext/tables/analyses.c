@@ -11,6 +11,12 @@ static question asked(const trace *t, const value *arguments) {
   return question_from(t, arguments[0], arguments[1]);
 }
 
+static question for_functions(const trace *t, const value *arguments) {
+  question q = asked(t, arguments);
+  q.self_only = arguments[SELF_ONLY_ARGUMENT].type != TYPE_NULL;
+  return q;
+}
+
 static question for_stacks(const trace *t, const value *arguments) {
   question q = asked(t, arguments);
   q.through = text_argument(arguments[2], "through");
@@ -40,7 +46,7 @@ static question for_tree(const trace *t, const value *arguments) {
     return ROWS_OF(&result);                                     \
   }
 
-ANALYSIS(function_totals, asked, total_rows, function_totals(c, &q))
+ANALYSIS(function_totals, for_functions, total_rows, function_totals(c, &q))
 ANALYSIS(call_totals, asked, total_rows, call_totals(c, &q))
 ANALYSIS(call_tree_rows, for_tree, tree_rows, call_tree_rows(c, &q))
 ANALYSIS(zoomed_tree, for_tree, zoom_rows,
@@ -78,22 +84,24 @@ static value total_percent(const row *r) {
 static const column FUNCTION_COLUMNS[] = {
     EVENT(total_row),
     FUNCTION(total_row),
-    SELF(total_row),
+    SELF_WITH(total_row, COLUMN_SELF),
     {"self_percent",
      "self_weight as a share of the event's or the set's weight. NULL if that is 0.",
-     READ_BY(TYPE_REAL, self_percent)},
+     READ_BY(TYPE_REAL, self_percent), .flags = COLUMN_SELF},
     TOTAL(total_row),
-    {"total_percent", "total_weight as such a share.", READ_BY(TYPE_REAL, total_percent)},
+    {"total_percent", "total_weight as such a share.", READ_BY(TYPE_REAL, total_percent),
+     .flags = COLUMN_TOTAL},
     ARGUMENTS(SHOWS_INLINED),
     {"unit", "Of the weights, if it is known. Hidden from SELECT *.", FIELD(total_row, unit),
      .flags = COLUMN_HIDDEN | COLUMN_FEW_VALUES},
 };
 
-static const table FUNCTIONS = {"profile_function",
-                                "The cost of each function, by event and then heaviest first. A "
-                                "pprof file's default event comes first.",
-                                COLUMNS(FUNCTION_COLUMNS), .file_bytes_per_row = 1 << 13,
-                                COMPUTED_BY(function_totals)};
+static const table FUNCTIONS = {
+    "profile_function",
+    "The cost of each function, by event and then heaviest first. A "
+    "pprof file's default event comes first. A query with self_samples > 0 that reads no total is "
+    "faster, as it looks only at where stacks end.",
+    COLUMNS(FUNCTION_COLUMNS), .file_bytes_per_row = 1 << 13, COMPUTED_BY(function_totals)};
 
 static const column CALL_COLUMNS[] = {
     EVENT(total_row),

@@ -1,16 +1,24 @@
 // The tables of timed samples, and those that describe perf's events. A row of a sample table is an
-// index of `samples.all`.
+// index of `samples.all`, or one of those itself.
 #include "table.h"
 
 #define RECORDED(type, reader) READ_BY(type, reader), .is_final = trace_records_are_final
 #define STACKED(type, reader) READ_BY(type, reader), .is_final = trace_samples_are_final
 
+static rows listed(trace *t, const id_vec *list) {
+  return t->profile.samples.are_plain ? ROWS_OF(&t->profile.samples.all) : ROWS_OF(list);
+}
+
+static size_t index_of(const row *r) {
+  return r->trace->profile.samples.are_plain ? r->id : *(const uint32_t *)r->data;
+}
+
 static const sample *sample_of(const row *r) {
-  return &r->trace->profile.samples.all.items[*(const uint32_t *)r->data];
+  return &r->trace->profile.samples.all.items[index_of(r)];
 }
 
 static const sample *stacked_sample_of(const row *r) {
-  return trace_stacked_sample(r->trace, *(const uint32_t *)r->data);
+  return trace_stacked_sample(r->trace, index_of(r));
 }
 
 static const sample_kind *kind_of(const row *r) {
@@ -69,7 +77,7 @@ static value fields(const row *r) {
 #define UNWIND_COLUMN \
   "unwind_error", "Why the stack ends early, or NULL.", STACKED(TYPE_TEXT, unwind_result)
 
-static rows perf_samples(trace *t) { return ROWS_OF(&t->profile.samples.perf_samples); }
+static rows perf_samples(trace *t) { return listed(t, &t->profile.samples.perf_samples); }
 
 static const column PERF_SAMPLE_COLUMNS[] = {
     {"id", "Identifies the sample. Samples are numbered in time order.", ROW_ID},
@@ -115,7 +123,7 @@ static const table CPU_PROFILE = {
     COLUMNS(CPU_PROFILE_COLUMNS), .file_bytes_per_row = 256,
     .stored = cpu_profile,        .advance = trace_step_records};
 
-static rows stack_samples(trace *t) { return ROWS_OF(&t->profile.samples.stack_samples); }
+static rows stack_samples(trace *t) { return listed(t, &t->profile.samples.stack_samples); }
 
 static const column STACK_SAMPLE_COLUMNS[] = {
     {"id", "Identifies the sample.", ROW_ID},

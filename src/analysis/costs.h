@@ -20,7 +20,7 @@ typedef struct {
   const char *through;  // The name of a function that a stack must hold, or NULL.
   // Such a stack starts at that function's outermost call, or if `inverted` it ends there.
   bool is_cut;
-  // Only self cost is wanted, so stacks may be cut to their innermost frames. Not with a `set`.
+  // Only self cost is wanted, so without a `set` stacks may be cut to their innermost frames.
   bool self_only;
   // These matter only for a set of files.
   bool by_default;  // Each file is `inlined` if its own tools show it so.

@@ -34,7 +34,10 @@ struct merge {
 
 merge *merge_open(const question *q, const symbol_options *options) {
   merge *m = mem_alloc(1, sizeof *m);
-  m->asked = (question){.inlined = q->inlined, .by_default = q->by_default, .by_run = q->by_run};
+  m->asked = (question){.inlined = q->inlined,
+                        .self_only = q->self_only && !q->set.at,
+                        .by_default = q->by_default,
+                        .by_run = q->by_run};
   if (q->set.at) {
     m->asked.set =
         (span){memcpy(mem_resize(NULL, q->set.size, 1), q->set.at, q->set.size), q->set.size};
@@ -47,12 +50,14 @@ merge *merge_open(const question *q, const symbol_options *options) {
 bool merge_serves(const merge *m, const question *q) {
   const question *own = &m->asked;
   return own->inlined == q->inlined && own->by_default == q->by_default &&
-         own->by_run == q->by_run && own->set.size == q->set.size &&
+         own->by_run == q->by_run && own->self_only == (q->self_only && !q->set.at) &&
+         own->set.size == q->set.size &&
          (!own->set.at || memcmp(own->set.at, q->set.at, own->set.size) == 0);
 }
 
 question merge_question_for(const merge *m, const profile *p) {
-  return (question){.inlined = m->asked.by_default ? p->shows_inlined : m->asked.inlined};
+  return (question){.inlined = m->asked.by_default ? p->shows_inlined : m->asked.inlined,
+                    .self_only = m->asked.self_only};
 }
 
 // ---- Frames ----

@@ -8,7 +8,7 @@
 
 typedef struct merge merge;
 
-// Of the question, only its set and the fields on inlining and runs count. It is copied.
+// Of the question, only its set and the fields on inlining, self cost and runs count. It is copied.
 merge *merge_open(const question *q, const symbol_options *options);
 bool merge_serves(const merge *m, const question *q);
 

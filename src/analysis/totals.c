@@ -152,13 +152,40 @@ key_totals frame_totals(stack_walk w, const uint32_t *as_leaf, const uint32_t *a
   return take_sums(&k);
 }
 
+// Ties are in order of name, which does not depend on whether the stacks have been cut.
+static void add_up_leaves(key_sums *k, const catalog *c, const question *q,
+                          const event_costs *event) {
+  start_sums(k);
+  for (size_t i = 0; i < event->callsites.count; i++) {
+    checkpoint_at(i);
+    uint32_t leaf = c->profile->stacks.callsites.items[event->callsites.items[i]].frame;
+    uint32_t index = index_of(k, q->inlined ? c->chain_functions.items[c->chain_starts.items[leaf]]
+                                            : c->frame_functions.items[leaf]);
+    tally_add(&k->sums.items[index].self, event->selves.items[i]);
+  }
+  order_reset(&k->order, k->sums.count);
+  for (int by_name = 0; by_name < 2; by_name++) {
+    for (size_t i = 0; i < k->order.count; i++) {
+      const function *f = &c->functions.items[ranked(k, i)->key];
+      k->order.items[i].key = (uintptr_t)(by_name           ? f->name
+                                          : f->mapping_name ? f->mapping_name
+                                                            : "");
+    }
+    sort_pairs_by_text(&k->order, &(sorter){0});
+  }
+}
+
 static total_rows totals_by(const catalog *c, const question *q, key_kind keys) {
   total_rows rows = {0};
   key_sums k = {0};
   event_list *list = event_list_open(c, q);
   for (const event_costs *event; (event = event_list_next(list));) {
-    add_up_keys(&k, stack_walk_start(c, q, keys, event));
-    finish_sums(&k);
+    if (q->self_only) {
+      add_up_leaves(&k, c, q, event);
+    } else {
+      add_up_keys(&k, stack_walk_start(c, q, keys, event));
+      finish_sums(&k);
+    }
     HEAVIEST_FIRST(&k.order, k.sums.items, self.weight);
     vec_reserve(&rows, rows.count + k.sums.count);
     for (size_t i = 0; i < k.sums.count; i++) {

@@ -28,3 +28,8 @@ void id_table_fetch(const id_table *table, uint64_t hash) {
   const id_table_part *p = &table->parts[hash >> (64 - ID_TABLE_PART_BITS)];
   if (p->slots) __builtin_prefetch(&p->slots[hash & p->mask]);
 }
+
+void id_table_free(id_table *table) {
+  for (size_t i = 0; i < COUNT_OF(table->parts); i++) mem_free(table->parts[i].slots);
+  *table = (id_table){0};
+}

@@ -59,4 +59,7 @@ static inline uint32_t id_search_add(const id_search *s, uint32_t id) {
 // Starts to bring the slot into the cache, for a search that is soon to come.
 void id_table_fetch(const id_table *table, uint64_t hash);
 
+// Empties the table and frees its memory.
+void id_table_free(id_table *table);
+
 #endif

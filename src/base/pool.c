@@ -13,7 +13,7 @@ struct thread_pool {
   pthread_cond_t added, ended;
   // Guarded by the lock.
   pool_task *first, *last;
-  unsigned waiting_tasks, idle_threads;
+  unsigned waiting_tasks, idle_threads, lanes_given;
   failure why;
 };
 
@@ -33,6 +33,7 @@ static void *serve(void *context) {
   interrupter stop = {is_stopping, p, 0};
   worker_go_alone(true);
   pthread_mutex_lock(&p->lock);
+  unsigned lane = ++p->lanes_given;
   while (!p->stopping) {
     pool_task *t = take(p);
     if (!t) {
@@ -42,6 +43,7 @@ static void *serve(void *context) {
       continue;
     }
     pthread_mutex_unlock(&p->lock);
+    t->lane = lane;
     failure why;
     bool done = attempt_interruptible(t->memory, &stop, t->job.work, t->job.context, &why);
     pthread_mutex_lock(&p->lock);
@@ -83,6 +85,7 @@ bool pool_help(thread_pool *p) {
   pool_task *t = take(p);
   pthread_mutex_unlock(&p->lock);
   if (!t) return false;
+  t->lane = 0;
   failure why;
   bool was_alone = worker_go_alone(true);
   t->is_done = attempt_interruptible(t->memory, &p->own, t->job.work, t->job.context, &why);

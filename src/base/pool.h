@@ -24,6 +24,7 @@ typedef struct thread_pool thread_pool;
 typedef struct pool_task {
   job job;
   region *memory;  // If NULL, pool_add() makes it a child of the current region.
+  unsigned lane;   // Of the thread that runs it: 0 for the calling one, and below worker_threads().
   atomic_bool is_done;
   struct pool_task *next;
 } pool_task;

@@ -46,6 +46,10 @@ void *mem_resize(void *block, size_t count, size_t size);
 // Needs no attempt. NULL is allowed.
 void mem_free(void *block);
 
+// Fails unless so many bytes could be allocated now. For a library that does not survive an
+// allocation that fails.
+static inline void mem_check_room(size_t size) { mem_free(mem_resize(NULL, size, 1)); }
+
 // Takes the block out of its region, to last until mem_free().
 void mem_disown(void *block);
 

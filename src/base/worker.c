@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "base/region.h"
 
@@ -33,6 +34,16 @@ unsigned worker_threads(void) {
   cpu_set_t cpus;
   bool are_too_many = sched_getaffinity(0, sizeof cpus, &cpus) != 0;
   return are_too_many ? MAX_THREADS : (unsigned)min_u64((unsigned)CPU_COUNT(&cpus), MAX_THREADS);
+}
+
+bool worker_is_wanted(bool is_large) {
+  return (is_large || allowed.threads) && worker_threads() > 1;
+}
+
+bool worker_memory_is_capped(void) {
+  struct rlimit addresses, data;
+  return getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur != RLIM_INFINITY ||
+         getrlimit(RLIMIT_DATA, &data) != 0 || data.rlim_cur != RLIM_INFINITY;
 }
 
 bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context) {

@@ -43,6 +43,13 @@ unsigned worker_allow_threads(unsigned threads);
 // That number, or 1 for a thread that goes alone.
 unsigned worker_threads(void);
 
+// Whether to share out some work. Small work is shared only if a number of threads was asked for.
+bool worker_is_wanted(bool is_large);
+
+// Whether the process has a limit at which allocations fail. A library that does not survive that
+// is called only after a check for room, which another thread could then use up.
+bool worker_memory_is_capped(void);
+
 // Does both at once, and fails if either does. Interruptible.
 void worker_share(worker *w, job own, job given);
 

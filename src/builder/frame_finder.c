@@ -75,6 +75,15 @@ frame_finder *finder_create(builder *b, id_vec *frames) {
   return f;
 }
 
+void finder_free(frame_finder *f) {
+  vec_free(&f->views);
+  vec_free(&f->waiting);
+  vec_free(&f->runs);
+  vec_free(&f->misses);
+  mem_free(f->cache);
+  mem_free(f);
+}
+
 // ---- Views ----
 
 static bool keeps_pinned(const ranges *pool, const view *v, range_map mapped) {

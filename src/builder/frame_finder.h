@@ -21,6 +21,8 @@ typedef struct frame_finder frame_finder;
 // `frames` takes the results of finder_add(). Its owner may empty it after finder_settle().
 frame_finder *finder_create(builder *b, id_vec *frames);
 
+void finder_free(frame_finder *f);
+
 // Says what the addresses of the next calls mean. Interruptible.
 void finder_enter(frame_finder *f, const sample_setting *now);
 

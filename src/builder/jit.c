@@ -3,6 +3,7 @@
 #include "builder/builder.h"
 
 enum { FINE_GRAIN = 64, COARSE_GRAIN = 1 << 16, GRAINS_PER_ENTRY = 32, MAX_WATCH_CHECKS = 4096 };
+enum { MAX_LEGACIES = 16 };  // Of a line of forks that each added code.
 
 #define AMBIGUOUS (NO_ID - 1)  // In the code of an unordered process.
 
@@ -118,26 +119,60 @@ uint32_t jit_load(builder *b, uint32_t upid, const jit_code *code, const jit_ori
 
 void jit_move(builder *b, uint32_t upid, int64_t ts, uint64_t from, uint64_t to, uint64_t offset) {
   jit_tracker *j = &b->jit;
-  uint32_t id = jit_code_at(b, upid, from);
-  if (id == NO_ID || j->rows->code.items[id].start != from) {
+  jit_process *p = jit_process_of(b, upid);
+  uint32_t id = ranges_find(&j->pool, p->code, from);
+  if (id == NO_ID || id == AMBIGUOUS || j->rows->code.items[id].start != from) {
     stats_count(b->stats, STAT_jit_unknown_move, offset);
     return;
   }
-  jit_process *p = jit_process_of(b, upid);
   if (j->rows->code.items[id].watched_in == p->version.code) renew_code(j, p);
   if (!p->unordered) put(j, p, from, range_end(from, j->rows->code.items[id].size), NO_ID);
   j->rows->code.items[id].start = to;
   place(j, p, id, ts);
 }
 
+bool jit_inherit(builder *b, uint32_t upid, uint32_t parent) {
+  jit_tracker *j = &b->jit;
+  jit_process from = *jit_process_of(b, parent);
+  if (!from.code && !from.legacy) return false;
+  ranges_freeze(&j->pool);
+  if (from.code) vec_push(&j->legacies, (jit_legacy){from.code, from.legacy});
+  jit_process *p = jit_process_of(b, upid);
+  p->legacy = from.code ? (uint32_t)j->legacies.count : from.legacy;
+  p->has_rules |= from.has_rules;
+  renew_all(j, p);
+  return true;
+}
+
 void jit_forget(builder *b, uint32_t upid, int64_t ts) {
-  end_code(&b->jit, jit_process_of(b, upid), 0, UINT64_MAX, ts);
+  jit_process *p = jit_process_of(b, upid);
+  end_code(&b->jit, p, 0, UINT64_MAX, ts);
+  if (p->legacy) renew_all(&b->jit, p);
+  p->legacy = 0;
 }
 
 uint32_t jit_code_at(builder *b, uint32_t upid, uint64_t address) {
-  if (upid >= b->jit.processes.count) return NO_ID;
-  uint32_t id = ranges_find(&b->jit.pool, b->jit.processes.items[upid].code, address);
+  const jit_tracker *j = &b->jit;
+  if (upid >= j->processes.count) return NO_ID;
+  uint32_t id = ranges_find(&j->pool, j->processes.items[upid].code, address);
+  uint32_t legacy = j->processes.items[upid].legacy;
+  for (int i = 0; id == NO_ID && legacy && i < MAX_LEGACIES; i++) {
+    id = ranges_find(&j->pool, j->legacies.items[legacy - 1].code, address);
+    legacy = j->legacies.items[legacy - 1].below;
+  }
   return id == AMBIGUOUS ? NO_ID : id;
+}
+
+void jit_add_rules(builder *b, uint32_t upid, uint32_t code, jit_frames frames) {
+  jit_process_of(b, upid)->has_rules = true;
+  jit_rules_add(&b->jit.rules, code, frames);
+}
+
+const frame_rule *jit_rule_at(builder *b, uint32_t upid, uint64_t address) {
+  uint32_t id = jit_has_rules(&b->jit, upid) ? jit_code_at(b, upid, address) : NO_ID;
+  if (id == NO_ID) return NULL;
+  const jit_code *code = &b->jit.rows->code.items[id];
+  return jit_rules_find(&b->jit.rules, id, code->size, address - code->start);
 }
 
 void jit_fetch_frame(const builder *b, uint32_t code, uint64_t address) {
@@ -177,9 +212,10 @@ static uint32_t unknown_frame(builder *b, uint32_t mapping_id, uint64_t address,
 uint32_t jit_frame_at(builder *b, uint32_t upid, jit_place at, const char *name) {
   jit_process *p = jit_process_of(b, upid);
   jit_code *code = at.code == NO_ID ? NULL : &b->profile->jit.code.items[at.code];
-  if (code) code->watched_in = p->version.code;
-  // Only code that has a time always ends or moves as a whole.
-  if (!p->is_fixed && (!code || code->create_ts == NO_VALUE)) {
+  bool is_own = code && (!p->legacy || ranges_find(&b->jit.pool, p->code, at.address) == at.code);
+  if (is_own) code->watched_in = p->version.code;
+  // Only its own code that has a time always ends or moves as a whole.
+  if (!p->is_fixed && (!is_own || code->create_ts == NO_VALUE)) {
     bool likely = code || at.memory != NO_ID || !at.is_mapped;
     watch(likely ? &p->watched : &p->watched_unlikely,
           at.address / (likely ? FINE_GRAIN : COARSE_GRAIN));

@@ -5,6 +5,7 @@
 #define BUILDER_JIT_JIT_H
 
 #include "base/ranges.h"
+#include "builder/unwind/jit_rules.h"
 #include "profile/jit.h"
 
 typedef struct builder builder;
@@ -16,8 +17,16 @@ typedef struct {
   uint32_t files;  // For those in a mapping that is no JIT's memory.
 } jit_version;
 
+// The code that a process had when it forked, over what it had itself inherited.
+typedef struct {
+  range_map code;
+  uint32_t below;  // An index in `legacies` plus one, or 0.
+} jit_legacy;
+
 typedef struct {
   range_map code;     // To live jit_code ids.
+  uint32_t legacy;    // As `below`. It counts where the process has no code of its own.
+  bool has_rules;     // Some of either says how to unwind it.
   range_map regions;  // To the mappings of JIT ranges.
   bool unordered;  // The order of loads and samples is unknown, so reused addresses have no code.
   bool is_fixed;   // Its code comes all at once, with a new version.
@@ -32,6 +41,8 @@ typedef struct {
   id_table frames_by_place;
   map threads;  // By upid and tid: those that the stack pass has come to.
   ranges pool;
+  VEC(jit_legacy) legacies;
+  jit_rules rules;
 } jit_tracker;
 
 // The mapping "[jit: NAME]" over [start, end).
@@ -51,7 +62,10 @@ uint32_t jit_load(builder *b, uint32_t upid, const jit_code *code, const jit_ori
 // Moves the code that starts at `from`. If none does, counts that at `offset`.
 void jit_move(builder *b, uint32_t upid, int64_t ts, uint64_t from, uint64_t to, uint64_t offset);
 
-// Ends all of the process's code that has a time: it called exec().
+// Gives a process the code that its parent has now. Returns whether there is any.
+bool jit_inherit(builder *b, uint32_t upid, uint32_t parent);
+
+// Ends all of the process's code that has a time, and what it inherited: it called exec().
 void jit_forget(builder *b, uint32_t upid, int64_t ts);
 
 jit_process *jit_process_of(builder *b, uint32_t upid);
@@ -65,6 +79,16 @@ void jit_renew(builder *b, uint32_t upid);
 
 // The live code at `address`, or NO_ID.
 uint32_t jit_code_at(builder *b, uint32_t upid, uint64_t address);
+
+// Says how to unwind code that the process has loaded.
+void jit_add_rules(builder *b, uint32_t upid, uint32_t code, jit_frames frames);
+
+static inline bool jit_has_rules(const jit_tracker *j, uint32_t upid) {
+  return upid < j->processes.count && j->processes.items[upid].has_rules;
+}
+
+// How to find the caller of the live code at `address`, or NULL. Interruptible.
+const frame_rule *jit_rule_at(builder *b, uint32_t upid, uint64_t address);
 
 // What an address of a process holds now.
 typedef struct {

@@ -4,7 +4,12 @@
 
 enum { MAGIC = 0x4A695444, HEADER_SIZE = 40, PREFIX_SIZE = 16, FLAG_COUNTS_CYCLES = 1 };
 enum { CODE_LOAD, CODE_MOVE, CODE_DEBUG_INFO, CODE_CLOSE, CODE_UNWINDING_INFO };
-enum { LOAD_FIELDS_SIZE = 40, MOVE_FIELDS_SIZE = 48, DEBUG_FIELDS_SIZE = 16 };
+enum {
+  LOAD_FIELDS_SIZE = 40,
+  MOVE_FIELDS_SIZE = 48,
+  DEBUG_FIELDS_SIZE = 16,
+  UNWINDING_FIELDS_SIZE = 24
+};
 enum { MAX_NAME_SIZE = 1 << 20 };
 
 // V8 adds the size of an ELF header to the addresses of its line tables, to suit the files that
@@ -26,6 +31,7 @@ struct jitdump {
   int64_t next_ts;  // No record before this time is left.
   VEC(extent) line_tables;
   map line_table_at;  // By the address of code that is still to be loaded.
+  extent eh_frame;    // For the next code that is.
   const char *damage;
 };
 
@@ -133,7 +139,9 @@ static bool load(builder *b, jitdump *dump, const prefix *record, extent body) {
     origin.line_table = dump->line_tables.items[table];
     map_put(&dump->line_table_at, code.start, 0, NO_ID);
   }
-  jit_load(b, dump->upid, &code, table == NO_ID ? NULL : &origin);
+  uint32_t id = jit_load(b, dump->upid, &code, table == NO_ID ? NULL : &origin);
+  if (dump->eh_frame.size)
+    jit_add_rules(b, dump->upid, id, (jit_frames){dump->eh_frame, dump->swap});
   return true;
 }
 
@@ -156,12 +164,24 @@ static bool note_line_table(jitdump *dump, extent body) {
   return true;
 }
 
+// u64 size of the data, size of its header, size in memory; the data: .eh_frame, .eh_frame_hdr.
+static bool note_unwinding(jitdump *dump, extent body) {
+  if (body.size < UNWINDING_FIELDS_SIZE) return false;
+  reader r = source_peek_some(body.source, body.offset, UNWINDING_FIELDS_SIZE, dump->swap);
+  uint64_t size = read_u64(&r), header_size = read_u64(&r);
+  if (size > body.size - UNWINDING_FIELDS_SIZE || header_size > size) return false;
+  dump->eh_frame = (extent){body.source, body.offset + UNWINDING_FIELDS_SIZE, size - header_size};
+  return true;
+}
+
 static void apply(builder *b, jitdump *dump, const prefix *record) {
   extent body = {dump->input, dump->offset + PREFIX_SIZE, record->size - PREFIX_SIZE};
-  bool sound = record->type == CODE_LOAD         ? load(b, dump, record, body)
-               : record->type == CODE_MOVE       ? move(b, dump, record, body)
-               : record->type == CODE_DEBUG_INFO ? note_line_table(dump, body)
-                                                 : true;
+  bool sound = record->type == CODE_LOAD             ? load(b, dump, record, body)
+               : record->type == CODE_MOVE           ? move(b, dump, record, body)
+               : record->type == CODE_DEBUG_INFO     ? note_line_table(dump, body)
+               : record->type == CODE_UNWINDING_INFO ? note_unwinding(dump, body)
+                                                     : true;
+  if (record->type == CODE_LOAD) dump->eh_frame = (extent){0};
   if (!sound) stats_count(b->stats, STAT_jitdump_bad_record, dump->offset);
   if (record->type > CODE_UNWINDING_INFO) {
     stats_count(b->stats, STAT_jitdump_unknown_record, dump->offset);

@@ -15,6 +15,12 @@ void samples_add(builder *b, const sample *added, unsigned tables) {
   vec_push(&s->all, *added);
   builder_cover_time(b, added->ts);
   uint32_t id = vec_last_id(&s->all);
+  if (s->are_plain && tables == (IN_PERF_SAMPLE | IN_STACK_SAMPLE)) return;
+  for (uint32_t earlier = 0; s->are_plain && earlier < id; earlier++) {
+    vec_push(&s->perf_samples, earlier);
+    vec_push(&s->stack_samples, earlier);
+  }
+  s->are_plain = false;
   if (tables & IN_PERF_SAMPLE) vec_push(&s->perf_samples, id);
   if (tables & IN_CPU_PROFILE) vec_push(&s->cpu_profile, id);
   if (tables & IN_STACK_SAMPLE) vec_push(&s->stack_samples, id);
@@ -22,7 +28,7 @@ void samples_add(builder *b, const sample *added, unsigned tables) {
 
 void samples_set_access(builder *b, memory_access access) {
   samples *s = &b->profile->samples;
-  while (s->accesses.count < s->perf_samples.count) {
+  while (s->accesses.count < perf_sample_count(s)) {
     vec_push(&s->accesses, (memory_access){NO_VALUE, NO_VALUE, NO_VALUE});
   }
   vec_last(&s->accesses) = access;

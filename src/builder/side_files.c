@@ -15,6 +15,7 @@ typedef struct side_file {
   int64_t pid;                  // Of a given file; NO_VALUE if nothing tells.
   bool pid_is_chosen;           // By the user.
   bool is_dump, claimed, loaded;
+  bool is_outranked;  // A map that was given for a process with a jitdump.
   uint32_t upid, utid, mapping;
   source *input;
   jitdump *dump;
@@ -22,7 +23,7 @@ typedef struct side_file {
 } side_file;
 
 typedef struct side_event {
-  enum { NEW_THREAD, NEW_FILE, EXEC } kind;
+  enum { NEW_THREAD, NEW_FILE, FORK, EXEC } kind;
   size_t before_sample;
   uint32_t id;  // The thread's or the process's.
   int64_t ts;
@@ -34,11 +35,15 @@ typedef struct side_event {
 typedef struct side_process {
   // Of the record pass.
   bool probed, has_dump;
+  bool may_have_code, may_have_times;  // Its own, or inherited.
+  bool is_heir;
+  uint32_t forked_by;  // The thread plus one, until the fork is logged or undone.
+  int64_t forked_ts;
   const char *announced;
   // Of the stack pass. A map waits until a sample needs it, since a jitdump may yet be announced.
   side_file *dump, *waiting_map;
   uint32_t utid;
-  bool has_code;
+  bool has_code, inherits;
 } side_process;
 
 static side_process *process_of(side_files *all, uint32_t upid) {
@@ -139,7 +144,10 @@ static void offer(builder *b, side_file *f, uint32_t utid, int64_t ts) {
   if (f->status) return;
   f->claimed = true;
   f->mapping = jit_mapping(b, f->is_dump ? "jitdump" : "perf map", 0, UINT64_MAX);
-  process_of(all, upid)->has_dump |= f->is_dump;
+  side_process *p = process_of(all, upid);
+  p->has_dump |= f->is_dump;
+  p->may_have_times |= f->is_dump;
+  p->may_have_code = true;
   log_threads(b);
   log_event(b, (side_event){NEW_FILE, .id = upid, .ts = ts, .file = f, .utid = utid,
                             .clock = {b->is_monotonic, b->cycle_clock}});
@@ -175,6 +183,16 @@ static side_file *find_given(const side_files *all, bool is_dump, int64_t pid, i
   return NULL;
 }
 
+// The map that an option names for the process, or NULL.
+static side_file *chosen_map(const side_files *all, int64_t pid, bool must_have_pid) {
+  for (size_t i = 0; i < all->given->count; i++) {
+    side_file *f = all->files.items[i];
+    if (f->status || f->is_dump) continue;
+    if (f->pid == NO_VALUE ? !must_have_pid : f->pid == pid) return f;
+  }
+  return NULL;
+}
+
 static bool offer_found(builder *b, const char *recorded, uint32_t utid, int64_t ts) {
   char path[PATH_MAX];
   if (!search(b, recorded, path)) return false;
@@ -195,25 +213,58 @@ void side_files_note_mmap(builder *b, uint32_t utid, const char *path, int64_t t
   side_file *given = find_given(all, true, process_at(b, upid)->pid, inner_pid);
   if (given) {
     offer(b, given, utid, ts);
-  } else if (!offer_found(b, path, utid, ts) && !b->profile->options->no_symbols) {
+  } else if (!chosen_map(all, process_at(b, upid)->pid, true) && !offer_found(b, path, utid, ts) &&
+             !b->profile->options->no_symbols) {
     reject(b, add_file(b, path, NULL), "not_found",
            "no such file here; copy it beside the trace, or pass jit='file'");
   }
 }
 
+// A file that an option names comes before any that is found.
 static void probe(builder *b, uint32_t utid, uint32_t upid) {
   side_files *all = &b->side_files;
   int64_t pid = process_at(b, upid)->pid;
+  side_file *chosen = chosen_map(all, pid, false);
+  process_of(all, upid)->probed = true;
   char name[64];
   for (int is_dump = 1; is_dump >= 0 && !process_of(all, upid)->has_dump; is_dump--) {
     side_file *given = find_given(all, is_dump, pid, NO_VALUE);
     snprintf(name, sizeof name, is_dump ? "jit-%lld.dump" : "/tmp/perf-%lld.map", (long long)pid);
     if (given) {
       offer(b, given, utid, NO_VALUE);
-    } else if (!is_dump || !process_of(all, upid)->announced) {
+    } else if (!is_dump || !(chosen || process_of(all, upid)->announced)) {
       offer_found(b, name, utid, NO_VALUE);
     }
   }
+  if (chosen && process_of(all, upid)->has_dump) chosen->is_outranked = true;
+}
+
+static void log_fork(builder *b, uint32_t upid) {
+  side_files *all = &b->side_files;
+  uint32_t utid = process_of(all, upid)->forked_by - 1;
+  side_process parent = *process_of(all, thread_at(b, utid)->upid), *p = process_of(all, upid);
+  p->forked_by = 0;
+  p->may_have_code |= parent.may_have_code;
+  p->may_have_times |= parent.may_have_times;
+  p->is_heir = parent.may_have_code;
+  if (p->is_heir) {
+    log_event(b, (side_event){FORK, .id = upid, .ts = p->forked_ts, .utid = utid});
+  }
+}
+
+// The ancestors whose code a process may run need not have been sampled.
+static void probe_ancestors(builder *b, uint32_t upid) {
+  side_files *all = &b->side_files;
+  id_vec line = {0};
+  for (uint32_t by; (by = process_of(all, upid)->forked_by) && line.count < all->processes.count;) {
+    vec_push(&line, upid);
+    upid = thread_at(b, by - 1)->upid;
+    if (!process_of(all, upid)->probed) probe(b, by - 1, upid);
+  }
+  while (line.count--) {
+    if (process_of(all, line.items[line.count])->forked_by) log_fork(b, line.items[line.count]);
+  }
+  vec_free(&line);
 }
 
 void side_files_note_sample(builder *b, uint32_t utid) {
@@ -221,13 +272,25 @@ void side_files_note_sample(builder *b, uint32_t utid) {
   uint32_t upid = thread_at(b, utid)->upid;
   log_threads(b);
   if (upid == NO_ID || process_of(all, upid)->probed) return;
-  process_of(all, upid)->probed = true;
   probe(b, utid, upid);
+  probe_ancestors(b, upid);
+}
+
+void side_files_note_fork(builder *b, uint32_t upid, uint32_t parent_utid, int64_t ts) {
+  side_files *all = &b->side_files;
+  uint32_t parent = thread_at(b, parent_utid)->upid;
+  if (parent == NO_ID) return;
+  process_of(all, upid)->forked_by = parent_utid + 1;
+  process_of(all, upid)->forked_ts = ts;
+  // Code that has times must be taken as it is now. A map can wait until the child is sampled.
+  if (process_of(all, parent)->may_have_times) probe_ancestors(b, upid);
 }
 
 void side_files_note_exec(builder *b, uint32_t upid, int64_t ts) {
-  if (process_of(&b->side_files, upid)->has_dump)
-    log_event(b, (side_event){EXEC, .id = upid, .ts = ts});
+  side_process *p = process_of(&b->side_files, upid);
+  p->forked_by = 0;
+  if (p->has_dump || p->is_heir) log_event(b, (side_event){EXEC, .id = upid, .ts = ts});
+  p->is_heir = false;
 }
 
 static void advance_dump(void *context) {
@@ -265,6 +328,31 @@ static void take_file(builder *b, const side_event *event) {
   if (f->pid != NO_VALUE || f->is_dump || f->upid == NO_ID) f->upid = event->id;
 }
 
+static void load_map(builder *b, side_process *p, uint32_t upid) {
+  side_file *f = p->waiting_map;
+  bool is_foreign = f->map.bad_lines && !f->map.entries.count;
+  perf_map_load(b, &f->map, upid, p->utid, f->mapping);
+  if (is_foreign) reject(b, f, "unusable", "it is neither a perf map nor a jitdump");
+  f->loaded = p->has_code = true;
+  p->waiting_map = NULL;
+  jit_renew(b, upid);
+}
+
+static void advance_process(builder *b, uint32_t upid, int64_t ts) {
+  const side_files *all = &b->side_files;
+  side_file *dump = upid < all->processes.count ? all->processes.items[upid].dump : NULL;
+  if (dump) read_tolerantly(b, dump, ts, advance_dump);
+}
+
+static void inherit(builder *b, const side_event *event) {
+  uint32_t upid = thread_at(b, event->utid)->upid;
+  side_process *parent = process_of(&b->side_files, upid);
+  advance_process(b, upid, event->ts);
+  // A map without a pid is offered to the child itself.
+  if (parent->waiting_map && parent->waiting_map->pid != NO_VALUE) load_map(b, parent, upid);
+  process_of(&b->side_files, event->id)->inherits = jit_inherit(b, event->id, upid);
+}
+
 static void replay(builder *b, size_t sample_index) {
   side_files *all = &b->side_files;
   for (; all->replayed < all->log.count; all->replayed++) {
@@ -275,8 +363,11 @@ static void replay(builder *b, size_t sample_index) {
       map_put(&b->jit.threads, added->upid, (uint64_t)added->tid, event->id);
     } else if (event->kind == NEW_FILE) {
       take_file(b, event);
+    } else if (event->kind == FORK) {
+      inherit(b, event);
     } else {
-      read_tolerantly(b, process_of(all, event->id)->dump, event->ts, advance_dump);
+      advance_process(b, event->id, event->ts);
+      process_of(all, event->id)->inherits = false;
       jit_forget(b, event->id, event->ts);
     }
   }
@@ -293,20 +384,8 @@ bool side_files_are_due(const side_files *all, size_t sample_index, uint32_t upi
 }
 
 void side_files_advance(builder *b, size_t sample_index, uint32_t upid, int64_t ts) {
-  side_files *all = &b->side_files;
   replay(b, sample_index);
-  side_file *dump = upid < all->processes.count ? all->processes.items[upid].dump : NULL;
-  if (dump) read_tolerantly(b, dump, ts, advance_dump);
-}
-
-static void load_map(builder *b, side_process *p, uint32_t upid) {
-  side_file *f = p->waiting_map;
-  bool is_foreign = f->map.bad_lines && !f->map.entries.count;
-  perf_map_load(b, &f->map, upid, p->utid, f->mapping);
-  if (is_foreign) reject(b, f, "unusable", "it is neither a perf map nor a jitdump");
-  f->loaded = p->has_code = true;
-  p->waiting_map = NULL;
-  jit_renew(b, upid);
+  advance_process(b, upid, ts);
 }
 
 static bool is_anonymous(const builder *b, uint32_t mapping_id) {
@@ -325,7 +404,8 @@ uint32_t side_files_code(builder *b, uint32_t upid, uint64_t address) {
 
 uint32_t side_files_frame(builder *b, uint32_t upid, uint64_t address, uint32_t code,
                           uint32_t mapping_id) {
-  if (!b->side_files.processes.items[upid].has_code) return NO_ID;
+  const side_process *p = &b->side_files.processes.items[upid];
+  if (!p->has_code && !p->inherits) return NO_ID;
   uint32_t memory = code == NO_ID && is_anonymous(b, mapping_id) ? mapping_id : NO_ID;
   return jit_frame_at(b, upid, (jit_place){address, code, memory, mapping_id != NO_ID}, NULL);
 }
@@ -336,7 +416,9 @@ static void finish_file(builder *b, side_file *f) {
   if (p && p->waiting_map == f && !f->loaded) load_map(b, p, f->upid);
   if (!f->status && !f->claimed) {
     if (!f->path) return;
-    reject(b, f, "unusable", "no sampled process has its pid; pass jit='PID=file'");
+    reject(b, f, "unusable",
+           f->is_outranked ? "the process has a jitdump, which is used in its place"
+                           : "no sampled process has its pid; pass jit='PID=file'");
   }
   if (!f->status && f->is_dump && jitdump_damage(f->dump)) {
     f->status = "damaged";

@@ -39,6 +39,9 @@ void side_files_note_mmap(builder *b, uint32_t utid, const char *path, int64_t t
 // Call it before the sample is added.
 void side_files_note_sample(builder *b, uint32_t utid);
 
+// The process starts with the memory of that thread's.
+void side_files_note_fork(builder *b, uint32_t upid, uint32_t parent_utid, int64_t ts);
+
 void side_files_note_exec(builder *b, uint32_t upid, int64_t ts);
 
 // ---- The stack pass ----

@@ -27,9 +27,9 @@ static void hash_all(const stack_batch *batch) {
   }
 }
 
-void stack_batch_run(void *batch) {
-  // A copy, since the starting thread goes on writing to what lies beside it.
-  const stack_batch b = *(stack_batch *)batch;
+void stack_batch_run(const stack_batch *batch) {
+  // A copy, since another thread may write to what lies beside it.
+  const stack_batch b = *batch;
   hash_all(&b);
   size_t next = 0, count = b.frames.count;
   const uint32_t *hashes = b.hashes.items;
@@ -52,7 +52,7 @@ void stack_batch_run(void *batch) {
 uint32_t listed_callsite(listed_stack *list, stack_tracker *into) {
   size_t depth = min_u64(list->frames.count, MAX_STACK_DEPTH);
   if (depth == 0) return NO_ID;
-  size_t shared = series_follow(&list->series, list->frames.items, 1, 0, depth);
+  size_t shared = series_follow(&list->series.keys, list->frames.items, 1, 0, depth);
   stack_batch *batch = &list->batch;
   batch->stacks.count = 0;
   vec_push(&batch->stacks,
@@ -66,11 +66,20 @@ uint32_t listed_callsite(listed_stack *list, stack_tracker *into) {
   return batch->stacks.items->callsite;
 }
 
+void stack_batch_free(stack_batch *batch) {
+  vec_free(&batch->stacks);
+  vec_free(&batch->frames);
+  vec_free(&batch->hashes);
+}
+
+void stack_series_free(stack_series *series) {
+  vec_free(&series->keys);
+  vec_free(&series->hashes);
+  vec_free(&series->callsites);
+}
+
 void listed_stack_free(listed_stack *list) {
   vec_free(&list->frames);
-  vec_free(&list->series.keys);
-  vec_free(&list->series.hashes);
-  vec_free(&list->series.callsites);
-  vec_free(&list->batch.frames);
-  vec_free(&list->batch.hashes);
+  stack_series_free(&list->series);
+  stack_batch_free(&list->batch);
 }

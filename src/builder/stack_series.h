@@ -13,16 +13,16 @@ typedef struct {
   char after[CACHE_LINE];
 } stack_series;
 
-// Makes a stack the series' last, and returns how many of its outer keys the one before had too.
+// Makes a stack's keys the `last`, and returns how many of its outer keys the one before had too.
 // The first `known` are taken to be the same, and the others are root[i * stride].
-static inline size_t series_follow(stack_series *series, const uint64_t *root, ptrdiff_t stride,
+static inline size_t series_follow(u64_vec *last, const uint64_t *root, ptrdiff_t stride,
                                    size_t known, size_t depth) {
-  vec_reserve(&series->keys, depth);
-  uint64_t *kept = series->keys.items;
-  size_t same = known, comparable = min_u64(depth, series->keys.count);
+  vec_reserve(last, depth);
+  uint64_t *kept = last->items;
+  size_t same = known, comparable = min_u64(depth, last->count);
   while (same < comparable && kept[same] == root[(ptrdiff_t)(same - known) * stride]) same++;
   for (size_t i = same; i < depth; i++) kept[i] = root[(ptrdiff_t)(i - known) * stride];
-  series->keys.count = depth;
+  last->count = depth;
   return same;
 }
 
@@ -40,12 +40,13 @@ typedef struct {
   stack_tracker *into;
 } stack_batch;
 
-// Sets all memory aside, so that the batch can run on a second thread. Until it has, nothing else
-// may touch callsites, or those of its series.
+// Sets all memory aside, so that running the batch cannot fail.
 void stack_batch_prepare(stack_batch *batch, stack_tracker *into);
 
-// A work_fn on a prepared batch.
-void stack_batch_run(void *batch);
+void stack_batch_run(const stack_batch *batch);
+
+void stack_batch_free(stack_batch *batch);
+void stack_series_free(stack_series *series);
 
 // For stacks that come one at a time, as lists of frames. It serves one tracker.
 typedef struct {

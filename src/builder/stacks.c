@@ -121,6 +121,13 @@ uint32_t stacks_callsite(stack_tracker *s, uint32_t parent, uint32_t frame_id) {
   return stacks_child(s, parent, frame_id, stacks_hash(s->hash_seed, hash, frame_id));
 }
 
+void stacks_close(stack_tracker *s) {
+  id_table_free(&s->frames_by_place);
+  mem_free(s->later_children);
+  s->later_children = NULL;
+  s->later_count = s->later_capacity = 0;
+}
+
 frame_notes *stacks_notes(stack_tracker *s, uint32_t frame_id) {
   frame *noted = &s->rows->frames.items[frame_id];
   if (noted->notes == NO_ID) {

@@ -71,6 +71,9 @@ static inline void stacks_fetch_callsite(const stack_tracker *s, uint32_t hash) 
     __builtin_prefetch(&s->rows->callsites.items[slots[at].id_plus_one - 1]);
 }
 
+// Frees what is needed only to add frames and callsites.
+void stacks_close(stack_tracker *s);
+
 // The frame's notes, made if it has none. Valid until the next call.
 frame_notes *stacks_notes(stack_tracker *s, uint32_t frame_id);
 

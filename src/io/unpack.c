@@ -9,6 +9,8 @@
 
 enum { BUFFER_SIZE = 64 << 10, HEADER_COST = 256, ELF_MAGIC_SIZE = 4 };
 
+enum { ROOM_FOR_NAMES = 64 << 10 };  // libarchive aborts if it cannot store one.
+
 typedef struct unpacker {
   struct archive *archive;
   locale_t utf8;  // libarchive gives names in the thread's locale, and none that it cannot hold.
@@ -110,6 +112,7 @@ typedef struct {
 } header;
 
 static int read_header(unpacker *u, header *h) {
+  mem_check_room(ROOM_FOR_NAMES);
   locale_t before = uselocale(u->utf8);
   int result = archive_read_next_header(u->archive, &h->entry);
   if (result == ARCHIVE_OK || result == ARCHIVE_WARN) {

@@ -16,7 +16,7 @@ static void set_version(void) { elf_version(EV_CURRENT); }
 
 void elf_prepare_thread(void) {
   enum { ROOM = 16 << 10 };
-  mem_free(mem_resize(NULL, ROOM, 1));
+  mem_check_room(ROOM);
   elf_errno();
 }
 

@@ -123,12 +123,12 @@ static void find_lines(profile *p, uint32_t frame_id, source_lines *chain) {
 // Takes as many frames as came before, so that a short query stays short. Frames that an
 // interruption cuts off are not tried again: they are read when their turn comes.
 static void read_lines_ahead(profile *p, size_t first) {
-  enum { LEAST_FRAMES = 16, FIRST_FRAMES = 1024, MOST_FRAMES = 16384 };
+  enum { LEAST_FRAMES = 256, FIRST_FRAMES = 1024, MOST_FRAMES = 16384 };
   symbol_sets *sets = &p->symbol_sets;
   size_t count =
       min_u64(p->stacks.frames.count - first, min_u64(FIRST_FRAMES + first, MOST_FRAMES));
   sets->frames_foreseen = first + count;
-  if (count < LEAST_FRAMES || worker_threads() == 1) return;
+  if (!worker_is_wanted(count >= LEAST_FRAMES) || worker_memory_is_capped()) return;
   sets->coming.count = 0;
   for (size_t id = first; id < first + count; id++) {
     const frame *f = &p->stacks.frames.items[id];

@@ -104,7 +104,8 @@ typedef struct {
 typedef struct {
   VEC(sample) all;
   id_vec perf_samples, cpu_profile, stack_samples;  // Each table's rows, as indexes of `all`.
-  VEC(memory_access) accesses;                      // By perf_sample id; may be shorter.
+  bool are_plain;  // Both `perf_samples` and `stack_samples` are all of `all`, and are left empty.
+  VEC(memory_access) accesses;  // By perf_sample id; may be shorter.
   VEC(sample_kind) kinds;
   VEC(perf_event_row) events;
   VEC(perf_session_row) sessions;
@@ -113,5 +114,9 @@ typedef struct {
   VEC(perf_branch_row) branches;
   VEC(context_switch_row) switches;
 } samples;
+
+static inline size_t perf_sample_count(const samples *s) {
+  return s->are_plain ? s->all.count : s->perf_samples.count;
+}
 
 #endif

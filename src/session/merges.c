@@ -47,7 +47,8 @@ static void add(void *context) {
 static void take_file(trace *one, uint32_t number, void *context) {
   const kept_merge *k = context;
   failure why;
-  addition a = {k->merge, &one->catalog, number};
+  question q = merge_question_for(k->merge, &one->profile);
+  addition a = {k->merge, trace_catalog(one, &q), number};
   if (!attempt_interruptible(k->memory, NULL, add, &a, &why)) fail_again(&why);
 }
 

@@ -216,7 +216,7 @@ static void hurry_for_names(trace *t) {
 
 // Self cost comes from a parse of its own, which leaves the ids of frames and callsites alone.
 static trace *parse_for(trace *t, const question *q) {
-  if (!q->self_only || q->set.at || !t->importer->keep_to_leaves) return t;
+  if (!q->self_only || q->set.at || !t->importer->keep_to_leaves || t->stacks_done) return t;
   if (!t->leaves) {
     trace *leaves = mem_alloc(1, sizeof *leaves);
     leaves->input = t->input;

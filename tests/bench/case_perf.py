@@ -8,6 +8,7 @@ from contextlib import closing
 from support import db, perf
 
 FUNCTIONS = "SELECT * FROM profile_function"
+SELF_COST = "SELECT name, mapping_name, self_percent FROM profile_function WHERE self_samples > 0"
 FIRST_SAMPLES = "SELECT * FROM perf_sample LIMIT 10"
 HOTTEST = 30
 
@@ -25,15 +26,34 @@ def samply(bench, trace):
 def case_node_functions(bench):
     """profile_function on deep frame-pointer stacks with JIT code"""
     trace = bench.trace("node.data")
-    ours, children, no_children, other = bench.measure(
-        bench.query(trace, FUNCTIONS),
-        report(bench, trace, "--children"),
-        report(bench, trace, "--no-children"),
-        samply(bench, trace),
+    ours, children, other = bench.measure(
+        bench.query(trace, FUNCTIONS), report(bench, trace, "--children"), samply(bench, trace)
     )
-    bench.compare(ours, children, faster=30, memory=0.6)
-    bench.compare(ours, no_children, faster=3)
+    bench.compare(ours, children, faster=50, memory=0.4)
     bench.compare(ours, other, faster=10)
+
+
+def case_self_cost(bench):
+    """self cost alone"""
+    for name, faster in ("node.data", 6), ("python.data", 1):
+        trace = bench.trace(name)
+        ours, peer = bench.measure(
+            bench.query(trace, SELF_COST, name), report(bench, trace, "--no-children")
+        )
+        bench.compare(ours, peer, faster=faster)
+
+
+def case_threads(bench):
+    """profile_function on two threads against one"""
+    for name in ("node.data", "python.data"):
+        one, two = bench.measure(
+            *(
+                bench.query(bench.trace(name), FUNCTIONS, f"{name}, threads={n}", threads=n)
+                for n in (1, 2)
+            )
+        )
+        ratio = one.seconds / two.seconds
+        bench.target(f"{ratio:.2f} times as fast with two", ratio, at_least=1.6)
 
 
 def case_node_folded(bench):
@@ -97,7 +117,7 @@ def case_python_functions(bench):
     ours, children, other = bench.measure(
         bench.query(trace, FUNCTIONS), report(bench, trace, "--children"), samply(bench, trace)
     )
-    bench.compare(ours, children, faster=10, memory=0.33)
+    bench.compare(ours, children, faster=25, memory=0.33)
     bench.compare(ours, other, faster=1.5)
 
 
@@ -107,7 +127,7 @@ def case_build_functions(bench):
     ours, children = bench.measure(
         bench.query(trace, FUNCTIONS), report(bench, trace, "--children")
     )
-    bench.compare(ours, children, faster=3)
+    bench.compare(ours, children, faster=5)
 
 
 def case_build_names(bench):

@@ -38,9 +38,9 @@ static _Thread_local bool foreign;  // The call is not counted with the extensio
 // room before it calls them. Only a cap can test that. The last is a sanitizer's, as a thread
 // starts.
 static bool is_fragile(void *const *site, int depth) {
-  static const char *const FRAGILE[] = {"libdwarf",          "libtraceevent", "libopencsd",
-                                        "ld-linux",          "regcomp",       "regexec",
-                                        "pthread_getattr_np"};
+  static const char *const FRAGILE[] = {"libdwarf",   "libtraceevent",     "libopencsd",
+                                        "ld-linux",   "regcomp",           "regexec",
+                                        "libarchive", "pthread_getattr_np"};
   Dl_info caller;
   for (int i = 0; i < depth && dladdr(site[i], &caller); i++) {
     if (strcmp(basename(caller.dli_fname), "profimport.so") == 0) break;
@@ -191,7 +191,7 @@ static void *idle(void *unused) { return unused; }
 long resources_in_use(void) {
   enum { DESCRIPTORS_CHECKED = 32 };
   // glibc keeps a thread's blocks with its stack until that is used again.
-  pthread_t threads[2];
+  pthread_t threads[4];
   for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_create(&threads[i], NULL, idle, NULL);
   for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
   long count = COUNTS_BLOCKS ? blocks : 0;

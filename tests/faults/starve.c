@@ -10,6 +10,7 @@
 // each round has a connection of its own, and runs all lines in order.
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,12 +68,18 @@ static void start_afresh(void) {
     return;
   }
   static sqlite3_stmt *where;
-  if (!where) sqlite3_prepare_v2(db, "SELECT path FROM trace", -1, &where, NULL);
-  for (int i = 0; i < 2; i++) {
+  static char path[PATH_MAX], away[PATH_MAX + 1];
+  if (!where) {
+    sqlite3_prepare_v2(db, "SELECT path FROM trace", -1, &where, NULL);
     if (sqlite3_step(where) != SQLITE_ROW) give_up("%s", sqlite3_errmsg(db));
-    touch((const char *)sqlite3_column_text(where, 0));
+    sqlite3_snprintf(sizeof path, path, "%s", sqlite3_column_text(where, 0));
+    sqlite3_snprintf(sizeof away, away, "%s~", path);
     sqlite3_reset(where);
   }
+  // A statement that misses the file drops all that was read from it.
+  if (rename(path, away) != 0 || sqlite3_step(where) != SQLITE_ERROR || rename(away, path) != 0)
+    give_up("cannot hide %s", path);
+  sqlite3_reset(where);
 }
 
 static void run_round(void) {

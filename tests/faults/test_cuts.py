@@ -59,7 +59,11 @@ def assert_only_loses_records(db, path, every):
     # A perf script sample that is cut between its lines looks whole, and one cut later does not.
     is_gradual = not path.name.startswith("perf_script")
     longer = records(db)
+    format_name = db.value("SELECT format FROM trace")
     for size, found in cuts(db, path, every):
+        # The start of a line such as "cc1 200 ..." is a whole line of a perf map.
+        if not is_gradual and db.value("SELECT format FROM trace") != format_name:
+            continue
         assert found <= longer, f"cut to {size} bytes"
         longer = found if is_gradual else longer
 

@@ -42,6 +42,26 @@ def test_while_other_threads_work(host, tmp_path, every, shortage):
     assert calls >= errors > 0
 
 
+@pytest.mark.parametrize("shortage", ["memory", "reads"])
+@pytest.mark.parametrize("name", ["perf-demo", "unwind-x86_64", "jitdump-process", "aux-etm"])
+def test_a_small_trace_on_several_threads(host, open_trace, tmp_path, every, name, shortage):
+    path, _ = specimens.save(name, tmp_path)
+    lines = [create_statement(path, threads=3), *specimens.queries(open_trace(path))]
+    calls, errors, _ = host("starve", lines, shortage, "once", every(MEMORY_SHARE))
+    assert calls >= errors > 0
+
+
+@pytest.mark.parametrize("shortage", ["memory", "reads", "descriptors"])
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "zip"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_set_of_files(host, tmp_path, every, threads, packed, shortage):
+    path = specimens.save_set(tmp_path, packed)
+    lines = [create_statement(path, threads=threads, memory="1K"), *specimens.SET_QUERIES]
+    share = MEMORY_SHARE * (11 if shortage == "memory" else 1)
+    calls, errors, _ = host("starve", lines, shortage, "once", every(share))
+    assert calls >= errors > 0
+
+
 @pytest.mark.parametrize("shortage", ["reads", "descriptors"])
 @pytest.mark.parametrize("name", specimens.specimens())
 def test_file_calls(host, script, every, name, shortage):

@@ -41,6 +41,19 @@ def test_on_one_trace_that_a_library_decodes(host, open_trace, tmp_path, name):
     run(host, open_trace, [specimens.save(name, tmp_path)], rounds=2)
 
 
+@pytest.mark.parametrize("name", ["perf-demo", "unwind-x86_64", "jitdump-process", "aux-etm"])
+def test_on_a_small_trace_with_threads_of_its_own(host, open_trace, tmp_path, name):
+    run(host, open_trace, [(specimens.save(name, tmp_path)[0], {"threads": 3})], rounds=2)
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "zip"])
+def test_on_a_set_of_files(host, tmp_path, packed):
+    # The host touches the archive, and a member that was dropped could then not be trusted.
+    memory = "1G" if packed else "1K"
+    create = create_statement(specimens.save_set(tmp_path, packed), threads=3, memory=memory)
+    assert host("threads", [create, *specimens.SET_QUERIES], 3) == [3 * 8 * 40]
+
+
 def test_on_several_traces(host, open_trace, tmp_path):
     traces = [specimens.save(name, tmp_path) for name in SEVERAL]
     run(host, open_trace, traces, rounds=len(traces))

@@ -69,7 +69,10 @@ void __wrap_opencsd_check_room(void) {}
 static bool interrupting;
 static unsigned steps_left = FREE_STEPS;
 
+void __real_checkpoint(void);
+
 void __wrap_checkpoint(void) {
+  if (!interrupting) __real_checkpoint();
   if (interrupting && steps_left-- == 0) fail(FAIL_INTERRUPTED, "interrupted");
 }
 
@@ -227,7 +230,7 @@ static void read_backwards(void *context) {
   interrupting = true;
   for (size_t i = v->count; i-- > 0;) {
     if (read_chosen_table(t, v, i) == v->digests[i]) continue;
-    fault("%s depends on the order of reading, or on interruptions", table_at(i)->name);
+    fault("%s depends on threads, the order of reading or interruptions", table_at(i)->name);
   }
   interrupting = false;
 }
@@ -258,8 +261,12 @@ void run_trace(const target *self, span input) {
 
   visit v = {self, .dice = (unsigned)crc32_z(0, (const Bytef *)input.at, input.size)};
   unsigned allowed = 1U << FAIL_INPUT | (may_exceed_memory(input) ? 1U << FAIL_MEMORY : 0);
-  if (!run_in_region(read_forwards, &v, allowed) || !v.count) return;
-  if (v.dice % TWICE_EVERY == 0 || getenv("FUZZ_THOROUGH")) run_in_region(read_backwards, &v, 0);
+  bool is_read_twice = v.dice % TWICE_EVERY == 0 || getenv("FUZZ_THOROUGH");
+  // With a number of threads given, even the smallest input is shared out.
+  worker_allow_threads(is_read_twice ? 3 : 1);
+  bool is_read = run_in_region(read_forwards, &v, allowed) && v.count;
+  worker_allow_threads(1);
+  if (is_read && is_read_twice) run_in_region(read_backwards, &v, 0);
 }
 
 // ---- libFuzzer ---------------------------------------------------------------------------------

@@ -18,7 +18,7 @@ static const char *quoted(const char *prefix, const char *path) {
 
 static words written_again(const options *o) {
   words all = {0};
-  vec_push(&all, quoted("", o->path));
+  for (size_t i = 0; i < o->paths.count; i++) vec_push(&all, quoted("", o->paths.items[i]));
   vec_push(&all, o->symbols.demangle ? "demangle=1" : "demangle=0");
   if (o->symbols.no_symbols) vec_push(&all, "symbols=none");
   if (o->symbols.kallsyms) vec_push(&all, quoted("kallsyms=", o->symbols.kallsyms));

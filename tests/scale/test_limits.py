@@ -47,13 +47,13 @@ def named_by(elf, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["perf-busy", "perf-pipe", "jitdump", "maps-perf-map", "perfetto-chrome", "pprof"]
+    "name", ["perf-busy", "perf-pipe", "jitdump", "maps-perf-map", "perfetto-chrome", "pprof-cpu"]
 )
 def test_a_file_that_expands_without_end(capped, save, name):
     """It is refused, unless its format ends the reading at the first damage."""
     start = specimens.specimens()[name].content * (20 if name == "maps-perf-map" else 1)
     answer = capped(save(bomb(start)), PROBLEMS)
-    if name in ("jitdump", "pprof"):
+    if name in ("jitdump", "pprof-cpu"):
         assert answer
     else:
         assert "expands past the limit of 256 MiB plus 2000 times" in answer

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.db import CORPUS
+from support.db import CORPUS, TESTDATA
 from support.perfdata import PerfData
 from support.plain_analyses import COSTS, WHOLE_TRACE, assert_same_as_plain_sql
 from support.program import Program
@@ -198,6 +198,24 @@ def test_random_stacks_equal_plain_sql(program, open_trace, seed):
     assert assert_same_as_plain_sql(db) == 300
     chosen = "SELECT callsite_id, period - 500 AS weight FROM perf_sample WHERE id % 3 = 0"
     assert assert_same_as_plain_sql(db, chosen, inlined=True) == 100
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "self_samples > 60 OR name = 'is_prime'",
+        "self_samples > 0 AND (self_samples > 60 OR name IN ('is_prime', 'run'))",
+        "self_samples > -1",
+        "self_samples >= 0",
+        "self_samples > 0 AND total_samples > 100",
+    ],
+)
+def test_self_cost_alone_loses_and_repeats_no_row(open_trace, condition):
+    db = open_trace(TESTDATA / "demo/perf.data")
+    query = f"SELECT name, self_samples FROM {{}} WHERE {condition}"
+    found = sorted(db.rows(query.format("profile_function")))
+    db.execute("CREATE TABLE copy AS SELECT * FROM profile_function")
+    assert found and found == sorted(db.rows(query.format("copy")))
 
 
 def corpus_traces():

@@ -45,7 +45,7 @@ def refusal(db, sql):
         (lambda path: path.symlink_to(path), "symbolic links"),
         (lambda path: path.write_text("name,count\nmain,3\n"), "not a trace"),
         (lambda path: path.write_text("\n\nSome notes.\n" * 100), "not a trace"),
-        (lambda path: path.write_text('{"traceEvents": []}'), "not a trace"),
+        (lambda path: path.write_text('{"events": []}'), "not a trace"),
         (lambda path: path.write_bytes(bytes(5000)), "not a trace"),
         (lambda path: path.write_bytes(random.Random(1).randbytes(5000)), "not a trace"),
         (lambda path: Program(path, "main").write(), "not a trace"),
@@ -71,7 +71,7 @@ def test_an_unreadable_file(connect, path):
 
 @pytest.mark.parametrize(
     "option",
-    ["symbol='x'", "symbols", "=1", "'second.data'", "demangle=2", "demangle=", "jit=''"],
+    ["symbol='x'", "symbols", "=1", "second.data", "demangle=2", "demangle=", "jit=''"],
 )
 def test_a_bad_option_lists_the_valid_ones(connect, path, option):
     sql = f"CREATE VIRTUAL TABLE temp.trace USING profimport({quote(path)}, {option})"

@@ -65,6 +65,14 @@ def test_a_track_belongs_to_the_task_of_its_ancestor(open_trace):
     ]
 
 
+def test_tracks_of_threads_and_of_processes(open_trace):
+    db = open_trace(
+        THREAD + p.track(2, pid=20) + p.event(1, p.INSTANT) + p.event(2, p.INSTANT, track=2)
+    )
+    assert db.column("SELECT tid FROM thread_track JOIN thread USING (utid)") == [11]
+    assert db.column("SELECT pid FROM process_track JOIN process USING (upid)") == [20]
+
+
 def test_tracks_in_a_cycle(open_trace):
     db = open_trace(p.track(1, parent=2) + p.track(2, parent=1) + p.span(1, 2, "work"))
     assert db.rows("SELECT id, parent_id FROM track") == [(0, None), (1, 0)]

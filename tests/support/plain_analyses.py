@@ -7,6 +7,9 @@ WHOLE_TRACE = """
     UNION ALL SELECT e.name, s.callsite_id, 1, delta FROM perf_counter c
       JOIN perf_sample s ON s.id = sample_id JOIN perf_event e ON e.id = c.event_id
       WHERE delta > 0 AND c.event_id != s.event_id AND (SELECT format FROM trace) = 'perf'
+    UNION ALL SELECT event, callsite_id, samples, weight FROM profile_sample  -- Followers
+      WHERE (SELECT format FROM trace) = 'perfetto' AND ts NOT NULL
+        AND event NOT IN (SELECT event FROM stack_sample)
     UNION ALL SELECT heap_name || ' allocated', callsite_id, count, size
       FROM heap_profile_allocation WHERE count >= 0 AND size >= 0
     UNION ALL SELECT heap_name || ' unreleased', callsite_id, count, size

@@ -110,5 +110,6 @@ def table_names(db, schema="temp"):
 
 
 def contents(db, but=()):
-    """Every table's rows, by its name."""
-    return {name: db.rows(f"SELECT * FROM {name}") for name in table_names(db) if name not in but}
+    """Every table's rows, by its name, apart from the path and size of the file."""
+    names = [name for name in table_names(db) if name not in ("trace_file", *but)]
+    return {name: db.rows(f"SELECT * FROM {name}") for name in names}

@@ -220,6 +220,24 @@ def save(name, folder):
     return folder / name, {key: folder / value for key, value in specimen.options.items()}
 
 
+SET_QUERIES = [
+    "SELECT * FROM trace_file",
+    "SELECT * FROM profile_sample JOIN stack_profile_callsite c ON c.id = callsite_id",
+    "SELECT * FROM profile_function",
+    "SELECT name, self_weight FROM profile_function WHERE self_samples > 0",
+    "SELECT * FROM profile_diff('perf-busy', 'perf-pipe', 'call')",
+    "SELECT name, sum(value) FROM stats GROUP BY 1",
+]
+
+
+def save_set(folder, packed=False):
+    """A folder or a zip file of several specimens and their binaries. Returns its path."""
+    for name in ("perf-demo", "perf-busy", "perf-pipe", "pprof-gzip", "jitdump-process"):
+        save(name, folder / "set")
+    (folder / "set/empty.data").touch()
+    return shutil.make_archive(folder / "set", "zip", folder / "set") if packed else folder / "set"
+
+
 def queries(db):
     """A query for each table that has rows, and some that build indexes or take a sample set."""
     names = [n for n in scenes.table_names(db) if db.rows(f"SELECT 1 FROM {n} LIMIT 1")]

@@ -1,46 +1,15 @@
 #include "builder/unwind/unwind.h"
 
 #include "builder/unwind/expression.h"
-#include "builder/unwind/instruction.h"
-#include "object/unwind/rules.h"
 
 enum {
   // A dump of 64 KiB, the most that perf takes, has room for this many return addresses.
   MAX_FRAMES = 8192,
-  PLACE_BITS = 15,
   LARGEST_FRAME = 1 << 20,
 };
 
-// Nearly every rule, as far as the stack pointer, the frame pointer and the pc go.
 typedef struct {
-  uint16_t cfa_offset;
-  int16_t return_offset, fp_offset;  // From the CFA. 0 if the frame pointer is not saved.
-} plain_rule;
-
-typedef enum { NOT_CODE, MAYBE_CODE, CODE } contents;
-
-// What is known of an address in a mapping.
-typedef struct {
-  uint64_t address;
-  const frame_rule *rule;  // Or NULL.
-  uint32_t mapping;
-  range_map memory;  // The last version of an address space that had the mapping there.
-  plain_rule plain;
-  uint8_t why_no_rule;  // An unwind_error. UNWIND_OK in an unused slot.
-  uint8_t contents : 2;
-  bool is_plain : 1, cfa_is_by_fp : 1;
-} place;
-
-// Saves searching the address space and the binary for nearly every frame.
-typedef struct recent_places {
-  place slots[1 << PLACE_BITS];
-} recent_places;
-
-typedef struct {
-  builder *builder;
-  recent_places *recent;
-  range_map memory;
-  uint16_t machine;
+  code_space code;
   unsigned pc, sp, fp;  // Their numbers.
   stack_dump stack;
   registers now;
@@ -54,83 +23,15 @@ typedef struct {
 
 // ---- Addresses ---------------------------------------------------------------------------------
 
-static void summarize_rule(const walk *w, place *p) {
-  const frame_rule *rule = p->rule;
-  const register_rule *back = &rule->return_address;
-  p->cfa_is_by_fp = rule->cfa.base == w->fp;
-  p->plain = (plain_rule){(uint16_t)rule->cfa.offset, (int16_t)back->offset, 0};
-  p->is_plain = !rule->is_signal_frame && rule->cfa.kind == RULE_REGISTER &&
-                (rule->cfa.base == w->sp || rule->cfa.base == w->fp) &&
-                p->plain.cfa_offset == rule->cfa.offset && back->kind == RULE_AT_OFFSET &&
-                p->plain.return_offset == (int64_t)back->offset && back->column != w->fp &&
-                back->column != w->sp;
-  for (const register_rule *saved = rule->changed; saved < rule->changed + rule->count; saved++) {
-    if (saved->column == w->sp) p->is_plain = false;
-    if (saved->column != w->fp) continue;
-    p->plain.fp_offset = (int16_t)saved->offset;
-    p->is_plain &= saved->kind == RULE_AT_OFFSET && saved->offset &&
-                   p->plain.fp_offset == (int64_t)saved->offset;
-  }
-}
-
-static contents contents_of(const elf_layout *layout, uint64_t elf_address) {
-  for (size_t i = 0; i < layout->segments.count; i++) {
-    const elf_segment *segment = &layout->segments.items[i];
-    if (segment->executable && elf_address - segment->address < segment->memory_size) return CODE;
-  }
-  return NOT_CODE;
-}
-
-// perf records the mappings of data too when it dumps stacks.
-static place find_place(const walk *w, uint64_t address, uint32_t id) {
-  builder *b = w->builder;
-  place found = {.address = address, .mapping = id, .why_no_rule = UNWIND_INVALID_MAP};
-  if (id == NO_ID) return found;
-  mapping m = *mapping_at(b, id);
-  binary *mapped = m.binary == NO_ID ? NULL : binary_locate(b->profile, m.binary);
-  found.why_no_rule = UNWIND_UNWIND_INFO;
-  found.contents = m.name && starts_with(m.name, "[stack") ? NOT_CODE : MAYBE_CODE;
-  if (!mapped || mapped->kind == BINARY_NO_FILE) return found;
-  const elf_layout *layout = mapped->image.path ? &mapped->image.layout : &mapped->debug.layout;
-  uint64_t elf_address;
-  if (layout->machine == w->machine && layout->is_64_bit &&
-      mapping_elf_address(b->profile, &m, mapping_rel_pc(&m, address), &elf_address)) {
-    found.rule = frame_rule_at(mapped, elf_address);
-    found.contents = found.rule ? CODE : contents_of(layout, elf_address);
-    if (found.rule) summarize_rule(w, &found);
-    if (mapped->image.path) return found;
-  }
-  found.why_no_rule = UNWIND_INVALID_ELF;
-  return found;
-}
-
-// Every mmap makes a new version of the address space, in which most addresses mean the same.
-static void refresh_place(const walk *w, uint64_t address, place *slot) {
-  uint32_t id = spaces_find(&w->builder->spaces, w->memory, address);
-  if (slot->address != address || slot->mapping != id || !slot->why_no_rule) {
-    *slot = find_place(w, address, id);
-  }
-  slot->memory = w->memory;
-}
-
-// Valid until the next call.
-static inline const place *place_at(const walk *w, uint64_t address) {
-  place *slot = &w->recent->slots[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACE_BITS)];
-  if (slot->address != address || slot->memory != w->memory || !slot->why_no_rule) {
-    refresh_place(w, address, slot);
-  }
-  return slot;
-}
-
 static contents before(const walk *w, uint64_t return_address) {
-  return place_at(w, return_address - 1)->contents;
+  return place_at(&w->code, return_address - 1)->contents;
 }
 
 // AArch64 signs a return address in the bits that addresses do not use. A recording does not say
 // how many those are, so each width that Linux offers is tried against the mappings.
 static uint64_t without_signature(const walk *w, uint64_t address) {
   static const uint8_t WIDTHS[] = {52, 48, 47, 42, 39, 36};
-  if (w->machine != EM_AARCH64) return address;
+  if (w->code.machine != EM_AARCH64) return address;
   for (size_t i = 0; i < COUNT_OF(WIDTHS); i++) {
     uint64_t bare = address & ((UINT64_C(1) << WIDTHS[i]) - 1);
     if (before(w, bare) != NOT_CODE) return bare;
@@ -228,7 +129,7 @@ static void take_plain_steps(walk *w, u64_vec *addresses, size_t limit) {
   if (w->sp_is_guessed || !register_get(&w->now, w->fp, &fp)) return;
   size_t first = addresses->count;
   for (uint64_t address = pc - !w->interrupted; addresses->count < limit; address = pc - 1) {
-    const place *here = place_at(w, address);
+    const code_place *here = place_at(&w->code, address);
     if (!here->is_plain) break;
     plain_rule rule = here->plain;
     uint64_t cfa = (here->cfa_is_by_fp ? fp : sp) + rule.cfa_offset, caller, caller_fp = fp;
@@ -252,19 +153,35 @@ static void take_plain_steps(walk *w, u64_vec *addresses, size_t limit) {
 
 // AArch64's signal trampoline has no usable rule. Linux leaves the registers in a ucontext_t at the
 // stack pointer, and points the frame pointer at copies of x29 and x30, by which this knows it.
-static bool step_by_signal_context(walk *w) {
+static bool read_aarch64_context(const walk *w, registers *context) {
   enum { REGISTERS_OFFSET = 312 };  // Past a siginfo_t and the start of the ucontext_t.
-  if (w->machine != EM_AARCH64) return false;
   uint64_t fp, start = w->now.values[w->sp] + REGISTERS_OFFSET;
   if (!register_get(&w->now, w->fp, &fp) || fp < start + (AARCH64_PC + 1) * sizeof fp) return false;
   reader copies = stack_at(&w->stack, fp), saved = stack_at(&w->stack, start);
+  for (unsigned i = 0; i <= AARCH64_PC; i++) register_set(context, i, read_u64(&saved));
+  return read_u64(&copies) == context->values[AARCH64_FP] &&
+         read_u64(&copies) == context->values[AARCH64_LR] && !copies.overrun && !saved.overrun;
+}
+
+// Nor has musl's for x86-64. There the ucontext_t is known by its few flags, its empty link, and
+// the code segment of 64-bit programs.
+static bool read_x86_64_context(const walk *w, registers *context) {
+  enum { ALL_FLAGS = 7, SIGNAL_STACK_SIZE = 24, USER_CODE_SEGMENT = 0x33 };
+  // r8 to r15, di, si, bp, bx, dx, ax, cx, sp, ip
+  static const uint8_t SAVED[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
+  reader saved = stack_at(&w->stack, w->now.values[w->sp]);
+  if (read_u64(&saved) > ALL_FLAGS || read_u64(&saved)) return false;
+  read_bytes(&saved, SIGNAL_STACK_SIZE);
+  for (size_t i = 0; i < COUNT_OF(SAVED); i++) register_set(context, SAVED[i], read_u64(&saved));
+  read_u64(&saved);  // The flags register.
+  return read_u16(&saved) == USER_CODE_SEGMENT;
+}
+
+static bool step_by_signal_context(walk *w, const frame_rule *rule) {
   registers context = w->now;
-  for (unsigned i = 0; i <= AARCH64_PC; i++) register_set(&context, i, read_u64(&saved));
-  if (read_u64(&copies) != context.values[AARCH64_FP] ||
-      read_u64(&copies) != context.values[AARCH64_LR] || copies.overrun || saved.overrun ||
-      place_at(w, context.values[AARCH64_PC])->contents == NOT_CODE) {
-    return false;
-  }
+  bool found = w->code.machine == EM_AARCH64 ? read_aarch64_context(w, &context)
+                                             : !rule && read_x86_64_context(w, &context);
+  if (!found || place_at(&w->code, context.values[w->pc])->contents == NOT_CODE) return false;
   w->now = context;
   w->interrupted = true;
   w->sp_is_guessed = false;
@@ -294,7 +211,7 @@ static unwind_error step_by_frame_pointer(walk *w, unwind_error why_no_rule) {
   register_set(&w->now, w->sp, fp + 2 * sizeof fp);
   register_set(&w->now, w->pc, caller);
   w->interrupted = false;
-  w->sp_is_guessed = w->machine == EM_AARCH64;  // There the pair may lie anywhere in a frame.
+  w->sp_is_guessed = w->code.machine == EM_AARCH64;  // There the pair may lie anywhere in a frame.
   return UNWIND_OK;
 }
 
@@ -303,20 +220,25 @@ static unwind_error step_by_frame_pointer(walk *w, unwind_error why_no_rule) {
 // Adds the current frame and moves to its caller.
 static unwind_error step(walk *w, u64_vec *addresses) {
   uint64_t pc = w->now.values[w->pc], sp = w->now.values[w->sp];
-  place here = *place_at(w, pc - !w->interrupted);
+  code_place here = *place_at(&w->code, pc - !w->interrupted);
+  if (here.is_generated) {
+    unwinder *u = w->code.unwinder;
+    u->met_generated_code = true;
+    if (!u->builder_turns) here.rule = jit_rule_at(u->builder, u->upid, here.address);
+  }
   w->gave_up = w->passed_over && here.rule && !here.is_plain &&
                here.rule->return_address.kind != RULE_UNDEFINED;
   if (w->gave_up) return UNWIND_OK;
   // A signal handler returns to a trampoline that never called it.
   bool is_trampoline = !here.rule || here.rule->is_signal_frame;
-  bool stepped = is_trampoline && step_by_signal_context(w);
+  bool stepped = is_trampoline && step_by_signal_context(w, here.rule);
   vec_push(addresses, stepped || (is_trampoline && here.rule) ? pc : here.address);
   if (stepped) return UNWIND_OK;
   bool may_stay = w->interrupted;  // A leaf need not have moved the stack pointer.
   unwind_error error =
       here.rule ? step_by_rule(w, here.rule) : step_by_frame_pointer(w, here.why_no_rule);
   // makecontext() starts a stack with the address of a function, which no call comes before.
-  if (error && !here.rule && !may_stay && place_at(w, pc)->rule) {
+  if (error && !here.rule && !may_stay && place_at(&w->code, pc)->rule) {
     w->finished = true;
     return UNWIND_OK;
   }
@@ -346,28 +268,25 @@ static bool settle_precise_sample(walk *w) {
     w->now.values[w->sp] += sizeof top;
     return true;
   }
-  const place *here = place_at(w, pc);
+  code_place *here = place_at(&w->code, pc);
   if (!here->rule) return true;
-  instruction done = instruction_at(w->builder, here->mapping, pc);
+  instruction done = place_instruction(&w->code, here);
   w->now.values[w->pc] += done.size;
   // Some CPUs give the registers of a later moment, which in a loop may be much the same.
   return !done.returns || before(w, top) == CODE;
 }
 
-static walk walk_in(builder *b, uint16_t machine, range_map memory) {
+static walk walk_in(unwinder *u, uint16_t machine, range_map memory) {
   bool is_x86 = machine == EM_X86_64;
-  return (walk){.builder = b,
-                .recent = mem_on_demand(b->unwound_places),
-                .memory = memory,
-                .machine = machine,
+  return (walk){.code = {u, memory, machine},
                 .pc = is_x86 ? X86_64_PC : AARCH64_PC,
                 .sp = is_x86 ? X86_64_SP : AARCH64_SP,
                 .fp = is_x86 ? X86_64_FP : AARCH64_FP,
                 .interrupted = true};
 }
 
-unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addresses) {
-  walk start = walk_in(b, state->machine, state->memory);
+unwind_error unwind_thread(unwinder *u, const thread_state *state, u64_vec *addresses) {
+  walk start = walk_in(u, state->machine, state->memory);
   start.stack.bytes = state->stack;
   start.now = state->registers;
   uint64_t pc;
@@ -391,9 +310,9 @@ unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addre
   return error;
 }
 
-uint64_t unwind_link_register(builder *b, range_map memory, uint64_t pc, uint64_t link) {
-  walk w = walk_in(b, EM_AARCH64, memory);
-  const frame_rule *rule = place_at(&w, pc)->rule;
+uint64_t unwind_link_register(unwinder *u, range_map memory, uint64_t pc, uint64_t link) {
+  walk w = walk_in(u, EM_AARCH64, memory);
+  const frame_rule *rule = place_at(&w.code, pc)->rule;
   if (!rule || rule->is_signal_frame || rule->return_address.kind != RULE_SAME) return 0;
   uint64_t caller = without_signature(&w, link);
   return caller && before(&w, caller) != NOT_CODE ? caller - 1 : 0;

@@ -3,8 +3,7 @@
 #ifndef BUILDER_UNWIND_UNWIND_H
 #define BUILDER_UNWIND_UNWIND_H
 
-#include "builder/builder.h"
-#include "object/unwind/machine.h"
+#include "builder/unwind/places.h"
 
 typedef struct {
   uint16_t machine;  // EM_X86_64 or EM_AARCH64.
@@ -17,10 +16,10 @@ typedef struct {
 
 // Appends addresses innermost first, the callers' moved into their call instructions. Returns why
 // the stack ends early, if it does. Interruptible.
-unwind_error unwind_thread(builder *b, const thread_state *state, u64_vec *addresses);
+unwind_error unwind_thread(unwinder *u, const thread_state *state, u64_vec *addresses);
 
 // For AArch64 without a dump: the call that `link` returns to, if the rules say that the function
 // at `pc` has its return address in the link register. Else 0. Interruptible.
-uint64_t unwind_link_register(builder *b, range_map memory, uint64_t pc, uint64_t link);
+uint64_t unwind_link_register(unwinder *u, range_map memory, uint64_t pc, uint64_t link);
 
 #endif

@@ -1,295 +1,302 @@
+// The calling thread reads records, and copies samples into chunks. Tasks decode and unwind those.
+// It then takes the chunks back in order and finds their frames, and a task makes the callsites. So
+// every id is what one thread alone would give.
 #include "import/perf/callchain.h"
 
 #include "import/perf/auxtrace.h"
-#include "import/perf/stack_queue.h"
-#include "import/perf/state.h"
-#include "import/perf/user_stack.h"
+#include "import/perf/stack_chunk.h"
+#include "import/perf/stacker.h"
 
-enum { SAMPLES_PER_STEP = 64, ADDRESSES_PER_STEP = 8192 };
+enum {
+  SAMPLES_PER_STEP = 64,
+  ADDRESSES_PER_STEP = 8192,
+  MOST_CHUNK_WEIGHT = 256 << 10,
+  LEAST_CHUNKS = 16,  // In a small file.
+  CHUNKS_PER_THREAD = 3,
+  LARGE_FILE = 1 << 20,  // It is worth other threads.
+  // A scan that has come so far goes on by a share of that at a time, with other threads.
+  LONG_SCAN = 1 << 14,
+  SCAN_SHARE = 4,
+};
 
 typedef struct stack_pass {
   perf_state *perf;
-  stack_queue *queue;
-  frame_finder *finder;  // The queue's.
+  stacker stacker;
   bool hardware_done;
-  job meanwhile;
-  uint64_t followed, broken;  // User stacks from frame pointers, and those of them with no caller.
-  range known_range;          // The last that held a caller, in `known_space`.
-  range_map known_space;
-  // Of the current sample.
-  sample_setting now;
-  raw_stack stack;
-} stack_pass;
+  size_t taken;  // The first entries of `unstacked`, which are queued or in chunks.
 
-static bool step_records(perf_state *p) {
-  checkpoint();
-  return perf_step(p);
-}
+  // Chunks outlast an interruption.
+  stack_chunk *oldest, *newest, *filling, *spare;
+  size_t chunk_count;  // From `oldest` to `newest`.
+  turns builder_turns;
+  VEC(unwinder) unwinders;  // By lane.
+
+  // Of one run:
+  thread_pool *pool;
+  unsigned threads;
+  bool is_small, has_more;
+  size_t goal;  // Samples to stack.
+  job meanwhile;
+} stack_pass;
 
 static stack_pass *stack_pass_of(perf_state *p) {
   stack_pass *pass = mem_on_demand(p->stack_pass);
-  if (!pass->queue) {
-    pass->perf = p;
-    pass->queue = stack_queue_create(p->builder);
-    pass->finder = stack_queue_finder(pass->queue);
+  if (!pass->perf) {
+    pass->stacker.queue = stack_queue_create(p->builder);
+    pass->builder_turns = TURNS_IN(current_region());
+    pass->perf = pass->stacker.perf = p;
   }
   return pass;
 }
 
-// For an address that comes with no word on whose it is.
-static realm guess_realm(stack_pass *pass, uint64_t address) {
-  const spaces *all = &pass->perf->builder->spaces;
-  bool in_kernel = spaces_find(all, pass->now.user, address) == NO_ID &&
-                   spaces_find(all, pass->now.kernel, address) != NO_ID;
-  return in_kernel ? REALM_KERNEL : REALM_USER;
+// ---- The samples that are to come ----
+
+static bool has_unstacked(const stack_pass *pass) {
+  return pass->taken < pass->perf->unstacked.count;
 }
 
-static realm realm_of_mode(stack_pass *pass, unsigned mode, uint64_t address) {
-  if (mode == MODE_UNKNOWN) return guess_realm(pass, address);
-  return mode == MODE_USER ? REALM_USER : mode == MODE_KERNEL ? REALM_KERNEL : REALM_OTHER;
+static size_t next_index(const stack_pass *pass) {
+  const perf_state *p = pass->perf;
+  return p->builder->profile->samples.all.count - (p->unstacked.count - pass->taken);
 }
 
-static inline void begin_segment(stack_pass *pass, realm which) {
-  if (pass->stack.segments.count &&
-      vec_last(&pass->stack.segments).first == pass->stack.addresses.count) {
-    pass->stack.segments.count--;
-  }
-  vec_push(&pass->stack.segments, (segment){pass->stack.addresses.count, which});
-}
-
-// From a return address back into its call. simpleperf has done that already.
-static uint64_t caller_offset(const stack_pass *pass) { return !pass->perf->from_simpleperf; }
-
-// Appends a callchain. Returns true, with the cookie, if its user part comes in a later record.
-static bool add_callchain(stack_pass *pass, const reader *bytes, uint64_t *cookie) {
-  reader chain = reader_copy(bytes);
-  u64_vec *addresses = &pass->stack.addresses;
-  size_t count = chain.left / 8;
-  uint64_t offset = caller_offset(pass);
-  vec_reserve(addresses, addresses->count + count);
-  for (size_t i = 0; i < count; i++) {
-    uint64_t *first = addresses->items + addresses->count, *out = first, entry = 0;
-    for (; i < count && (entry = load_u64(chain.at + 8 * i, chain.swap)) < CONTEXT_LEAST; i++) {
-      *out++ = entry - offset;
-    }
-    if (out > first) *first += offset;  // Where it was interrupted, not a return address.
-    addresses->count += (size_t)(out - first);
-    if (i == count) break;
-    if (entry == CONTEXT_USER_DEFERRED) {
-      *cookie = i + 1 < count ? load_u64(chain.at + 8 * (i + 1), chain.swap) : 0;
-      return true;
-    }
-    begin_segment(pass, entry == CONTEXT_USER     ? REALM_USER
-                        : entry == CONTEXT_KERNEL ? REALM_KERNEL
-                                                  : REALM_OTHER);
-  }
-  return false;
-}
-
-// Returns false if the record never comes. Moves the record pass, and so the sample's bytes.
-static bool add_deferred_stack(stack_pass *pass, int64_t tid, uint64_t cookie) {
-  perf_state *p = pass->perf;
-  uint32_t found;
-  while ((found = map_get(&p->deferred_by_cookie, cookie, (uint64_t)tid)) == NO_ID) {
-    if (!step_records(p)) return false;
-  }
-  perf_record record;
-  framer_record(&p->framer, p->deferred_stacks.items[found], &record);
-  read_u64(&record.body);
-  reader chain = read_part(&record.body, read_u64(&record.body) * 8);
-  begin_segment(pass, REALM_USER);
-  add_callchain(pass, &chain, &cookie);
-  return true;
-}
-
-// An entry's flags are a bit field: mispredicted, three more bits, then 16 of cycles.
-static void add_branches(stack_pass *pass, uint32_t id, reader r) {
-  samples *all = &pass->perf->builder->profile->samples;
-  bool big_endian = r.swap != HOST_IS_BIG_ENDIAN;
-  size_t first = all->branches.count;
-  vec_reserve(&all->branches, first + r.left / BRANCH_ENTRY_SIZE);
-  uint16_t position = 0;
-  for (; r.left; position++) {
-    uint64_t from = read_u64(&r), to = read_u64(&r), flags = read_u64(&r);
-    perf_branch_row *row = &all->branches.items[first + position];
-    *row = (perf_branch_row){id, .position = position,
-                             .cycles = (uint16_t)(flags >> (big_endian ? 44 : 4)),
-                             .mispredicted = flags >> (big_endian ? 63 : 0) & 1};
-    row->from_frame = finder_frame(pass->finder, guess_realm(pass, from), from);
-    row->to_frame = finder_frame(pass->finder, guess_realm(pass, to), to);
-  }
-  all->branches.count += position;  // All or none, since making a frame can be interrupted.
-}
-
-// The index of the first segment with user frames, or the number of segments.
-static size_t first_user_segment(const stack_pass *pass) {
-  size_t i = 0;
-  for (; i < pass->stack.segments.count; i++) {
-    const segment *s = &pass->stack.segments.items[i];
-    if (s->realm == REALM_USER && s->first < pass->stack.addresses.count) break;
-  }
-  return i;
-}
-
-// Puts an address before the one at `index`, at the end of the segment that `index` - 1 is in.
-static void insert_address(raw_stack *stack, size_t index, uint64_t address) {
-  u64_vec *all = &stack->addresses;
-  vec_push(all, 0);
-  memmove(all->items + index + 1, all->items + index, (all->count - 1 - index) * sizeof address);
-  all->items[index] = address;
-  for (size_t i = 0; i < stack->segments.count; i++) {
-    stack->segments.items[i].first += stack->segments.items[i].first >= index;
-  }
-}
-
-// Whether the innermost user frame has a caller in some mapping.
-static bool has_caller(stack_pass *pass, size_t leaf) {
-  if (leaf + 1 >= pass->stack.addresses.count) return false;
-  uint64_t caller = pass->stack.addresses.items[leaf + 1];
-  const range *known = &pass->known_range;
-  if (pass->known_space == pass->now.user && caller >= known->start && caller < known->end) {
-    return true;
-  }
-  known = ranges_next(&pass->perf->builder->spaces.pool, pass->now.user, caller);
-  if (!known || known->start > caller) return false;
-  pass->known_range = *known;
-  pass->known_space = pass->now.user;
-  return true;
-}
-
-// A few such stacks are usual: a program's start, and libraries.
-static void report_broken_stacks(const stack_pass *pass) {
-  enum { FEWEST = 10, WORST_SHARE = 5 };
-  if (pass->broken < FEWEST || pass->broken * WORST_SHARE < pass->followed) return;
-  stats_add(pass->perf->builder->stats, STAT_perf_broken_frame_pointers, pass->broken, NO_OFFSET);
-}
-
-// Frame pointers pass over the caller of a function that has stored no frame.
-static void add_leaf_caller(stack_pass *pass, const perf_attr *attr, const perf_sample *s,
-                            size_t leaf) {
-  const u64_vec *all = &pass->stack.addresses;
-  uint64_t caller =
-      perf_leaf_caller(pass->perf->builder, attr, s, pass->now.user, all->items[leaf]);
-  // Rules may lag behind a prologue that has stored the frame.
-  if (caller && (leaf + 1 == all->count || all->items[leaf + 1] != caller)) {
-    insert_address(&pass->stack, leaf + 1, caller);
-  }
-}
-
-// A sample costs its own address. The callchain starts where the interrupt landed, which for a
-// precise event is later, perhaps across a system call; or it has only user frames.
-static void start_at_address(raw_stack *stack, realm leaf, uint64_t ip, bool is_precise) {
-  u64_vec *all = &stack->addresses;
-  segment *first = stack->segments.items;
-  if (all->count && all->items[0] == ip) return;
-  if (all->count && leaf == REALM_USER && first->realm == REALM_KERNEL) {
-    if (!is_precise) return;
-    bool has_more = stack->segments.count > 1;
-    size_t dropped = has_more ? first[1].first : all->count;
-    all->count -= dropped;
-    memmove(all->items, all->items + dropped, all->count * sizeof ip);
-    stack->segments.count--;
-    for (size_t i = 0; i < stack->segments.count; i++) {
-      first[i] = (segment){first[i + 1].first - dropped, first[i + 1].realm};
-    }
-    if (!has_more) stack->repeated = 0;
-  }
-  if (all->count && first->realm == leaf) {
-    all->items[0] = ip;
-    return;
-  }
-  insert_address(stack, 0, ip);
-  vec_push(&stack->segments, (segment){0});
-  first = stack->segments.items;
-  memmove(first + 1, first, (stack->segments.count - 1) * sizeof *first);
-  *first = (segment){0, leaf};
-}
-
-static unwind_error add_user_stack(stack_pass *pass, const perf_attr *attr, const perf_sample *s,
-                                   realm leaf, range_map memory) {
-  bool is_lbr = s->branches.left && attr->branch_sample_type & BRANCH_CALL_STACK;
-  if (!is_lbr && !(attr->sample_type & SAMPLE_STACK_USER)) return UNWIND_OK;
-  size_t user = first_user_segment(pass);
-  if (user < pass->stack.segments.count) {
-    if (!is_lbr) return UNWIND_OK;
-    // The kernel has also followed the frame pointers, which such programs do not keep.
-    pass->stack.addresses.count = pass->stack.segments.items[user].first;
-    pass->stack.segments.count = user;
-  }
-  if (!pass->stack.addresses.count && leaf != REALM_USER && attr->sample_type & SAMPLE_IP) {
-    begin_segment(pass, leaf);
-    vec_push(&pass->stack.addresses, s->ip);
-  }
-  begin_segment(pass, REALM_USER);
-  return perf_user_stack(pass->perf->builder, attr, s, memory, &pass->stack.addresses);
-}
-
-// `s` has the sample's fields if `is_read`, and is else room for them.
-static void stack_sample(stack_pass *pass, size_t index, perf_sample *s, bool is_read) {
-  perf_state *p = pass->perf;
-  builder *b = p->builder;
-  sample row = b->profile->samples.all.items[index];
-  sample_place place = p->places.items[index];
-  uint32_t event = b->profile->samples.kinds.items[row.kind].perf_event;
-  const perf_attr *attr = &p->events.all.items[event == NO_ID ? 0 : event]->attr;
-  if (perf_needs_unwind_rules(attr) && b->profile->late_symbols) {
-    while (step_records(p)) continue;  // Unwinding needs the build ids.
-    is_read = false;
-  }
-  uint32_t upid = row.utid == NO_ID ? NO_ID : thread_at(b, row.utid)->upid;
-  pass->now = (sample_setting){index, upid, row.ts, place.user, place.kernel};
-  finder_enter(pass->finder, &pass->now);
-  if (!is_read) perf_read_sample(p, attr, place.place, s);
-  realm leaf = realm_of_mode(pass, row.cpu_mode, s->ip);
-  pass->stack.addresses.count = pass->stack.segments.count = 0;
-  begin_segment(pass, leaf);
-  uint64_t cookie;
-  bool is_missing = false;
-  reader chain = reader_copy(&s->callchain);
-  bool is_whole = !chain.swap && !(attr->sample_type & (SAMPLE_STACK_USER | SAMPLE_BRANCH_STACK));
-  pass->stack.repeated =
-      is_whole ? stack_queue_repeated(pass->queue, row.utid, &chain, caller_offset(pass)) : 0;
-  chain.left -= 8 * pass->stack.repeated;
-  if (add_callchain(pass, &chain, &cookie)) {
-    pass->stack.repeated = 0;
-    is_missing = !add_deferred_stack(pass, s->origin.tid, cookie);
-    perf_read_sample(p, attr, place.place, s);
-  }
-  size_t user = first_user_segment(pass);
-  bool is_followed =
-      user < pass->stack.segments.count && !(attr->branch_sample_type & BRANCH_CALL_STACK);
-  bool is_broken = false;
-  if (is_followed) {
-    size_t user_leaf = pass->stack.segments.items[user].first;
-    if (s->user_registers.left) add_leaf_caller(pass, attr, s, user_leaf);
-    is_broken = !has_caller(pass, user_leaf);
-  }
-  unwind_error error = add_user_stack(pass, attr, s, leaf, place.user);
-  if (attr->sample_type & SAMPLE_IP && (s->ip || !pass->stack.addresses.count)) {
-    start_at_address(&pass->stack, leaf, s->ip, attr->is_precise);
-  }
-  if (s->branches.left) add_branches(pass, (uint32_t)index, s->branches);
-  stack_queue_push(pass->queue, row.utid, &pass->stack);
-  pass->followed += is_followed;
-  pass->broken += is_broken;
-  if (is_missing) perf_count(p, STAT_perf_deferred_stack_missing, place.place);
-  if (pass->stack.addresses.count + pass->stack.repeated > MAX_STACK_DEPTH)
-    perf_count(p, STAT_stack_too_deep, place.place);
-  if (!row.unwind_error) b->profile->samples.all.items[index].unwind_error = (uint8_t)error;
+static void take_unstacked(stack_pass *pass) {
+  if (++pass->taken == pass->perf->unstacked.count) pass->taken = pass->perf->unstacked.count = 0;
 }
 
 // Queues as many samples as take about a millisecond at worst. With `pull`, it moves the record
 // pass to get them. Returns false if there was none.
 static bool queue_samples(stack_pass *pass, bool pull) {
-  size_t first = stack_queue_next(pass->queue), next = first;
-  for (size_t addresses = 0; next < first + SAMPLES_PER_STEP && addresses < ADDRESSES_PER_STEP;) {
-    perf_sample fields;
-    bool is_new = next == pass->perf->builder->profile->samples.all.count;
-    if (is_new && !(pull && perf_next_sample(pass->perf, &fields))) break;
-    stack_sample(pass, next++, &fields, is_new);
-    addresses += pass->stack.addresses.count + pass->stack.repeated;
+  size_t count = 0;
+  for (size_t addresses = 0; count < SAMPLES_PER_STEP && addresses < ADDRESSES_PER_STEP; count++) {
+    sample_record record;
+    bool is_new = !has_unstacked(pass);
+    if (is_new && !(pull && perf_next_sample(pass->perf, &record))) break;
+    addresses +=
+        stacker_add(&pass->stacker, pass->perf->unstacked.items[pass->taken], &record, is_new);
+    take_unstacked(pass);
   }
-  return next > first;
+  return count;
+}
+
+// ---- Into chunks ----
+
+static void add_to_chunk(stack_pass *pass, sample_record *read, bool has_read) {
+  perf_state *p = pass->perf;
+  sample row = p->builder->profile->samples.all.items[next_index(pass)];
+  const stack_layout *layout = stacker_layout(&pass->stacker, &row, &has_read);
+  chunk_entry e = {p->unstacked.items[pass->taken], row.utid, .leaf = realm_of_mode(row.cpu_mode)};
+  e.is_left = row.cpu_mode == MODE_UNKNOWN || layout->attr.sample_type & SAMPLE_BRANCH_STACK ||
+              (perf_needs_unwind_rules(&layout->attr) && !pass->unwinders.count);
+  const uint8_t *body = NULL;
+  if (!e.is_left) {
+    perf_record *record = &read->record;
+    if (!has_read) framer_outline(&p->framer, e.place.record, record);
+    e.size = (uint32_t)record->body.left;
+    if (record->is_hollow) {
+      e.file = source_share(framer_source(&p->framer, e.place.record),
+                            record_offset(e.place.record) + RECORD_HEADER_SIZE, e.size);
+    } else {
+      body = record->body.at;
+    }
+  }
+  stack_chunk_add(pass->filling, &e, layout, body);
+  take_unstacked(pass);
+}
+
+static void start_chunk(stack_pass *pass, stack_chunk *c) {
+  c->unwinders = pass->unwinders.items;
+  pool_add(pass->pool, &c->task);
+}
+
+static void send_chunk(stack_pass *pass) {
+  stack_chunk *c = pass->filling;
+  pass->filling = c->next = NULL;
+  *(pass->oldest ? &pass->newest->next : &pass->oldest) = c;
+  pass->newest = c;
+  pass->chunk_count++;
+  start_chunk(pass, c);
+}
+
+static void fill_chunk(stack_pass *pass) {
+  perf_state *p = pass->perf;
+  if (!pass->filling) {
+    if (!pass->spare) pass->spare = stack_chunk_create();
+    pass->filling = pass->spare;
+    pass->spare = pass->spare->next;
+  }
+  size_t most =
+      min_u64(source_stamp(p->builder->input)->size / LEAST_CHUNKS + 1, MOST_CHUNK_WEIGHT);
+  while (pass->has_more && pass->filling->weight < most) {
+    sample_record record;
+    bool is_new = !has_unstacked(pass);
+    if (next_index(pass) >= pass->goal) {
+      pass->has_more = false;
+    } else if (!is_new || perf_next_sample(p, &record)) {
+      add_to_chunk(pass, &record, is_new);
+    } else {
+      checkpoint();
+      pass->has_more = perf_step(p);
+    }
+    if (turn_is_wanted(&pass->builder_turns)) return;
+  }
+  if (pass->filling->entries.count) send_chunk(pass);
+}
+
+// ---- Out of chunks ----
+
+static void confirm_reads(perf_state *p, const stack_chunk *c) {
+  const file *last = NULL;
+  for (const chunk_entry *e = c->entries.items; e < c->entries.items + c->entries.count; e++) {
+    if (!e->file || e->file == last) continue;
+    source_confirm(framer_source(&p->framer, e->place.record));
+    last = e->file;
+  }
+}
+
+static void take_stack(stack_pass *pass, stack_chunk *c) {
+  const chunk_entry *e = &c->entries.items[c->taken];
+  const uint64_t *addresses = c->addresses.items + c->addresses_taken;
+  const segment *segments = c->segments.items + c->segments_taken;
+  if (e->is_left ||
+      !stacker_add_decoded(&pass->stacker, e->place, &e->outline, addresses, segments)) {
+    sample_record record;
+    stacker_add(&pass->stacker, e->place, &record, false);
+  }
+  c->addresses_taken += e->outline.address_count;
+  c->segments_taken += e->outline.segment_count;
+  c->taken++;
+}
+
+static void empty_oldest(stack_pass *pass) {
+  stack_chunk *c = pass->oldest;
+  if (!c->taken && pass->perf->framer.has_dumps) confirm_reads(pass->perf, c);
+  while (c->taken < c->entries.count) {
+    if (c->taken % SAMPLES_PER_STEP == 0) checkpoint();
+    take_stack(pass, c);
+    if (turn_is_wanted(&pass->builder_turns)) return;
+  }
+  pass->oldest = c->next;
+  pass->chunk_count--;
+  stack_chunk_empty(c);
+  c->next = pass->spare;
+  pass->spare = c;
+}
+
+// ---- A run ----
+
+static bool has_chunks(const stack_pass *pass) {
+  return pass->oldest || (pass->filling && pass->filling->entries.count);
+}
+
+static bool can_fill(const stack_pass *pass) {
+  if (!pass->has_more) return pass->filling && pass->filling->entries.count;
+  return pass->chunk_count < (size_t)pass->threads * CHUNKS_PER_THREAD;
+}
+
+// Leaves, and all stacks when there is one thread, cost less to decode than to copy.
+static bool uses_chunks(const stack_pass *pass) {
+  return has_chunks(pass) || (pass->threads > 1 && !pass->perf->leaves_only);
+}
+
+static void take_turn(void *context) {
+  stack_pass *pass = context;
+  if (!uses_chunks(pass)) {
+    pass->has_more =
+        next_index(pass) < pass->goal && (queue_samples(pass, true) || perf_step(pass->perf));
+  } else if (can_fill(pass) &&
+             !(pass->oldest && pass->oldest->task.is_done && pass->chunk_count > pass->threads)) {
+    fill_chunk(pass);
+  } else if (pass->oldest && pass->oldest->task.is_done) {
+    empty_oldest(pass);
+  }
+  stack_queue *queue = pass->stacker.queue;
+  if (pass->threads == 1 && stack_queue_is_ready(queue)) stack_queue_flush(queue);
+  if (!stack_queue_start(queue, pass->pool, pass->is_small)) return;
+  if (pass->meanwhile.work) pass->meanwhile.work(pass->meanwhile.context);
+}
+
+static void resume_chunks(void *context) {
+  stack_pass *pass = context;
+  for (stack_chunk *c = pass->oldest; c; c = c->next) start_chunk(pass, c);
+}
+
+static void drive(thread_pool *p, void *context) {
+  stack_pass *pass = context;
+  stack_queue *queue = pass->stacker.queue;
+  pass->pool = p;
+  turn_take(&pass->builder_turns, resume_chunks, pass);
+  while (pass->has_more || has_chunks(pass)) {
+    turn_take(&pass->builder_turns, take_turn, pass);
+    turn_give_way(&pass->builder_turns);
+    if (stack_queue_is_full(queue)) pool_wait(p, stack_queue_task(queue));
+    if (pass->oldest && !can_fill(pass)) pool_wait(p, &pass->oldest->task);
+    checkpoint();
+  }
+  pool_wait(p, stack_queue_task(queue));
+}
+
+static void make_unwinders(stack_pass *pass) {
+  perf_state *p = pass->perf;
+  bool are_needed = pass->unwinders.count;
+  for (size_t i = 0; i < p->events.all.count; i++) {
+    are_needed |= perf_needs_unwind_rules(&p->events.all.items[i]->attr);
+  }
+  if (!are_needed || !uses_chunks(pass)) return;
+  stacker_expect_unwinding(&pass->stacker);
+  while (pass->unwinders.count < worker_threads()) {
+    // The calling thread has one cache for both of its jobs.
+    unwinder added = pass->unwinders.count
+                         ? unwinder_create(p->builder, NULL, &pass->stacker.rule_turns)
+                         : pass->stacker.unwinder;
+    added.builder_turns = &pass->builder_turns;
+    vec_push(&pass->unwinders, added);
+  }
+}
+
+// Stacks at least the samples before `goal`, and all that are in chunks.
+static void run(stack_pass *pass, size_t goal, job meanwhile) {
+  perf_state *p = pass->perf;
+  stack_queue_flush(pass->stacker.queue);
+  if (p->stage < READING_DATA) perf_step(p);
+  pass->is_small = source_reach(p->builder->input, LARGE_FILE) < LARGE_FILE && !p->parts;
+  pass->threads = worker_is_wanted(!pass->is_small) ? worker_threads() : 1;
+  pass->is_small &= pass->threads > 1;
+  pass->goal = goal;
+  pass->has_more = true;
+  pass->meanwhile = pass->threads > 1 ? meanwhile : (job){0};
+  make_unwinders(pass);
+  pool_run(drive, pass);
+  stack_queue_flush(pass->stacker.queue);
+}
+
+// An interrupted call may have stacked samples too.
+static void confirm_after(perf_state *p, work_fn *work) {
+  failure why;
+  bool done = attempt(NULL, work, stack_pass_of(p), &why);
+  if (done || why.code == FAIL_INTERRUPTED) dumps_confirm(&p->framer.dumps);
+  if (!done) fail_again(&why);
+}
+
+static void run_to_end(void *context) {
+  stack_pass *pass = context;
+  run(pass, SIZE_MAX, pass->meanwhile);
+}
+
+void perf_hurry_stacks(void *state, job meanwhile) {
+  stack_pass_of(state)->meanwhile = meanwhile;
+  confirm_after(state, run_to_end);
+}
+
+static void stack_some(void *context) {
+  stack_pass *pass = context;
+  size_t stacked = pass->perf->builder->profile->stacked;
+  if (stacked >= LONG_SCAN || has_chunks(pass)) {
+    run(pass, stacked + stacked / SCAN_SHARE, (job){0});
+  } else {
+    queue_samples(pass, false);
+    stack_queue_flush(pass->stacker.queue);
+  }
 }
 
 bool perf_step_stacks(void *state) {
@@ -298,33 +305,33 @@ bool perf_step_stacks(void *state) {
   const profile *made = p->builder->profile;
   if (made->stacked == made->samples.all.count && perf_step(p)) return true;
   if (made->stacked < made->samples.all.count) {
-    queue_samples(pass, false);
-    stack_queue_flush(pass->queue);
+    confirm_after(p, stack_some);
     return true;
   }
   if (!pass->hardware_done) {
     if (auxtrace_finish_stacks(&p->hardware)) return true;
     pass->hardware_done = true;
-    report_broken_stacks(pass);
+    stacker_report(&pass->stacker);
   }
   side_files_finish(p->builder);
   return false;
 }
 
-static void queue_all_samples(void *context) {
-  stack_pass *pass = context;
-  while (queue_samples(pass, true) || perf_step(pass->perf)) {
-    job next = pass->meanwhile;
-    if (stack_queue_start(pass->queue) && next.work) next.work(next.context);
-    checkpoint();
+void perf_close_stacks(void *state) {
+  perf_state *p = state;
+  stack_pass *pass = p->stack_pass;
+  if (pass->filling) stack_chunk_free(pass->filling);
+  for (stack_chunk *c = pass->spare, *next; c; c = next) {
+    next = c->next;
+    stack_chunk_free(c);
   }
-}
-
-void perf_hurry_stacks(void *state, job meanwhile) {
-  stack_pass *pass = stack_pass_of(state);
-  pass->meanwhile = meanwhile;
-  failure why;
-  bool done = attempt(NULL, queue_all_samples, pass, &why);
-  stack_queue_wait(pass->queue);
-  if (!done) fail_again(&why);
+  for (size_t lane = 1; lane < pass->unwinders.count; lane++) {
+    unwinder_free(&pass->unwinders.items[lane]);
+  }
+  vec_free(&pass->unwinders);
+  stacker_free(&pass->stacker);
+  stacks_close(&p->builder->stacks);
+  id_table_free(&p->builder->jit.frames_by_place);
+  mem_free(pass);
+  p->stack_pass = NULL;
 }

@@ -10,4 +10,7 @@ bool perf_step_stacks(void *state);
 // Interruptible.
 void perf_hurry_stacks(void *state, job meanwhile);
 
+// Frees the pass and the tables that it has looked things up in.
+void perf_close_stacks(void *state);
+
 #endif

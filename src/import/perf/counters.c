@@ -11,8 +11,8 @@ static void add_counter(perf_state *p, uint32_t event, uint64_t id, uint64_t own
     *slot = vec_last_id(&p->counter_totals);
   }
   uint64_t *last = &p->counter_totals.items[*slot];
-  vec_push(&all->counters, (perf_counter_row){vec_last_id(&all->perf_samples), event,
-                                              (int64_t)total, (int64_t)(total - *last)});
+  vec_push(&all->counters, (perf_counter_row){vec_last_id(&all->all), event, (int64_t)total,
+                                              (int64_t)(total - *last)});
   *last = total;
 }
 

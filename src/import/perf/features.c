@@ -90,7 +90,8 @@ bool perf_read_feature(perf_state *p, uint64_t feature, extent section) {
       [FEATURE_CPU_DESCRIPTION] = "cpu_description",
       [FEATURE_CPU_ID] = "cpu_id"};
   builder *b = p->builder;
-  if (feature == FEATURE_TRACING_DATA && !p->tracepoints.data.source && !p->places.count) {
+  if (feature == FEATURE_TRACING_DATA && !p->tracepoints.data.source &&
+      !p->builder->profile->samples.all.count) {
     p->tracepoints.data = section;
   }
   bool is_simpleperfs =

@@ -21,10 +21,15 @@ static inline record_header decode(const uint8_t *bytes, bool swap) {
   return h;
 }
 
-static bool read_header(const framer *f, const record_stream *s, uint64_t offset,
-                        record_header *h) {
+static inline const uint8_t *peek(const framer *f, source *s, uint64_t offset, size_t size) {
+  const uint8_t *bytes = f->has_dumps ? dumps_peek(&f->dumps, s, offset, size) : NULL;
+  return bytes ? bytes : source_peek(s, offset, size);
+}
+
+static inline bool read_header(const framer *f, const record_stream *s, uint64_t offset,
+                               record_header *h) {
   if (offset > s->end || s->end - offset < RECORD_HEADER_SIZE) return false;
-  const uint8_t *bytes = source_peek(s->bytes, offset, RECORD_HEADER_SIZE);
+  const uint8_t *bytes = peek(f, s->bytes, offset, RECORD_HEADER_SIZE);
   if (bytes) *h = decode(bytes, f->swap);
   return bytes;
 }
@@ -73,7 +78,11 @@ static bool leads_on(const framer *f, const record_stream *s, uint64_t offset) {
 
 void framer_start(framer *f, builder *b, bool swap, uint64_t offset, uint64_t size) {
   vec_free(&f->streams);
-  *f = (framer){.builder = b, .swap = swap, .end_is_known = size, .damage_start = NO_OFFSET};
+  *f = (framer){.builder = b,
+                .swap = swap,
+                .end_is_known = size,
+                .damage_start = NO_OFFSET,
+                .has_dumps = f->has_dumps};
   vec_fill_to(&f->streams, STREAM_FILE + 1, 0);
   uint64_t last = record_offset(UINT64_MAX);
   f->streams.items[STREAM_FILE] = (record_stream){
@@ -96,33 +105,56 @@ static void count(framer *f, stat_id id, uint64_t offset) {
 // Field by field: a struct that is built and then copied stalls the processor.
 static inline void make_record(framer *f, record_place place, const record_header *h,
                                perf_record *record) {
-  source *bytes = f->streams.items[place >> STREAM_SHIFT].bytes;
+  source *bytes = framer_source(f, place);
+  uint64_t offset = record_offset(place);
+  const uint8_t *ends =
+      place & PLACE_OF_DUMP ? dumps_read_ends(&f->dumps, bytes, offset, h->size) : NULL;
   record->type = h->type;
   record->misc = h->misc;
+  record->is_hollow = ends;
   record->body.left = h->size - RECORD_HEADER_SIZE;
-  record->body.at =
-      source_peek(bytes, record_offset(place) + RECORD_HEADER_SIZE, record->body.left);
+  record->body.at = ends ? ends + RECORD_HEADER_SIZE
+                         : peek(f, bytes, offset + RECORD_HEADER_SIZE, record->body.left);
   record->body.swap = f->swap;
   record->body.overrun = false;
   record->place = place;
   record->payload = (extent){0};
 }
 
+// The bytes can differ from those that were framed if the file has been written to since.
+static _Noreturn void fail_rewritten(void) {
+  fail(FAIL_IO, "the file was rewritten while it was being read");
+}
+
+void framer_outline(framer *f, record_place place, perf_record *record) {
+  source *bytes = framer_source(f, place);
+  bool is_dump = place & PLACE_OF_DUMP;
+  const uint8_t *head = is_dump ? dumps_read_head(&f->dumps, bytes, record_offset(place)) : NULL;
+  record_header h =
+      decode(head ? head : peek(f, bytes, record_offset(place), RECORD_HEADER_SIZE), f->swap);
+  if (h.size < (is_dump ? LEAST_DUMP_SIZE : RECORD_HEADER_SIZE)) fail_rewritten();
+  make_record(f, place, &h, record);
+  if (!record->body.at) fail_rewritten();
+}
+
+void framer_fill(framer *f, perf_record *record) {
+  if (!record->is_hollow) return;
+  source *bytes = framer_source(f, record->place);
+  uint64_t body = record_offset(record->place) + RECORD_HEADER_SIZE;
+  record->body.at = dumps_read_whole(&f->dumps, bytes, body, record->body.left);
+  if (!record->body.at) fail_rewritten();
+  record->is_hollow = false;
+}
+
 void framer_record(framer *f, record_place place, perf_record *record) {
-  source *bytes = f->streams.items[place >> STREAM_SHIFT].bytes;
-  record_header h = decode(source_peek(bytes, record_offset(place), RECORD_HEADER_SIZE), f->swap);
-  // The bytes can differ from those that were framed if the file has been written to since.
-  if (h.size >= RECORD_HEADER_SIZE) make_record(f, place, &h, record);
-  if (h.size < RECORD_HEADER_SIZE || !record->body.at) {
-    fail(FAIL_IO, "the file was rewritten while it was being read");
-  }
+  framer_outline(f, place & ~PLACE_OF_DUMP, record);
 }
 
 extent framer_extent(framer *f, const perf_record *record, reader part) {
   if (!part.at) return (extent){0};
   uint64_t body = record_offset(record->place) + RECORD_HEADER_SIZE;
-  return (extent){f->streams.items[record->place >> STREAM_SHIFT].bytes,
-                  body + (uint64_t)(part.at - record->body.at), part.left};
+  return (extent){framer_source(f, record->place), body + (uint64_t)(part.at - record->body.at),
+                  part.left};
 }
 
 static record_stream *spill(framer *f, int which) {
@@ -186,6 +218,8 @@ static bool take(framer *f, int which, const record_header *h, perf_record *reco
   if (end > s->end) return false;
   if (h->size > UINT16_MAX && source_reach(s->bytes, end) < end) return false;
   record_place place = (uint64_t)which << STREAM_SHIFT | s->offset;
+  if (h->size >= LEAST_DUMP_SIZE && h->type == RECORD_SAMPLE && f->has_dumps)
+    place |= PLACE_OF_DUMP;
   make_record(f, place, h, record);
   if (!record->body.at) return false;
   if (has_payload(h)) {

@@ -18,6 +18,7 @@ static probe_score probe(source *input) {
 static void *open_recording(builder *b) {
   perf_state *p = mem_alloc(1, sizeof *p);
   p->builder = p->hardware.builder = b;
+  b->profile->samples.are_plain = true;
   perf_header_read(b->input, &p->header);
   if (perf_has_feature(&p->header, FEATURE_DIRECTORY)) p->parts = perf_folder_count_parts(b->path);
   return p;
@@ -28,7 +29,11 @@ static void add_ids(perf_state *p, reader ids) {
     events_add_id(&p->events, vec_last_id(&p->events.all), read_u64(&ids));
 }
 
-static void note_clock(perf_state *p) {
+static void note_events(perf_state *p) {
+  for (; p->events_noted < p->events.all.count; p->events_noted++) {
+    p->framer.has_dumps |=
+        (p->events.all.items[p->events_noted]->attr.sample_type & SAMPLE_STACK_USER) != 0;
+  }
   const perf_attr *first = &p->events.all.items[0]->attr;
   p->builder->is_monotonic = first->uses_clock_id && first->clock_id == CLOCK_MONOTONIC &&
                              first->sample_type & SAMPLE_TIME;
@@ -52,7 +57,7 @@ static void read_attributes(perf_state *p) {
     }
   }
   if (!p->events.all.count) fail(FAIL_INPUT, "the perf.data file is cut short before its events");
-  note_clock(p);
+  note_events(p);
 }
 
 // u64 config; the name. Only tracepoints need it.
@@ -173,7 +178,7 @@ static bool read_user_record(perf_state *p, const perf_record *record) {
     case RECORD_ATTR:
       if (!events_add(b, &p->events, &r, 0, offset)) return false;
       add_ids(p, r);
-      note_clock(p);
+      note_events(p);
       return true;
     case RECORD_EVENT_TYPE:
       if (b->profile->late_symbols) read_event_type(p, r);
@@ -265,21 +270,21 @@ static bool open_next_part(perf_state *p) {
 }
 
 // Applies a record that is due, or else frames one. Returns true if that has added a sample.
-static inline bool advance(perf_state *p, perf_sample *fields) {
-  perf_record record;
+static inline bool advance(perf_state *p, sample_record *out) {
+  perf_record *record = &out->record;
   record_place place;
   if (p->has_new_formats) {
     events_name_tracepoints(p->builder, &p->events, &p->tracepoints);
     p->has_new_formats = false;
   }
   if (order_pop(&p->order, &place)) {
-    framer_record(&p->framer, place, &record);
-    fetch_next(&record);
-    return perf_apply_record(p, &record, fields);
+    framer_outline(&p->framer, place, record);
+    if (!record->is_hollow) fetch_next(record);
+    return perf_apply_record(p, record, &out->fields);
   }
-  framing result = p->stage == DRAINING ? FRAMER_ENDED : framer_next(&p->framer, &record);
+  framing result = p->stage == DRAINING ? FRAMER_ENDED : framer_next(&p->framer, record);
   if (result == FRAMED) {
-    route(p, &record);
+    route(p, record);
   } else if (result == FRAMER_ENDED && !open_next_part(p)) {
     order_end_file(&p->order);
     p->stage++;
@@ -291,9 +296,9 @@ static bool is_in_data(const perf_state *p) {
   return p->stage == READING_DATA || p->stage == DRAINING;
 }
 
-bool perf_next_sample(perf_state *p, perf_sample *fields) {
+bool perf_next_sample(perf_state *p, sample_record *out) {
   for (int i = 0; i < RECORDS_PER_STEP && is_in_data(p); i++) {
-    if (advance(p, fields)) return true;
+    if (advance(p, out)) return true;
   }
   return false;
 }
@@ -310,8 +315,9 @@ bool perf_step(void *state) {
   // The first step ends only when all that the header says is known.
   if (p->stage == READING_HEADER) read_header(p);
   if (p->stage == READING_FEATURES) read_features(p);
-  perf_sample fields;
-  for (int i = 0; i < RECORDS_PER_STEP && is_in_data(p); i++) advance(p, &fields);
+  sample_record last;
+  for (int i = 0; i < RECORDS_PER_STEP && is_in_data(p); i++) advance(p, &last);
+  dumps_confirm(&p->framer.dumps);
   return true;
 }
 
@@ -333,11 +339,16 @@ static bool sample_fields(void *state, uint32_t id, text *json) {
 
 static void close_recording(void *state) {
   perf_state *p = state;
+  perf_close_stacks(p);
+  dumps_free(&p->framer.dumps);
+  vec_free(&p->unstacked);
   vec_free(&p->counter_totals);
   map_free(&p->counter_by_id);
   vec_free(&p->deferred_stacks);
   map_free(&p->deferred_by_cookie);
 }
+
+static void keep_to_leaves(void *state) { ((perf_state *)state)->leaves_only = true; }
 
 aux_recording *perf_hardware(void *state) { return &((perf_state *)state)->hardware; }
 
@@ -349,6 +360,7 @@ const importer PERF_IMPORTER = {"perf",
                                 .rare_rows = HAS_CLOCK_SNAPSHOTS,
                                 .step_stacks = perf_step_stacks,
                                 .hurry_stacks = perf_hurry_stacks,
+                                .keep_to_leaves = keep_to_leaves,
                                 .sample_fields = sample_fields,
                                 .step_timeline = perf_step_timeline,
                                 .step_tasks = perf_step_tasks};

@@ -141,7 +141,9 @@ static bool apply_mmap(perf_state *p, const perf_record *record, int64_t ts) {
   }
   uint32_t utid = living_thread(b, pid, tid);
   uint32_t upid = thread_at(b, utid)->upid;
-  if (!p->from_simpleperf) m.binary = binaries_identify(b, m.binary, seen, ts);
+  // `perf inject --jit` writes its files after the recording, and makes up their generation.
+  bool is_injected = seen.generation == 1 && starts_with(base_name(m.name), "jitted-");
+  if (!p->from_simpleperf && !is_injected) m.binary = binaries_identify(b, m.binary, seen, ts);
   if (is_code) {
     map_code(b, upid, ts, m);
   } else {
@@ -200,6 +202,8 @@ static void fork_process(builder *b, const task_change *c, bool made_up, bool in
   process_at(b, upid)->parent = parent;
   if (parent == NO_ID || !inherits || spaces_snapshot(&b->spaces, upid)) return;
   spaces_replace(&b->spaces, upid, c->ts, spaces_snapshot(&b->spaces, parent));
+  uint32_t forker = tasks_find_thread(all, c->parent_tid);
+  if (forker != NO_ID) side_files_note_fork(b, upid, forker, c->ts);
 }
 
 // The recorder makes up a fork for each task that is already running.

@@ -27,12 +27,12 @@ static void correct_wait(const builder *b, perf_origin *origin) {
 }
 
 // Returns false if it is skipped.
-static bool add_sample(perf_state *p, const perf_record *record, uint32_t event, perf_sample *s) {
+static bool add_sample(perf_state *p, perf_record *record, uint32_t event, perf_sample *s) {
   builder *b = p->builder;
   const perf_attr *attr = events_layout(&p->events, event);
   if (event == NO_ID) perf_count(p, STAT_perf_unknown_event, record->place);
   if (!attr) return false;
-  if (!perf_sample_parse(attr, &record->body, s)) {
+  if (!perf_parse_outline(p, attr, record, s)) {
     perf_count(p, STAT_perf_bad_record, record->place);
     return false;
   }
@@ -57,7 +57,11 @@ static bool add_sample(perf_state *p, const perf_record *record, uint32_t event,
   }
   bool has_stack = attr->sample_type & SAMPLE_IP || s->callchain.left;
   bool is_listed = has_stack && (added.ts != NO_VALUE || attr->is_off_cpu);
-  vec_push(&p->places, place);
+  vec_push(&p->unstacked, place);
+  if (attr->type == EVENT_TRACEPOINT) {
+    vec_fill_to(&p->places, b->profile->samples.all.count + 1, 0);
+    vec_last(&p->places).place = record->place;
+  }
   samples_add(b, &added, IN_PERF_SAMPLE | (is_listed ? IN_STACK_SAMPLE : 0));
   add_access(b, attr->sample_type, s);
   if (attr->sample_type & SAMPLE_READ) perf_add_counters(p, event, attr, s);

@@ -47,11 +47,10 @@ static reader read_registers(uint64_t mask, reader *r, uint64_t *abi) {
   return read_entries(r, *abi == ABI_NONE ? 0 : (uint64_t)__builtin_popcountll(mask), 8);
 }
 
-static reader read_user_stack(reader *r) {
-  uint64_t size = read_u64(r);
-  reader stack = read_part(r, size);
-  if (size) stack.left = min_u64(stack.left, read_u64(r));
-  return stack;
+static void read_user_stack(reader *r, perf_sample *out) {
+  out->dump_size = read_u64(r);
+  out->user_stack = read_part(r, out->dump_size);
+  if (out->dump_size) out->user_stack.left = min_u64(out->user_stack.left, read_u64(r));
 }
 
 static uint64_t fixed_period(const perf_attr *attr) {
@@ -66,7 +65,7 @@ static void read_rare_fields(const perf_attr *attr, reader *r, perf_sample *out)
   if (type & SAMPLE_REGS_USER) {
     out->user_registers = read_registers(attr->user_registers, r, &out->user_abi);
   }
-  if (type & SAMPLE_STACK_USER) out->user_stack = read_user_stack(r);
+  if (type & SAMPLE_STACK_USER) read_user_stack(r, out);
   if (type & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)) out->weight = read_u64(r);
   if (type & SAMPLE_WEIGHT_STRUCT) out->weight &= UINT32_MAX;
   if (type & SAMPLE_DATA_SRC) out->data_source = read_u64(r);

@@ -35,6 +35,7 @@ typedef struct {
   uint64_t user_abi;      // ABI_NONE, ABI_32 or ABI_64.
   reader user_registers;  // 64 bits for each bit of the attribute's mask.
   reader user_stack;      // The valid bytes, from the stack pointer up.
+  uint64_t dump_size;     // With those that are not valid.
 } perf_sample;
 
 // `body` is a record without its header. Both return false if the fields do not fit.

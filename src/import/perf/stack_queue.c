@@ -1,30 +1,43 @@
 #include "import/perf/stack_queue.h"
 
-#include "base/worker.h"
 #include "builder/stack_series.h"
-#include "import/perf/abi.h"
 
-enum {
-  CACHED_STACKS = 256,
-  THREAD_WORK = 1 << 16,  // Stacks and frames that are worth a thread: about 2 ms.
-};
+// In stacks and frames. A batch is worth a task from about 0.5 ms.
+enum { LEAST_BATCH = 1 << 14, MOST_BATCH = 1 << 17 };
 
 struct stack_queue {
   builder *builder;
   frame_finder *finder;
-  stack_batch filling, running;
-  worker worker;
-  // Of the threads that share a slot. Only the addresses of a stack's outermost segment count, and
-  // only while the finder keeps its version for them.
-  stack_series series[CACHED_STACKS];
-  uint32_t versions[CACHED_STACKS];
+  stack_batch filling;
+  uint32_t versions[SERIES_COUNT];
+  // Only the addresses of a stack's outermost segment count, and only while the finder keeps its
+  // version for them.
+  stack_series series[SERIES_COUNT];
+  stack_batch running;
+  pool_task task;  // The callsites lie in its region.
 };
+
+static void make_callsites(void *context) {
+  stack_queue *q = context;
+  stacks_expect(&q->builder->stacks, q->running.stacks.count);
+  stack_batch_prepare(&q->running, &q->builder->stacks);
+  stack_batch_run(&q->running);
+}
 
 stack_queue *stack_queue_create(builder *b) {
   stack_queue *q = mem_alloc(1, sizeof *q);
   q->builder = b;
   q->finder = finder_create(b, &q->filling.frames);
+  q->task = (pool_task){{make_callsites, q}, region_create_child(), .is_done = true};
   return q;
+}
+
+void stack_queue_free(stack_queue *q) {
+  finder_free(q->finder);
+  stack_batch_free(&q->filling);
+  stack_batch_free(&q->running);
+  for (size_t i = 0; i < SERIES_COUNT; i++) stack_series_free(&q->series[i]);
+  mem_free(q);
 }
 
 frame_finder *stack_queue_finder(const stack_queue *q) { return q->finder; }
@@ -33,43 +46,21 @@ size_t stack_queue_next(const stack_queue *q) {
   return q->builder->profile->stacked + q->running.stacks.count + q->filling.stacks.count;
 }
 
-static inline uint64_t from_root(const reader *chain, size_t depth) {
-  return load_u64(chain->at + chain->left - 8 * (depth + 1), false);
+const u64_vec *stack_queue_last(const stack_queue *q, uint32_t utid) {
+  return &q->series[utid % SERIES_COUNT].keys;
 }
 
-size_t stack_queue_repeated(const stack_queue *q, uint32_t utid, const reader *chain,
-                            uint64_t offset) {
-  enum { STRIDE = 4 };
-  const u64_vec *last = &q->series[utid % CACHED_STACKS].keys;
-  size_t count = chain->left / 8, same = 0, comparable = min_u64(count, last->count);
-  for (; same + STRIDE <= comparable; same += STRIDE) {
-    uint64_t all_bits = 0, difference = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < STRIDE; i++) {
-      all_bits |= from_root(chain, same + i);
-      difference |= (from_root(chain, same + i) - offset) ^ last->items[same + i];
-    }
-    if (difference || all_bits >= CONTEXT_LEAST) break;
-  }
-  // The first address of a segment has no offset, and the stack pass looks at its caller too.
-  for (size_t ahead = 0; same && ahead < 2; ahead++) {
-    if (same + ahead == count || from_root(chain, same + ahead) >= CONTEXT_LEAST) {
-      return same + ahead - 2;
-    }
-  }
-  return same;
-}
-
-void stack_queue_push(stack_queue *q, uint32_t utid, const raw_stack *stack) {
-  stack_series *last = &q->series[utid % CACHED_STACKS];
-  uint32_t *last_version = &q->versions[utid % CACHED_STACKS];
-  size_t depth = stack->addresses.count + stack->repeated;
-  const uint64_t *root = stack->addresses.count ? &vec_last(&stack->addresses) : NULL;
-  size_t same = series_follow(last, root, -1, stack->repeated, depth);
+void stack_queue_push(stack_queue *q, uint32_t utid, const stack_outline *outline,
+                      const uint64_t *addresses, const segment *segments) {
+  stack_series *last = &q->series[utid % SERIES_COUNT];
+  uint32_t *last_version = &q->versions[utid % SERIES_COUNT];
+  size_t depth = (size_t)outline->address_count + outline->repeated;
+  const uint64_t *root = outline->address_count ? addresses + outline->address_count - 1 : NULL;
+  size_t same = series_follow(&last->keys, root, -1, outline->repeated, depth);
 
   size_t shared = 0;
-  for (size_t i = stack->segments.count, done = 0; i-- > 0 && done < depth;) {
-    const segment *s = &stack->segments.items[i];
+  for (size_t i = outline->segment_count, done = 0; i-- > 0 && done < depth;) {
+    const segment *s = &segments[i];
     if (s->first == depth) continue;
     size_t end = depth - s->first;
     if (done == 0) {
@@ -84,35 +75,53 @@ void stack_queue_push(stack_queue *q, uint32_t utid, const raw_stack *stack) {
   vec_push(&q->filling.stacks, (batched_stack){last, (uint32_t)depth, (uint32_t)shared, NO_ID});
 }
 
-void stack_queue_wait(stack_queue *q) {
-  builder *b = q->builder;
-  worker_stop(&q->worker);
+static void take_callsites(stack_queue *q) {
+  profile *p = q->builder->profile;
+  const batched_stack *done = q->running.stacks.items;
+  sample *rows = p->samples.all.items;
   for (size_t i = 0; i < q->running.stacks.count; i++) {
-    b->profile->samples.all.items[b->profile->stacked++].callsite =
-        q->running.stacks.items[i].callsite;
+    rows[p->stacked + i].callsite = done[i].callsite;
   }
+  p->stacked += q->running.stacks.count;
   q->running.stacks.count = q->running.frames.count = 0;
 }
 
 static void hand_over(stack_queue *q) {
   finder_settle(q->finder);
-  stack_queue_wait(q);
-  stacks_expect(&q->builder->stacks, q->filling.stacks.count);
-  stack_batch_prepare(&q->filling, &q->builder->stacks);
   stack_batch empty = q->running;
   q->running = q->filling;
   q->filling = empty;
+  q->task.is_done = false;
+}
+
+static void finish_running(stack_queue *q) {
+  failure why;
+  if (!q->task.is_done && !attempt(q->task.memory, make_callsites, q, &why)) fail_again(&why);
+  q->task.is_done = true;
+  take_callsites(q);
 }
 
 void stack_queue_flush(stack_queue *q) {
+  finish_running(q);
+  if (!q->filling.stacks.count) return;
   hand_over(q);
-  stack_batch_run(&q->running);
-  stack_queue_wait(q);
+  finish_running(q);
 }
 
-bool stack_queue_start(stack_queue *q) {
-  if (q->filling.stacks.count + q->filling.frames.count < THREAD_WORK) return false;
+static size_t queued(const stack_queue *q) {
+  return q->filling.stacks.count + q->filling.frames.count;
+}
+
+bool stack_queue_start(stack_queue *q, thread_pool *p, bool eagerly) {
+  if (queued(q) < (eagerly ? 1 : LEAST_BATCH) || !q->task.is_done) return false;
+  take_callsites(q);
   hand_over(q);
-  worker_start(&q->worker, (job){stack_batch_run, &q->running});
+  pool_add(p, &q->task);
   return true;
 }
+
+bool stack_queue_is_ready(const stack_queue *q) { return queued(q) >= LEAST_BATCH; }
+
+bool stack_queue_is_full(const stack_queue *q) { return queued(q) >= MOST_BATCH; }
+
+const pool_task *stack_queue_task(const stack_queue *q) { return &q->task; }

@@ -1,29 +1,22 @@
-// Turns the addresses of perf.data samples into callsites.
+// Turns the decoded stacks of perf.data samples into callsites, in the order of the samples.
 //
-// Nearly all of the time of a first query goes here, and most of that into waiting for memory. So a
-// stack first loses the outer part that it shares with the thread's last one, and the rest is
-// queued: a batch goes through each table in turn, with its cache lines fetched ahead. Results do
-// not depend on where batches end.
+// Most of this is waiting for memory. So a stack first loses the outer part that it shares with the
+// thread's last one, and the rest is queued: a batch goes through each table in turn, with its
+// cache lines fetched ahead. Frames are found here, and callsites by a task while the next batch
+// fills. Results do not depend on where batches end.
 #ifndef IMPORT_PERF_STACK_QUEUE_H
 #define IMPORT_PERF_STACK_QUEUE_H
 
-#include "builder/frame_finder.h"
+#include "base/pool.h"
+#include "import/perf/stack_decoder.h"
 
-// A run of addresses in one realm, which ends where the next begins.
-typedef struct {
-  size_t first;
-  realm realm;
-} segment;
-
-typedef struct {
-  u64_vec addresses;  // Innermost first.
-  VEC(segment) segments;
-  size_t repeated;  // The last segment goes on with so many, from stack_queue_repeated().
-} raw_stack;
+// The threads whose ids are equal modulo this make one series of stacks.
+enum { SERIES_COUNT = 256 };
 
 typedef struct stack_queue stack_queue;
 
 stack_queue *stack_queue_create(builder *b);
+void stack_queue_free(stack_queue *q);
 
 // The index of the first sample that is neither stacked nor queued.
 size_t stack_queue_next(const stack_queue *q);
@@ -31,22 +24,25 @@ size_t stack_queue_next(const stack_queue *q);
 // Enter each sample's setting in it before the stack is queued.
 frame_finder *stack_queue_finder(const stack_queue *q);
 
-// How many of the last words of a callchain in the host's byte order, less `offset` each, are the
-// outermost addresses of the thread's last stack. They need not be decoded. The first two
-// of a segment are never among them.
-size_t stack_queue_repeated(const stack_queue *q, uint32_t utid, const reader *chain,
-                            uint64_t offset);
+// For decode_callchain().
+const u64_vec *stack_queue_last(const stack_queue *q, uint32_t utid);
 
 // Queues the next sample's stack.
-void stack_queue_push(stack_queue *q, uint32_t utid, const raw_stack *stack);
+void stack_queue_push(stack_queue *q, uint32_t utid, const stack_outline *outline,
+                      const uint64_t *addresses, const segment *segments);
 
 // Gives the queued samples their callsites, and counts them as stacked. Interruptible.
 void stack_queue_flush(stack_queue *q);
 
-// The same on a second thread, if enough is queued. Returns whether it was. Interruptible.
-bool stack_queue_start(stack_queue *q);
+// Gives the pool a batch, if the last is done and enough is queued, or `eagerly` if anything is.
+// Returns whether it did. Flush before a pool's first. Interruptible.
+bool stack_queue_start(stack_queue *q, thread_pool *p, bool eagerly);
 
-// Must follow stack_queue_start() on every way out, and before callsites are touched. Never fails.
-void stack_queue_wait(stack_queue *q);
+// Whether enough is queued for a batch, and whether no more should be.
+bool stack_queue_is_ready(const stack_queue *q);
+bool stack_queue_is_full(const stack_queue *q);
+
+// The task to wait for when it is full, and before a flush.
+const pool_task *stack_queue_task(const stack_queue *q);
 
 #endif

@@ -11,9 +11,15 @@
 
 // What the stack pass needs of a sample, which it reads again.
 typedef struct {
-  record_place place;
+  record_place record;
   range_map user, kernel;
 } sample_place;
+
+// What the record pass has just read.
+typedef struct {
+  perf_record record;
+  perf_sample fields;
+} sample_record;
 
 typedef struct {
   builder *builder;
@@ -22,6 +28,7 @@ typedef struct {
   unsigned next_feature;
   bool from_simpleperf;
   perf_events events;
+  size_t events_noted;
   tracepoints tracepoints;
   bool has_new_formats;  // They may name events.
   framer framer;
@@ -31,7 +38,10 @@ typedef struct {
   struct stack_pass *stack_pass;
   struct scheduling *scheduling;
 
-  VEC(sample_place) places;  // Beside the trace's `samples.all`.
+  VEC(sample_place) unstacked;  // Of the last samples, from the first that the stack pass needs.
+  // By sample, for those of tracepoints; may be shorter.
+  VEC(struct { record_place place; }) places;
+  bool leaves_only;
   u64_vec counter_totals;
   map counter_by_id;
   u64_vec deferred_stacks;  // The places of CALLCHAIN_DEFERRED records.
@@ -54,7 +64,7 @@ static inline uint16_t perf_cpu_of(const perf_origin *origin) {
 
 // Whether a record may still change names: that must not depend on what queries have looked up.
 static inline bool perf_accepts_symbols(const perf_state *p) {
-  return p->builder->profile->late_symbols || !p->places.count;
+  return p->builder->profile->late_symbols || !p->builder->profile->samples.all.count;
 }
 
 // Reads a sample again. It was sound when the record pass read it.
@@ -63,6 +73,20 @@ static inline void perf_read_sample(perf_state *p, const perf_attr *attr, record
   perf_record record;
   framer_record(&p->framer, place, &record);
   perf_sample_parse(attr, &record.body, out);
+}
+
+// Parses a sample, which is first filled if more than its dump is missing.
+static inline bool perf_parse_outline(perf_state *p, const perf_attr *attr, perf_record *record,
+                                      perf_sample *out) {
+  bool sound = perf_sample_parse(attr, &record->body, out);
+  if (!record->is_hollow) return sound;
+  if (sound && out->user_stack.at) {
+    size_t before = (size_t)(out->user_stack.at - record->body.at);
+    size_t after = record->body.left - before - out->dump_size;
+    if (RECORD_HEADER_SIZE + before <= DUMP_HEAD_SIZE && after <= DUMP_TAIL_SIZE) return true;
+  }
+  framer_fill(&p->framer, record);
+  return perf_sample_parse(attr, &record->body, out);
 }
 
 // features.c. All return false for damaged bytes.
@@ -98,6 +122,6 @@ bool perf_step(void *state);
 
 // perf.c: moves the record pass by a sample, for a stack pass that has caught up and would else
 // read it again. Returns false if none comes soon. Interruptible.
-bool perf_next_sample(perf_state *p, perf_sample *fields);
+bool perf_next_sample(perf_state *p, sample_record *out);
 
 #endif

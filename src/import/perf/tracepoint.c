@@ -210,7 +210,7 @@ static void parse_format(builder *b, event_format *e, uint8_t long_size) {
   parser *p = mem_alloc_owner(sizeof *p, release_parser);
   // Neither library survives a failed allocation, so first see that there is room for them all.
   enum { ROOM = 2 << 20 };
-  mem_free(mem_resize(NULL, ROOM, 1));
+  mem_check_room(ROOM);
   p->compiled = regcomp(&p->field_line, FIELD_LINE, REG_EXTENDED | REG_NOSUB) == 0;
   p->library = tep_alloc();
   if (!p->compiled || !p->library) fail_memory();

@@ -1,7 +1,5 @@
 #include "import/perf/user_stack.h"
 
-#include "builder/unwind/unwind.h"
-
 // perf's own masks, which tell the architecture of a recording that has lost its feature sections.
 #define X86_64_REGISTERS UINT64_C(0xff0fff)
 #define AARCH64_REGISTERS ((UINT64_C(1) << (AARCH64_PC + 1)) - 1)
@@ -38,8 +36,8 @@ static void add_lbr_calls(const perf_sample *s, u64_vec *addresses) {
 
 // ---- Stack dumps -------------------------------------------------------------------------------
 
-static uint16_t machine_of(builder *b, const perf_attr *attr) {
-  const char *arch = profile_text(b->profile, "architecture");
+uint16_t perf_machine(const profile *p, const perf_attr *attr) {
+  const char *arch = profile_text(p, "architecture");
   if (!arch) {
     uint64_t mask = attr->user_registers & ~(UINT64_C(1) << AARCH64_VG);
     if (mask == AARCH64_REGISTERS || mask == AARCH64_LINK_REGISTER) return EM_AARCH64;
@@ -59,15 +57,16 @@ static unsigned dwarf_number(uint16_t machine, unsigned bit) {
   return bit < COUNT_OF(X86_64) ? X86_64[bit] : NONE;
 }
 
-unwind_error perf_user_stack(builder *b, const perf_attr *attr, const perf_sample *s,
+unwind_error perf_user_stack(unwinder *u, const stack_layout *layout, const perf_sample *s,
                              range_map memory, u64_vec *addresses) {
+  const perf_attr *attr = &layout->attr;
   if (attr->branch_sample_type & BRANCH_CALL_STACK && s->branches.left) {
     add_lbr_calls(s, addresses);
     return UNWIND_OK;
   }
   // A kernel thread has no user registers.
   if (!(attr->sample_type & SAMPLE_STACK_USER) || s->user_abi == ABI_NONE) return UNWIND_OK;
-  thread_state state = {.machine = machine_of(b, attr), .memory = memory, .stack = s->user_stack};
+  thread_state state = {.machine = layout->machine, .memory = memory, .stack = s->user_stack};
   if (state.machine == EM_NONE || s->user_abi != ABI_64) return UNWIND_BAD_ARCH;
   reader values = s->user_registers;
   for (uint64_t mask = attr->user_registers; mask; mask &= mask - 1) {
@@ -81,7 +80,7 @@ unwind_error perf_user_stack(builder *b, const perf_attr *attr, const perf_sampl
   // those of a program that exec has already unmapped.
   size_t kernel_frames = addresses->count;
   if (kernel_frames && !state.stack.left) return UNWIND_MEMORY_INVALID;
-  unwind_error error = unwind_thread(b, &state, addresses);
+  unwind_error error = unwind_thread(u, &state, addresses);
   if (kernel_frames && error == UNWIND_INVALID_MAP && addresses->count == kernel_frames + 1) {
     addresses->count--;
   }
@@ -95,14 +94,15 @@ bool perf_needs_unwind_rules(const perf_attr *attr) {
          (attr->sample_type & SAMPLE_REGS_USER && attr->user_registers & AARCH64_LINK_REGISTER);
 }
 
-uint64_t perf_leaf_caller(builder *b, const perf_attr *attr, const perf_sample *s, range_map memory,
-                          uint64_t pc) {
+uint64_t perf_leaf_caller(unwinder *u, const stack_layout *layout, const perf_sample *s,
+                          range_map memory, uint64_t pc) {
+  const perf_attr *attr = &layout->attr;
   if (attr->sample_type & SAMPLE_STACK_USER || !perf_needs_unwind_rules(attr) ||
-      s->user_abi != ABI_64 || machine_of(b, attr) != EM_AARCH64) {
+      s->user_abi != ABI_64 || layout->machine != EM_AARCH64) {
     return 0;
   }
   reader values = s->user_registers;
   uint64_t lower = attr->user_registers & (AARCH64_LINK_REGISTER - 1);
   read_array(&values, (uint64_t)__builtin_popcountll(lower), sizeof(uint64_t));
-  return unwind_link_register(b, memory, pc, read_u64(&values));
+  return unwind_link_register(u, memory, pc, read_u64(&values));
 }

@@ -149,7 +149,7 @@ static void ignore_error(Dwarf_Error error, Dwarf_Ptr unused) { (void)error, (vo
 // libdwarf crashes or leaks when an allocation fails, so first see that there is room for them all.
 static void object_open(object *o) {
   enum { LEAST_ROOM = 1 << 20, ROOM_PER_BYTE = 256, MOST_BYTES = 16 << 10 };
-  mem_free(mem_resize(NULL, LEAST_ROOM + ROOM_PER_BYTE * min_u64(o->size, MOST_BYTES), 1));
+  mem_check_room(LEAST_ROOM + ROOM_PER_BYTE * min_u64(o->size, MOST_BYTES));
   o->access = (access_interface){o, &METHODS};
   if (dwarf_object_init_b(&o->access, ignore_error, NULL, DW_GROUPNUMBER_BASE, &o->debug,
                           &o->error) == DW_DLV_OK) {

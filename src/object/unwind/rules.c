@@ -21,8 +21,7 @@ static debug_file *open_source(const unwind_table *table, unsigned which, const 
   return which == EMBEDDED_FILE ? debug_file_open_embedded(image) : debug_file_open(found, false);
 }
 
-static const frame_rule *keep_rule(unwind_table *table, const frame_row *row,
-                                   const frame_entry *entry) {
+static const frame_rule *keep_rule(arena *memory, const frame_row *row, const frame_entry *entry) {
   register_rule changed[RULE_COLUMNS];
   uint8_t count = 0;
   for (unsigned i = 0; i < RULE_COLUMNS; i++) {
@@ -30,7 +29,7 @@ static const frame_rule *keep_rule(unwind_table *table, const frame_row *row,
       changed[count++] = row->columns[i];
     }
   }
-  frame_rule *rule = arena_alloc(&table->memory, sizeof *rule + count * sizeof *changed);
+  frame_rule *rule = arena_alloc(memory, sizeof *rule + count * sizeof *changed);
   *rule = (frame_rule){.cfa = row->cfa,
                        .return_address = row->columns[entry->return_column],
                        .is_signal_frame = entry->is_signal_frame,
@@ -69,15 +68,19 @@ static const frame_rule *stub_rule(unwind_table *table, uint64_t address) {
   return rule;
 }
 
+static const frame_rule *rule_of_entry(arena *memory, const frame_entry *entry, uint64_t address) {
+  frame_row row;
+  bool sound = entry->return_column < RULE_COLUMNS &&
+               libdwarf_run_frame(&entry->program, address, &row) && row.cfa.kind != RULE_UNDEFINED;
+  return sound ? keep_rule(memory, &row, entry) : NULL;
+}
+
 static const frame_rule *run_entry(unwind_table *table, const frame_entry *entry,
                                    uint64_t address) {
   reader own = entry->program.own;
   uint32_t id = map_get(&table->by_instructions, (uintptr_t)own.at, own.left);
   if (id != NO_ID) return table->rules.items[id];
-  frame_row row;
-  bool sound = entry->return_column < RULE_COLUMNS &&
-               libdwarf_run_frame(&entry->program, address, &row) && row.cfa.kind != RULE_UNDEFINED;
-  const frame_rule *rule = sound ? keep_rule(table, &row, entry) : NULL;
+  const frame_rule *rule = rule_of_entry(&table->memory, entry, address);
   vec_push(&table->rules, rule);
   map_put(&table->by_instructions, (uintptr_t)own.at, own.left, vec_last_id(&table->rules));
   return rule;
@@ -96,6 +99,25 @@ const frame_rule *unwind_rule_at(unwind_table **table, const found_file *image,
     if (rule) return rule;
   }
   return stub_rule(t, address);
+}
+
+const frame_rule *unwind_rule_in(const byte_vec *eh_frame, bool swap, uint64_t code_size,
+                                 uint64_t offset, arena *memory) {
+  uint64_t start = UINT64_C(1) << 32;  // Its addresses are relative, so any will do.
+  debug_file holder = {.swap = swap};
+  holder.sections[EH_FRAME] = (section){start + (code_size + 7) / 8 * 8, eh_frame->count,
+                                        .loaded = true, .bytes = *eh_frame};
+  frame_index index = {.file = &holder, .section = EH_FRAME};
+  frame_entry entry;
+  bool found = frame_index_find(&index, start + offset, &entry);
+  // Some runtimes write a constant for the distance, which suits only one size of code.
+  if (index.starts.count == 1 && index.starts.items->key != start) {
+    start = index.starts.items->key;
+    found = frame_index_find(&index, start + offset, &entry);
+  }
+  vec_free(&index.starts);
+  const frame_rule *rule = found ? rule_of_entry(memory, &entry, start + offset) : NULL;
+  return rule ? frame_rule_copy(rule, memory) : NULL;
 }
 
 static void copy_expression(register_rule *rule, arena *memory) {

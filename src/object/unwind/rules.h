@@ -22,6 +22,11 @@ typedef struct unwind_table unwind_table;
 const frame_rule *unwind_rule_at(unwind_table **table, const found_file *image,
                                  const found_file *debug, uint64_t address);
 
+// The same for the .eh_frame of one piece of generated code, which it is taken to follow at the
+// next multiple of 8. The rule is put in `memory`. Interruptible.
+const frame_rule *unwind_rule_in(const byte_vec *eh_frame, bool swap, uint64_t code_size,
+                                 uint64_t offset, arena *memory);
+
 // A copy, with its expressions, that does not need the table.
 const frame_rule *frame_rule_copy(const frame_rule *rule, arena *memory);
 

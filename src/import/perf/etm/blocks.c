@@ -4,7 +4,7 @@
 
 #include "base/pool.h"
 
-enum { BLOCKS_PER_CHECKPOINT = 1024 };
+enum { BLOCKS_PER_CHECKPOINT = 1024, LARGE_FILE = 1 << 20 };
 
 typedef struct {
   etm_blocks blocks;
@@ -82,8 +82,11 @@ static void count_shares(thread_pool *p, void *context) {
 
 static void begin(counter *c, aux_recording *r) {
   c->recording = r;
-  c->shared = (turns){PTHREAD_MUTEX_INITIALIZER, current_region()};
-  while (c->shares.count < min_u64(worker_threads(), etm_rows_of(r)->traces.count)) {
+  c->shared = TURNS_IN(current_region());
+  bool is_large = r->builder && source_stamp(r->builder->input)->size >= LARGE_FILE;
+  unsigned threads =
+      worker_is_wanted(is_large) && !worker_memory_is_capped() ? worker_threads() : 1;
+  while (c->shares.count < min_u64(threads, etm_rows_of(r)->traces.count)) {
     share *s = mem_alloc(1, sizeof *s);
     s->counter = c;
     s->task.job = (job){count_share, s};

@@ -124,10 +124,19 @@ static void load_page(void *argument) {
   r->page = code_load(r->decoder->builder, r->decoder->code, r->mapping, r->address);
 }
 
+// Decoders that run side by side take turns at the file and the binaries.
+static void use_shared(const etm_decoder *d, work_fn *work, void *argument) {
+  if (d->shared) {
+    turn_take(d->shared, work, argument);
+  } else {
+    work(argument);
+  }
+}
+
 static void fetch_page(void *argument) {
   page_request *r = argument;
   checkpoint();
-  if (!r->page) take_turn(r->decoder->shared, load_page, r);
+  if (!r->page) use_shared(r->decoder, load_page, r);
 }
 
 static uint32_t on_memory(const void *self, const ocsd_vaddr_t address,
@@ -366,7 +375,7 @@ static void step(etm_decoder *d) {
     d->barrier_follows = false;
     restart(d, "BARRIER", (int64_t)(d->block_index + d->block_size));
   } else if (!etm_bytes_done(&d->input)) {
-    take_turn(d->shared, read_block, d);
+    use_shared(d, read_block, d);
   } else {
     run(d, OCSD_OP_EOT, 0, NULL);
     close_range(d, NO_VALUE);

@@ -5,9 +5,9 @@
 
 #include <opencsd/trc_gen_elem_types.h>
 
+#include "base/turn.h"
 #include "import/perf/etm/code.h"
 #include "import/perf/etm/etm.h"
-#include "import/perf/etm/turns.h"
 
 enum { NO_EXCEPTION_LEVEL = UINT16_MAX };
 

@@ -46,7 +46,7 @@ static ocsd_err_t build(opencsd *decoder, const opencsd_callbacks *callbacks, vo
 
 void opencsd_check_room(void) {
   enum { ROOM = 512 << 10 };
-  mem_free(mem_resize(NULL, ROOM, 1));
+  mem_check_room(ROOM);
 }
 
 opencsd *opencsd_create(const ocsd_etmv4_cfg *registers, const opencsd_callbacks *callbacks,
