@@ -1,33 +1,62 @@
-// The command: `profimport [top] PATH` prints the hottest functions.
-#include <sqlite3.h>
-#include <stdio.h>
-#include <string.h>
-
+// The command. Every answer is SQL over the extension's public tables, and the code here only
+// builds those queries and prints their rows. docs/command.md is its manual.
+#include "commands.h"
+#include "database.h"
+#include "debuginfod.h"
+#include "files.h"
+#include "page.h"
 #include "version.h"
 
-int sqlite3_profimport_init(sqlite3 *db, char **error, const sqlite3_api_routines *api);
+static const char HELP[] =
+#include "help.inc"
+    ;
 
-static int print_row(void *unused, int count, char **values, char **names) {
-  (void)unused, (void)count, (void)names;
-  return puts(values[0]) < 0;
+static int (*const COMMANDS[])(const request *) = {
+    [TOP] = run_top,           [INFO] = run_info, [SQL] = run_sql,
+    [ANNOTATE] = run_annotate, [DIFF] = run_diff, [EXPORT] = run_export};
+
+typedef struct {
+  int argc;
+  char **argv;
+  int status;
+} invocation;
+
+static int answer(const request *r) {
+  if (r->help || r->version) {
+    text out = {0};
+    text_puts(&out, r->help ? HELP : "profimport " VERSION "\n");
+    print(&out);
+    return 0;
+  }
+  page_open(r);
+  database_open(r);
+  if (r->list) return list_queries(r);
+  database_attach();
+  if (r->debuginfod) fetch_debug_files(r);
+  return COMMANDS[r->command](r);
+}
+
+static void run(void *context) {
+  invocation *call = context;
+  request *r = mem_alloc(1, sizeof *r);
+  request_parse(r, call->argc, call->argv);
+  call->status = answer(r);
+  progress_clear();
+  print_flush();
 }
 
 int main(int argc, char **argv) {
-  if (argc == 2 && strcmp(argv[1], "--version") == 0) return puts("profimport " VERSION) < 0;
-  if (argc != 2 && (argc != 3 || strcmp(argv[1], "top") != 0)) {
-    fputs("usage: profimport [top] PATH\n", stderr);
-    return 2;
+  static region
+      *volatile memory;  // Left to the end of the process, and in sight of a leak checker.
+  terminal_open();
+  files_catch_signals();
+  invocation call = {argc, argv, EXIT_TROUBLE};
+  failure why = {FAIL_MEMORY, "out of memory"};
+  memory = region_create();
+  if (!memory || !attempt(memory, run, &call, &why)) {
+    complain(why.message);
+    call.status = EXIT_TROUBLE;
   }
-  sqlite3 *db = NULL;
-  sqlite3_auto_extension((void (*)(void))sqlite3_profimport_init);
-  char *sql = sqlite3_mprintf(
-      "CREATE VIRTUAL TABLE temp.trace USING profimport(%Q);"
-      "SELECT printf('%%6.2f%%%% %%6.2f%%%%  %%s', self_percent, total_percent, name) "
-      "FROM profile_function LIMIT 20",
-      argv[argc - 1]);
-  int failed = sqlite3_open(":memory:", &db) || sqlite3_exec(db, sql, print_row, NULL, NULL);
-  if (failed) fprintf(stderr, "profimport: %s\n", sqlite3_errmsg(db));
-  sqlite3_free(sql);
-  sqlite3_close(db);
-  return failed ? 2 : 0;
+  files_clean_up();
+  return call.status;
 }

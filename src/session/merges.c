@@ -48,6 +48,7 @@ static void take_file(trace *one, uint32_t number, void *context) {
   const kept_merge *k = context;
   failure why;
   question q = merge_question_for(k->merge, &one->profile);
+  trace_prepare(one, &q);  // Another statement may have changed which parse serves it.
   addition a = {k->merge, trace_catalog(one, &q), number};
   if (!attempt_interruptible(k->memory, NULL, add, &a, &why)) fail_again(&why);
 }

@@ -48,9 +48,11 @@ def test_on_a_small_trace_with_threads_of_its_own(host, open_trace, tmp_path, na
 
 @pytest.mark.parametrize("packed", [False, True], ids=["folder", "zip"])
 def test_on_a_set_of_files(host, tmp_path, packed):
-    # The host touches the archive, and a member that was dropped could then not be trusted.
-    memory = "1G" if packed else "1K"
-    create = create_statement(specimens.save_set(tmp_path, packed), threads=3, memory=memory)
+    path = specimens.save_set(tmp_path, packed)
+    if packed:  # The host touches the path, which would fail a statement that reads the archive.
+        shutil.rmtree(tmp_path / "set")
+        path = tmp_path
+    create = create_statement(path, threads=3, memory="1K")
     assert host("threads", [create, *specimens.SET_QUERIES], 3) == [3 * 8 * 40]
 
 

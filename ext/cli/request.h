@@ -1,0 +1,60 @@
+// What the command line asks for. It lives in the current region, or points into argv.
+#ifndef CLI_REQUEST_H
+#define CLI_REQUEST_H
+
+#include "base/text.h"
+
+typedef VEC(const char *) word_list;
+
+typedef enum { TOP, INFO, SQL, ANNOTATE, DIFF, EXPORT } command;
+
+typedef enum { FOR_PERSON, AS_MARKDOWN, AS_JSON, AS_CSV } style;
+
+typedef enum { EXIT_GREW = 1, EXIT_TROUBLE = 2 } exit_status;
+
+// One end of a range of time.
+typedef struct {
+  const char *written;  // NULL for an open end.
+  int64_t ns;           // Since the start of each trace, or of 1970.
+  bool is_time_of_day;
+} moment;
+
+// The SQL of a -c, or the name of a -q.
+typedef struct {
+  const char *text;
+  bool is_ready;
+} script;
+
+typedef struct {
+  command command;
+  word_list paths;
+  word_list options;  // Of the extension: a name, then its value, and so on.
+  bool help, version, debuginfod, show_sql;
+
+  const char *event;
+  word_list processes, threads, focus, ignore;
+  moment from, to;
+  int64_t inlined;  // 0 or 1. NO_VALUE leaves it to the format.
+
+  style style;
+  int64_t limit;  // Of rows. 0 is all, and NO_VALUE the command's default.
+  bool wide, self, total, list, inverted, shares;
+  VEC(script) scripts;
+  word_list parameters;  // A name, then its value, and so on.
+  const char *function, *by, *output, *kind;
+  double fail_over;  // Negative if not given.
+} request;
+
+// Fails with FAIL_USAGE.
+void request_parse(request *r, int argc, char **argv);
+
+// The value of one of the extension's options, or NULL.
+const char *request_option(const request *r, const char *name);
+
+static inline bool is_for_script(const request *r) { return r->style >= AS_JSON; }
+
+static inline int64_t limit_or(const request *r, int64_t usual) {
+  return r->limit == NO_VALUE ? usual : r->limit ? r->limit : INT64_MAX;
+}
+
+#endif

@@ -1,0 +1,1 @@
+TEST_PACKAGES += libdebuginfod1 groff-base

@@ -1,0 +1,99 @@
+"""Runs docs/command.md, and checks that the help and the man page have every option."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from running import COMMAND, DEMO, environment, run
+
+from support import perf
+from support.db import ROOT
+from support.program import Program
+
+MANUAL = (ROOT / "docs/command.md").read_text()
+EXAMPLES = re.findall(r"```console\n\$ ([^\n]*)\n(.*?)```", MANUAL, re.S)
+(RECIPE,) = re.findall(r"```sh\n(.*?)```", MANUAL, re.S)
+
+
+def shell(script, folder):
+    path = f"{folder}/bin:{COMMAND.parent}:{os.environ['PATH']}"
+    words = ["sh", "-ec", script]
+    env = environment(PATH=path, HOME=folder)
+    return subprocess.run(words, cwd=folder, env=env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command, promised", EXAMPLES, ids=[each for each, _ in EXAMPLES])
+def test_examples(tmp_path, command, promised):
+    # A checkout leaves either of the source and the binary the newer.
+    shutil.copytree(DEMO.parent, tmp_path, dirs_exist_ok=True)
+    os.utime(tmp_path / "demo.c", (0, 0))
+    done = shell(command, tmp_path)
+    assert (done.returncode, done.stdout, done.stderr) == (0, promised, "")
+
+
+def check_regression(done, folder):
+    assert done.returncode == 1, done.stderr
+    table = [line for line in (folder / "report.md").read_text().splitlines() if line[:1] == "|"]
+    assert re.fullmatch(r"(\| -+:? )+\|", table[1])
+    assert re.match(r"\| grew \|.*\| `parse` \|", table[2])
+    assert "parse" in (folder / "change.svg").read_text()
+
+
+@pytest.mark.parametrize("parse_after", [200, 260])
+def test_the_recipe_on_known_runs(tmp_path, parse_after):
+    """perf is replaced by a script that hands out prepared runs, so that no status is chance."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/perf").write_text('#!/bin/sh\nshift 6; cp "prepared/$1" "$1"\n')
+    (tmp_path / "bin/perf").chmod(0o755)
+    for side, parse, noises in [
+        ("before", 200, [-6, 3, 0, 7, -4]),
+        ("after", parse_after, [5, -2, 8, -7, 1]),
+    ]:
+        (runs := tmp_path / "prepared/runs" / side).mkdir(parents=True)
+        (tmp_path / side).mkdir()
+        for number, noise in enumerate(noises, 1):
+            program = Program(tmp_path / side)
+            for stack in ["main parse"] * (parse + noise) + ["main render"] * (300 - noise):
+                program.run(stack)
+            (runs / f"{number}.data").write_bytes(bytes(program))
+    done = shell(RECIPE, tmp_path)
+    if parse_after == 200:
+        assert done.returncode == 0, done.stderr
+        assert "No function's self cost changed" in (tmp_path / "report.md").read_text()
+    else:
+        check_regression(done, tmp_path)
+
+
+BENCHMARK = """
+#include <time.h>
+__attribute__((noinline)) void parse(void) {
+  while (clock() < MILLISECONDS * (CLOCKS_PER_SEC / 1000))
+    for (volatile int i = 0; i < 200000; i++) {}
+}
+int main(void) { parse(); }
+"""
+
+
+def test_the_recipe_with_perf(tmp_path):
+    if why := perf.record(tmp_path / "probe.data", "true"):
+        pytest.skip(f"perf cannot record here: {why}")
+    for side, milliseconds in [("before", 20), ("after", 100)]:
+        (tmp_path / side).mkdir()
+        options = ["-O1", "-fno-omit-frame-pointer", f"-DMILLISECONDS={milliseconds}"]
+        compiler = ["gcc", *options, "-xc", "-", "-o", tmp_path / side / "benchmark"]
+        subprocess.run(compiler, input=BENCHMARK, text=True, check=True)
+    check_regression(shell(RECIPE, tmp_path), tmp_path)
+
+
+def test_every_option_is_documented():
+    flags = set(
+        re.findall(r'\{"([a-z-]+)", [^,]+, \w+_argument', (ROOT / "ext/cli/request.c").read_text())
+    )
+    words = ["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0", ROOT / "ext/cli/profimport.1"]
+    man = subprocess.run(words, capture_output=True, text=True)
+    assert man.stderr == "" and len(flags) > 30
+    for text in [man.stdout, run("--help").out]:
+        assert set(re.findall(r"--([a-z][a-z-]*)", text)) == flags
+    assert set(re.findall(r"--([a-z][a-z-]*)", MANUAL)) <= flags

@@ -1,0 +1,107 @@
+"""`diff`."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+from running import refusal, rows, run, write_profile
+
+USUAL = {"parse": 2000, "render": 5000, "log": 1000}
+NOISE = [0.99, 1.01, 1.0, 0.995, 1.005]
+
+
+@pytest.fixture
+def side(tmp_path):
+    """side(name, **changed): a folder of five runs whose means are USUAL, but for the changes."""
+
+    def side(name, **changed):
+        (tmp_path / name).mkdir()
+        for number, noise in enumerate(NOISE):
+            costs = {f: round(n * noise) for f, n in {**USUAL, **changed}.items() if n}
+            write_profile(tmp_path / name / f"{number}.pb", costs, ("samples", "count"))
+        return tmp_path / name
+
+    return side
+
+
+def test_the_table(side):
+    lines = run("diff", side("a"), side("b", parse=3000, log=400, cache=600)).out.splitlines()
+    assert lines[0] == "samples: from 8,000 to 9,000 a run (+12.5%); 5 runs before, 5 after"
+    assert [(*cells[:5], cells[6]) for cells in map(str.split, lines[2:])] == [
+        ("grew", "2,000", "3,000", "+1,000", "+50.0%", "parse"),
+        ("grew", "0", "600", "+600", "new", "cache"),
+        ("shrank", "1,000", "400", "-600", "-60.0%", "log"),
+    ]
+
+
+def test_unchanged_runs(side):
+    before, after = side("a"), side("b")
+    for other in [after, before, f"{after}/*.pb"]:
+        done = run("diff", before, other, "--fail-over", "0")
+        assert "No function's self cost changed" in done.out and done.err == ""
+
+
+@pytest.mark.parametrize(
+    "changes, percent, culprit",
+    [
+        ({"parse": 2400}, "19%", "parse (+20.0%)"),
+        ({"parse": 2400}, "21", None),
+        ({"parse": 1000}, "0", None),
+        ({"parse": 2004}, "0", None),
+        ({"cache": 500}, "1000", "cache (new)"),
+    ],
+)
+def test_fail_over(side, changes, percent, culprit):
+    words = ["diff", side("a"), side("b", **changes)]
+    run(*words)
+    for more in [[], ["--json", "-n", "1"], ["--by", "line"]]:
+        done = run(*words, *more, "--fail-over", percent, status=1 if culprit else 0)
+        assert done.err.endswith(f"%: {culprit}\n") if culprit else done.err == ""
+
+
+def test_for_a_script(side):
+    found = rows("diff", side("a"), side("b", parse=3000))
+    assert {row["name"] for row in found} == {"main", *USUAL}
+    wanted = {"event": "samples", "name": "parse", "before_self": 2000, "after_self": 3000}
+    assert found[0].items() >= {**wanted, "verdict": "grew", "after_runs": 5}.items()
+
+
+def test_by_call_and_by_line(side):
+    words = ["diff", side("a"), side("b", parse=3000), "--by"]
+    assert re.search(r"(?m)^grew .* parse +main$", run(*words, "call").out)
+    assert re.search(r"(?m)^grew .* parse +main\.go:2$", run(*words, "line").out)
+
+
+def test_shares_forgive_a_longer_recording(side):
+    words = ["diff", side("a"), side("b", **{name: 2 * n for name, n in USUAL.items()})]
+    run(*words, "--fail-over", "10", status=1)
+    run(*words, "--fail-over", "10", "--shares")
+
+
+def test_choosing_samples(side):
+    words = ["diff", side("a"), side("b", log=2000), "--fail-over", "10"]
+    run(*words, "--ignore", "log")
+    run(*words, "--focus", "log", status=1)
+
+
+def test_the_picture_is_written_also_on_failure(side, tmp_path):
+    picture = tmp_path / "x.svg"
+    run("diff", side("a"), side("b", cache=900), "-o", picture, "--fail-over", "5", status=1)
+    assert "cache" in "".join(ElementTree.parse(picture).getroot().itertext())
+
+
+def test_one_run_a_side_is_said(side):
+    before, after = side("a"), side("b", parse=3000)
+    text = run("diff", before / "0.pb", "-", input=(after / "0.pb").read_bytes()).out
+    assert re.search(r"(?m)^grew .* parse", text) and "One run cannot show" in text
+
+
+def test_a_gate_never_passes_on_bad_input(side, tmp_path):
+    before, after = side("a"), side("b")
+    other = write_profile(tmp_path / "heap.pb", {"parse": 5}, ("space", "bytes"))
+    assert "heap.pb: no sample of samples" in refusal("diff", before, other)
+    (tmp_path / "empty").mkdir()
+    assert "empty" in refusal("diff", before, tmp_path / "empty")
+    (after / "bad.data").write_bytes(b"PERFILE2" + bytes(32))
+    assert "bad.data" in run("diff", before, after).err
+    assert "bad.data" in refusal("diff", before, after, "--fail-over", "10")
