@@ -21,6 +21,7 @@ struct connection {
   origin *origins;
   const sqlite3_stmt *preparing;  // Only ever compared.
   uint64_t statement;
+  bool holds_files;
   enum { ENCODING_UNKNOWN, ENCODING_UTF8, ENCODING_UTF16 } encoding;
   region *memory;  // Of `sets`.
   set_origins sets;
@@ -198,11 +199,13 @@ void handle_close(handle *h) {
 
 uint64_t handle_file_size(const handle *h) { return h->file_size; }
 
+void connection_hold_files(connection *c, bool holding) { c->holds_files = holding; }
+
 bool handle_is_set(const handle *h) { return h->is_set; }
 
 bool handle_refresh(handle *h, failure *why) {
   if (h->fault.code) return *why = h->fault, false;
-  if (h->newest && shared_is_current(h->newest)) return true;
+  if (h->newest && (h->connection->holds_files || shared_is_current(h->newest))) return true;
   probe p;
   probe_open(&p, h->connection->db);
   shared_trace *now = shared_acquire(&h->request, h->newest, &p.interrupt, why);
@@ -302,6 +305,18 @@ bool connection_note_set(connection *c, span set, unsigned tag, failure *why) {
 }
 
 const set_origins *connection_set_origins(const connection *c) { return &c->sets; }
+
+void function_fail(sqlite3_context *context, const char *name, const failure *why) {
+  char message[sizeof why->message];
+  if (why->code == FAIL_MEMORY) {
+    sqlite3_result_error_nomem(context);
+  } else if (why->code == FAIL_INTERRUPTED) {
+    sqlite3_result_error_code(context, SQLITE_INTERRUPT);
+  } else {
+    sqlite3_snprintf(sizeof message, message, "%s: %s", name, why->message);
+    sqlite3_result_error(context, message, (int)utf8_prefix(message, strlen(message)));
+  }
+}
 
 int handle_report(const handle *h, const failure *why, char **message) {
   sqlite3_free(*message);

@@ -56,6 +56,9 @@ uint64_t handle_file_size(const handle *h);
 // Whether it named a set of files when that was last looked at.
 bool handle_is_set(const handle *h);
 
+// While this is on, a file that has been opened is not looked at again.
+void connection_hold_files(connection *c, bool holding);
+
 // Opens the file as it is now. False, with `why` filled, if that fails.
 bool handle_refresh(handle *h, failure *why);
 
@@ -69,6 +72,9 @@ bool view_run(statement_view *s, work_fn *work, void *context, failure *why);
 
 // attempt() for work outside any trace, interrupted in the same way.
 bool attempt_for(sqlite3 *db, region *memory, work_fn *work, void *context, failure *why);
+
+// Makes the failure the result of an SQL function.
+void function_fail(sqlite3_context *context, const char *name, const failure *why);
 
 // Replaces `*message` with one that names the file and the cause. Returns SQLite's code.
 int handle_report(const handle *h, const failure *why, char **message);

@@ -151,8 +151,7 @@ static void start_finder(cursor *c) {
   selection_reset(sought);
   for (size_t i = 0; i < c->selected.key_count; i++) {
     condition key = c->selected.keys[i];
-    const char *name = c->table->columns[key.column].name;
-    for (key.column = 0; strcmp(f->through->columns[key.column].name, name) != 0;) key.column++;
+    key.column = column_index(f->through, c->table->columns[key.column].name);
     if (f->through->columns[key.column].stored == STORED_ID) {
       sought->rowid = key.bounds;
     } else {
@@ -368,6 +367,7 @@ static void choose_rowset(cursor *c) {
   c->free_columns = 0;
   if (c->table->stored) {
     c->set = rowset_acquire(c->trace, c->table, NULL);
+    c->table = c->set->table;
     return;
   }
   cursor_memory *memory = cursor_own_memory(c);

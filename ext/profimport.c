@@ -5,7 +5,10 @@
 //   SELECT name, self_percent FROM profile_function LIMIT 10;
 #include "base/process_lock.h"
 #include "sample_set.h"
+#include "session/importers.h"
 #include "short_name.h"
+#include "snapshot/importer.h"
+#include "snapshot/save.h"
 #include "vtab.h"
 
 SQLITE_EXTENSION_INIT1
@@ -47,10 +50,12 @@ __attribute__((visibility("default"))) int sqlite3_profimport_init(
     *error = sqlite3_mprintf("profimport needs SQLite 3.31 or later, not %s", sqlite3_libversion());
     return SQLITE_ERROR;
   }
+  importers_add(&SNAPSHOT_IMPORTER.importer);
   connection *c = connection_create(db);
   if (!c) return SQLITE_NOMEM;
   int result = register_tables(db, c);
   if (result == SQLITE_OK) result = short_name_register(db);
+  if (result == SQLITE_OK) result = snapshot_register(db, c);
   if (result == SQLITE_OK) result = sample_set_register(db, c);
   connection_release(c);
   // Loaded before: SQLite does not replace a function while `SELECT load_extension()` runs.
@@ -58,5 +63,6 @@ __attribute__((visibility("default"))) int sqlite3_profimport_init(
   if (result == SQLITE_OK) return result;
   unregister_tables(db);
   sqlite3_create_function(db, "short_name", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
+  snapshot_register(db, NULL);
   return result;
 }

@@ -21,7 +21,13 @@ static rowset **newest_rowset(trace *t, const table *described) {
 
 static rowset *stored_rowset(trace *t, const table *described) {
   rowset **kept = newest_rowset(t, described), *set = mem_on_demand(*kept);
-  if (!set->table) *set = (rowset){.table = described, .trace = t, .memory = current_region()};
+  if (set->table) return set;
+  rows all = {0};
+  const table *saved =
+      trace_has_saved_tables(t)
+          ? ((const table_importer *)t->importer)->saved_rows(t->importer_state, described, &all)
+          : NULL;
+  *set = (rowset){saved ? saved : described, t, current_region(), all, .complete = saved};
   return set;
 }
 

@@ -18,7 +18,8 @@ typedef struct rowset {
   struct rowset *older;
 } rowset;
 
-// A result is computed unless it is cached. Interruptible.
+// A result is computed unless it is cached. Read the rows by the row set's own `table`, which for a
+// snapshot is another. Interruptible.
 rowset *rowset_acquire(trace *t, const table *described, const value *arguments);
 void rowset_release(rowset *set);
 

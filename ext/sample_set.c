@@ -75,17 +75,7 @@ static void run(work_fn *work, call *c) {
   sqlite3 *db = sqlite3_context_db_handle(c->context);
   if (c->state && c->state->memory && attempt_for(db, c->state->memory, work, c, &why)) return;
   if (c->state) c->state->failed = true;
-  if (why.code == FAIL_MEMORY) {
-    sqlite3_result_error_nomem(c->context);
-    return;
-  }
-  if (why.code == FAIL_INTERRUPTED) {
-    sqlite3_result_error_code(c->context, SQLITE_INTERRUPT);
-    return;
-  }
-  char message[sizeof why.message];
-  sqlite3_snprintf(sizeof message, message, "sample_set: %s", why.message);
-  sqlite3_result_error(c->context, message, -1);
+  function_fail(c->context, "sample_set", &why);
 }
 
 static void step(sqlite3_context *context, int count, sqlite3_value **arguments) {

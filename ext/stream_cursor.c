@@ -66,8 +66,12 @@ void stream_start_locked(void *context) {
   c->at_end = parents->most < 0 || rowids->most < 0 || rowids->least > rowids->most;
   if (c->at_end) return;
   cursor_memory *memory = cursor_own_memory(c);
-  if (!memory->state) memory->state = s->open(c->trace);
   c->set = rowset_acquire(c->trace, s->parent, NULL);
+  if (trace_has_saved_tables(c->trace) && rowset_has_row(c->set, 0)) {
+    fail(FAIL_USAGE, "a snapshot has no %s, which is decoded from the trace itself",
+         c->table->name);
+  }
+  if (!memory->state) memory->state = s->open(c->trace);
   c->parent = max_u64(parents->least > 0 ? (uint64_t)parents->least : 0,
                       rowids->least > 0 ? (uint64_t)rowids->least >> POSITION_BITS : 0);
   c->last_parent = (uint64_t)parents->most;

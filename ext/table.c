@@ -14,12 +14,32 @@ const table *table_at(size_t index) {
   return NULL;
 }
 
-const table *table_referenced(const column *c) {
-  if (!c->references) return NULL;
-  span name = {c->references, strcspn(c->references, ".")};
+const table *table_named(span name) {
   size_t index = 0;
   while (table_at(index) && !span_is(name, table_at(index)->name)) index++;
   return table_at(index);
+}
+
+const table *table_referenced(const column *c) {
+  return c->references ? table_named((span){c->references, strcspn(c->references, ".")}) : NULL;
+}
+
+int column_index(const table *t, const char *name) {
+  for (int i = 0; i < (int)t->column_count; i++) {
+    if (strcmp(t->columns[i].name, name) == 0) return i;
+  }
+  return -1;
+}
+
+void cell_write(uint8_t cell[CELL_SIZE], value v) {
+  cell[0] = (uint8_t)v.type;
+  memcpy(cell + 1, &v.integer, sizeof v.integer);
+}
+
+static value cell_read(const uint8_t cell[CELL_SIZE]) {
+  value v = {.type = cell[0]};
+  memcpy(&v.integer, cell + 1, sizeof v.integer);
+  return v;
 }
 
 value column_read(const column *c, const row *r) {
@@ -42,6 +62,8 @@ value column_read(const column *c, const row *r) {
       return real_value(*(const double *)field);
     case STORED_TEXT:
       return text_value(*(const char *const *)field);
+    case STORED_CELL:
+      return cell_read(field);
     default:
       return null_value();
   }

@@ -57,7 +57,8 @@ typedef enum {
   STORED_I64,
   STORED_U64,
   STORED_REAL,
-  STORED_TEXT
+  STORED_TEXT,
+  STORED_CELL,  // See cell_write().
 } storage;
 
 enum {
@@ -211,6 +212,9 @@ extern const table *const SPE_TABLES[];
 extern const table *const TIMELINE_TABLES[];
 extern const table *const ANALYSIS_TABLES[];
 
+// How stack_profile_mapping writes a pc_kind and a binary_kind. Each ends with NULL.
+extern const char *const PC_KIND_NAMES[], *const BINARY_KIND_NAMES[];
+
 // The `profimport` table, and the tables that describe the others and need no trace.
 extern const table UMBRELLA_TABLE;
 extern const table *const CATALOG_TABLES[];
@@ -220,6 +224,26 @@ const table *table_at(size_t index);
 
 // The sibling that a column references, or NULL.
 const table *table_referenced(const column *c);
+
+// A sibling, or NULL; and the place of a column, or -1.
+const table *table_named(span name);
+int column_index(const table *t, const char *name);
+
+// Stores any value but a blob, NULL included. Text is not copied.
+enum { CELL_SIZE = 1 + sizeof(int64_t) };
+void cell_write(uint8_t cell[CELL_SIZE], value v);
+
+// An importer that HAS_SAVED_TABLES.
+typedef struct {
+  importer importer;
+  // All of a stored table's rows, and returns the descriptor to read them by; or NULL if the
+  // profile has them. Interruptible.
+  const table *(*saved_rows)(void *state, const table *described, rows *out);
+} table_importer;
+
+static inline bool trace_has_saved_tables(const trace *t) {
+  return t->importer && t->importer->rare_rows & HAS_SAVED_TABLES;
+}
 
 // Reads a column of a row whose table has settled it.
 value column_read(const column *c, const row *r);

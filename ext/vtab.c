@@ -184,7 +184,8 @@ static void leave_view(vtab_cursor *c) {
   if (c->files.table) set_cursor_close(&c->files, &c->rows);
   if (c->rows.memory) shared_clean_up(c->view->parse, &c->rows.memory->freeing);
   view_drop(c->view);
-  *c = (vtab_cursor){.base = c->base, .rows = {.table = c->rows.table, .at_end = true}};
+  *c = (vtab_cursor){.base = c->base,
+                     .rows = {.table = ((vtab *)c->base.pVtab)->table, .at_end = true}};
 }
 
 // For each run of a subquery or of a branch of OR, SQLite 3.40 opens a new cursor and then closes

@@ -165,8 +165,7 @@ static const char *name_test(const char *pattern) {
 // Lines are dear to read from DWARF, so inlined functions count only where they are shown.
 static bool shows_inlined(const request *r) {
   if (r->inlined != NO_VALUE) return r->inlined;
-  return database_ask("SELECT 1 FROM trace_file WHERE format IN ('pprof', 'jfr', 'snapshot')")
-      ->count;
+  return database_ask("SELECT 1 FROM trace_file WHERE shows_inlined LIMIT 1")->count;
 }
 
 // Makes a table of the callsites whose stack holds a matching function, and returns its name.

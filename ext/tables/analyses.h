@@ -43,8 +43,8 @@ extern const table LINE_TABLE, SOURCE_TABLE, INSTRUCTION_TABLE, DIFF_TABLE, DIFF
   {"sample_set", place " argument: the result of sample_set(), or NULL for the whole trace.",    \
    TYPE_BLOB, .flags = COLUMN_ARGUMENT}
 // clang-format on
-#define SHOWS_INLINED                                                                            \
-  "1 gives inlined functions frames of their own, and 0 does not. The default is 1 for a pprof " \
-  "file, else 0."
+#define SHOWS_INLINED                                                                          \
+  "1 gives inlined functions frames of their own, and 0 does not. The default is 1 for pprof " \
+  "and JFR, else 0."
 
 #endif

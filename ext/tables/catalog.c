@@ -57,7 +57,8 @@ static const column SCHEMA_COLUMNS[] = {
     {"references_table", "The table that it refers to.", READ_BY(TYPE_TEXT, referenced_table)},
     {"references_column", "The column that it refers to.", READ_BY(TYPE_TEXT, referenced_column)},
     {"is_address", "1 if it is best shown in hex.", READ_BY(TYPE_INTEGER, is_address)},
-    {"is_hidden", "1 for an argument of an analysis.", READ_BY(TYPE_INTEGER, is_hidden)},
+    {"is_hidden", "1 if SELECT * leaves it out, as it does an argument of an analysis.",
+     READ_BY(TYPE_INTEGER, is_hidden)},
 };
 
 static const table SCHEMA = {"profimport_schema", "Every column of every table.",

@@ -9,6 +9,19 @@ static value mapping_build_id(const row *r) {
   return text_value(id == NO_ID ? NULL : r->trace->profile.binaries.all.items[id]->build_id);
 }
 
+const char *const PC_KIND_NAMES[] = {"file_offset", "elf_address", "image_offset", "runtime", NULL};
+const char *const BINARY_KIND_NAMES[] = {"user", "vdso", "kernel", "module", "no_file", NULL};
+
+static value kind_of_pc(const row *r) {
+  return text_value(PC_KIND_NAMES[((const mapping *)r->data)->pc_kind]);
+}
+
+static value kind_of_binary(const row *r) {
+  uint32_t id = ((const mapping *)r->data)->binary;
+  return text_value(
+      id == NO_ID ? NULL : BINARY_KIND_NAMES[r->trace->profile.binaries.all.items[id]->kind]);
+}
+
 static const column MAPPING_COLUMNS[] = {
     {"id", "Identifies the mapping.", ROW_ID},
     {"build_id", "The binary's build id as recorded, in hex.", READ_BY(TYPE_TEXT, mapping_build_id),
@@ -22,6 +35,10 @@ static const column MAPPING_COLUMNS[] = {
     {"load_bias", "ELF address minus file offset, if the trace records it; else 0.",
      FIELD(mapping, load_bias), .flags = COLUMN_ADDRESS},
     {"name", "The mapped file's path, or a name such as [vdso].", FIELD(mapping, name)},
+    {"pc_kind", "What its frames' rel_pc is: file_offset, elf_address, image_offset or runtime.",
+     READ_BY(TYPE_TEXT, kind_of_pc), .flags = COLUMN_HIDDEN | COLUMN_FEW_VALUES},
+    {"binary_kind", "user, vdso, kernel, module or no_file. NULL if it is only a name.",
+     READ_BY(TYPE_TEXT, kind_of_binary), .flags = COLUMN_HIDDEN | COLUMN_FEW_VALUES},
 };
 
 static const table MAPPING = {
@@ -58,6 +75,12 @@ static value deobfuscated_name(const row *r) {
                                    : r->trace->profile.stacks.notes.items[notes].deobfuscated_name);
 }
 
+static value function_of_frame(const row *r) {
+  return text_value(frame_function(&r->trace->profile, (uint32_t)r->id));
+}
+
+static value is_jit(const row *r) { return integer_value(frame_is_jit(r->data)); }
+
 static const column FRAME_COLUMNS[] = {
     {"id", "Identifies the frame.", ROW_ID},
     {"name", "The enclosing function, or NULL; symbol_file says why.",
@@ -71,6 +94,10 @@ static const column FRAME_COLUMNS[] = {
      .references = "stack_profile_symbol.symbol_set_id"},
     {"deobfuscated_name", "The name from the trace's deobfuscation map.",
      READ_BY(TYPE_TEXT, deobfuscated_name), .settle = trace_settle_symbols},
+    {"function", "The name that the analyses give it, or NULL if it has none.",
+     READ_BY(TYPE_TEXT, function_of_frame), .settle = trace_settle_symbols, .flags = COLUMN_HIDDEN},
+    {"is_jit", "1 if it lies in the code of a jit_code.", READ_BY(TYPE_INTEGER, is_jit),
+     .flags = COLUMN_HIDDEN | COLUMN_FEW_VALUES},
 };
 
 static const table FRAME = {
@@ -106,6 +133,8 @@ static const column SYMBOL_COLUMNS[] = {
      FIELD(symbol_row, source.line)},
     {"inlined", "1 if the function was inlined into that of the next row.",
      FIELD(symbol_row, inlined)},
+    {"start_line", "The function's first line, or 0.", FIELD(symbol_row, source.start_line),
+     .flags = COLUMN_HIDDEN},
 };
 
 static const table SYMBOL = {

@@ -26,6 +26,13 @@ static value status(const row *r) {
   return text_value(error(r).type == TYPE_NULL ? "ok" : "error");
 }
 
+static value first_event(const row *r) {
+  return text_value(facts(r, KNOWN_BY_RECORDS)->default_event);
+}
+static value inlines(const row *r) {
+  return integer_value(facts(r, KNOWN_BY_RECORDS)->shows_inlined);
+}
+
 static const column FILE_COLUMNS[] = {
     {"id", "Identifies the file. Ids are in order of path.", ROW_ID},
     {"path", "Its absolute path. In an archive, the archive's path and then the member's.",
@@ -40,6 +47,10 @@ static const column FILE_COLUMNS[] = {
      READ_BY(TYPE_INTEGER, offset)},
     {"status", "ok or error.", READ_BY(TYPE_TEXT, status), .flags = COLUMN_FEW_VALUES},
     {"error", "Why it could not be read, or NULL.", READ_BY(TYPE_TEXT, error)},
+    {"default_event", "The event that its own tools show first, if it says.",
+     READ_BY(TYPE_TEXT, first_event), .flags = COLUMN_HIDDEN},
+    {"shows_inlined", "The default of the analyses' argument `inlined` for it.",
+     READ_BY(TYPE_INTEGER, inlines), .flags = COLUMN_HIDDEN},
 };
 
 static const table TRACE_FILE = {

@@ -15,7 +15,7 @@ static code_kind frame_kind(const profile *p, uint32_t frame_id) {
       strcmp(name, "/kernel") == 0) {
     return CODE_KERNEL;
   }
-  bool generated = p->stacks.frames.items[frame_id].jit_frame != NO_ID || m->pc_kind == PC_RUNTIME;
+  bool generated = frame_is_jit(&p->stacks.frames.items[frame_id]) || m->pc_kind == PC_RUNTIME;
   return generated || starts_with(name, "[jit: ") ? CODE_JIT : CODE_NATIVE;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
   byte_vec packed, compressed;
   // From what the trace calls a thing to its number in the profile.
   map string_ids, mapping_ids, function_ids, location_ids;
+  strings texts;               // Equal ones are one entry, wherever they are from.
   VEC(used_mapping) mappings;  // By number, less one.
   uint64_t *stack;  // Location numbers. It is filled from its end, so that it reads leaf first.
   VEC(Pprof__Line) lines;
@@ -77,7 +78,8 @@ static bool number(map *ids, uint64_t a, uint64_t b, uint64_t *id) {
 
 static int64_t string_index(writer *w, const char *string) {
   uint64_t id = 0;
-  if (string && *string && number(&w->string_ids, (uintptr_t)string, 0, &id)) {
+  if (!string || !*string) return 0;
+  if (number(&w->string_ids, (uintptr_t)intern_raw(&w->texts, string, strlen(string)), 0, &id)) {
     PUT_ENTRY(w, string_table, (char *)string);
   }
   return (int64_t)id;

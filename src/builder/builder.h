@@ -21,6 +21,7 @@ struct builder {
   stats *stats;
   source *input;
   const char *path;  // Of the input.
+  uint32_t inner;    // Which of the traces in it to read, or NO_ID if it is one.
 
   task_tracker tasks;
   spaces spaces;

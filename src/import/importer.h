@@ -16,7 +16,23 @@ typedef enum {
 } probe_score;
 
 // Rows that few formats have. Their tables do not read a file of any other.
-enum { HAS_AGGREGATES = 1, HAS_ALLOCATIONS = 2, HAS_V8_CODE = 4, HAS_CLOCK_SNAPSHOTS = 8 };
+enum {
+  HAS_AGGREGATES = 1,
+  HAS_ALLOCATIONS = 2,
+  HAS_V8_CODE = 4,
+  HAS_CLOCK_SNAPSHOTS = 8,
+  HAS_SAVED_TABLES = 16
+};
+
+// One of several traces in a file.
+typedef struct {
+  uint32_t number;  // They rise, but may have gaps.
+  const char *path;
+  uint64_t size;
+  const char *error;  // Or NULL.
+} inner_trace;
+
+typedef VEC(inner_trace) inner_traces;
 
 typedef struct {
   const char *name;  // For `format`, the option and the column.
@@ -55,6 +71,8 @@ typedef struct {
   bool (*step_tasks)(void *state);
   // Writes an event_record's fields as a JSON object.
   void (*record_fields)(void *state, uint64_t place, text *json);
+  // For a file that may hold several traces: those, in order of path, or none if it is just one.
+  inner_traces (*list_traces)(source *input);
 } importer;
 
 #endif

@@ -55,6 +55,7 @@ typedef struct {
   uint32_t jit_frame;  // Or NO_ID.
   bool looked_up;      // Symbols were searched for the name.
   bool placeholder;    // The name is a "[+0xOFFSET]".
+  bool was_jit;        // In a snapshot, which has no `jit_frame`.
 } frame;
 
 // A parent's id is less than its children's.
@@ -73,6 +74,8 @@ typedef struct {
   VEC(callsite) callsites;
   char after[CACHE_LINE];
 } stacks;
+
+static inline bool frame_is_jit(const frame *f) { return f->jit_frame != NO_ID || f->was_jit; }
 
 static inline uint64_t mapping_rel_pc(const mapping *m, uint64_t address) {
   return address - m->start + m->exact_offset;

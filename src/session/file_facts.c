@@ -44,6 +44,8 @@ void facts_from_profile(file_facts *f, strings *pool, const profile *p) {
   int64_t start = (int64_t)((uint64_t)p->start_ts + (uint64_t)p->wall_offset);
   f->host = intern_string(pool, profile_text(p, "host"));
   f->start_time = iso_time(pool, is_timed ? start : p->untimed_start);
+  f->default_event = intern_string(pool, p->default_event);
+  f->shows_inlined = p->shows_inlined;
   f->wall_offset = p->wall_offset;
   f->known = KNOWN_BY_RECORDS;
 }

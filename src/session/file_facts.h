@@ -14,7 +14,8 @@ typedef struct {
   // By its prefix:
   const char *format;
   // By its records:
-  const char *error, *host, *start_time;
+  const char *error, *host, *start_time, *default_event;
+  bool shows_inlined;
   int64_t wall_offset;
 } file_facts;
 

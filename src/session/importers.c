@@ -16,10 +16,29 @@ static const importer *const IMPORTERS[] = {
 #undef IMPORTER
 };
 
+static _Atomic(const importer *) added;
+
+void importers_add(const importer *last) { added = last; }
+
+// NULL after the last.
+static const importer *importer_at(size_t index) {
+  return index < COUNT_OF(IMPORTERS)    ? IMPORTERS[index]
+         : index == COUNT_OF(IMPORTERS) ? added
+                                        : NULL;
+}
+
+inner_traces importer_list_traces(source *input) {
+  for (size_t i = 0; importer_at(i); i++) {
+    const importer *each = importer_at(i);
+    if (each->list_traces && each->probe(input)) return each->list_traces(input);
+  }
+  return (inner_traces){0};
+}
+
 static const char *format_names(void) {
   text names = {0};
-  for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++) {
-    text_printf(&names, "%s%s", i ? ", " : "", IMPORTERS[i]->name);
+  for (size_t i = 0; importer_at(i); i++) {
+    text_printf(&names, "%s%s", i ? ", " : "", importer_at(i)->name);
   }
   return names.items;
 }
@@ -27,9 +46,9 @@ static const char *format_names(void) {
 const importer *importer_detect(source *input) {
   const importer *surest = NULL;
   probe_score best = SCORE_NONE;
-  for (size_t i = 0; i < COUNT_OF(IMPORTERS) && best != SCORE_CERTAIN; i++) {
-    probe_score score = IMPORTERS[i]->probe(input);
-    if (score > best) best = score, surest = IMPORTERS[i];
+  for (size_t i = 0; importer_at(i) && best != SCORE_CERTAIN; i++) {
+    probe_score score = importer_at(i)->probe(input);
+    if (score > best) best = score, surest = importer_at(i);
   }
   return best >= SCORE_MARKED || !other_format_of(input) ? surest : NULL;
 }
@@ -45,8 +64,8 @@ static const char *unknown_kind(source *input) {
 
 static const importer *named(source *input, const char *format) {
   const importer *chosen = NULL, *detected = importer_detect(input);
-  for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++) {
-    if (strcasecmp(IMPORTERS[i]->name, format) == 0) chosen = IMPORTERS[i];
+  for (size_t i = 0; importer_at(i); i++) {
+    if (strcasecmp(importer_at(i)->name, format) == 0) chosen = importer_at(i);
   }
   if (!chosen)
     fail(FAIL_USAGE, "unknown format %.200s; the formats are %s", format, format_names());

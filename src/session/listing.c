@@ -7,6 +7,7 @@
 #include "analysis/sample_set.h"
 #include "import/perf/folder.h"
 #include "io/mount.h"
+#include "session/importers.h"
 
 enum { MAX_VISITS = 1 << 23, MAX_NESTING = 3 };
 
@@ -30,6 +31,8 @@ static bool has_suffix(const char *path, const char *const *suffixes) {
 }
 
 static const char *const ARCHIVES[] = {".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst", NULL};
+
+static const char *const SNAPSHOTS[] = {".db", ".sqlite", ".sqlite3", NULL};
 
 // A file with such a name is reported if it is no trace, and not passed over.
 static const char *const TRACES[] = {
@@ -67,10 +70,33 @@ static bool is_archive_by_content(const char *path) {
   return is_archive;
 }
 
+typedef struct {
+  const char *path;
+  inner_traces found;
+} container;
+
+static void look_inside(void *context) {
+  container *c = context;
+  file *f = file_open(c->path, NULL);
+  if (!f) return;
+  source *input = source_open(f);
+  c->found = importer_list_traces(input);
+  source_close(input);
+}
+
+// A file that is damaged has none. It says why when it is opened.
+static inner_traces traces_in(const char *path) {
+  container c = {path, {0}};
+  tolerate(look_inside, &c, &(failure){0});
+  return c.found;
+}
+
 bool options_name_a_set(const options *o) {
   struct stat status;
   if (o->paths.count > 1) return true;
-  if (stat(o->path, &status) == 0) return S_ISDIR(status.st_mode) || is_archive_by_content(o->path);
+  if (stat(o->path, &status) == 0) {
+    return S_ISDIR(status.st_mode) || is_archive_by_content(o->path) || traces_in(o->path).count;
+  }
   return errno == ENOTDIR || (errno == ENOENT && strpbrk(o->path, WILDCARDS) && !exists(o->path));
 }
 
@@ -84,7 +110,28 @@ typedef struct {
 
 static void add(walker *w, const char *path, const struct stat *status, file_role role,
                 const char *error) {
-  vec_push(&w->found, (listed_file){mem_printf("%s", path), error, file_stamp_from(status), role});
+  vec_push(&w->found,
+           (listed_file){mem_printf("%s", path), error, file_stamp_from(status), role, NO_ID, 0});
+}
+
+// False unless the file holds several.
+static bool add_inner_traces(walker *w, const char *path, const struct stat *status) {
+  inner_traces inner = traces_in(path);
+  const char *previous = "/";
+  uint32_t number = 0;
+  for (size_t i = 0; i < inner.count; i++, number++) {
+    const inner_trace *each = &inner.items[i];
+    // So that they keep their ids. Such a path comes right after the previous one.
+    for (; number < each->number; number++) {
+      add(w, mem_printf("%s%s\1%07u", path, previous, number), status, ROLE_GAP, NULL);
+    }
+    add(w, mem_printf("%s%s", path, previous = each->path), status, ROLE_NAMED, each->error);
+    listed_file *added = &vec_last(&w->found);
+    added->stamp.size = each->size;
+    added->inner = number;
+    added->container_size = strlen(path);
+  }
+  return inner.count;
 }
 
 static char *child_of(walker *w, const char *folder, span name) {
@@ -179,7 +226,8 @@ static void take(walker *w, const char *path, file_role role) {
   }
   if (role != ROLE_PASSED_OVER && S_ISREG(status.st_mode) && has_suffix(path, ARCHIVES)) {
     take_archive(w, path, &status);
-  } else {
+  } else if (role == ROLE_PASSED_OVER || !has_suffix(path, SNAPSHOTS) ||
+             !add_inner_traces(w, path, &status)) {
     add(w, path, &status, role, NULL);
   }
 }
@@ -246,9 +294,10 @@ static void take_argument(walker *w, const char *path, bool is_alone) {
   struct stat status;
   int cause = stat(path, &status) == 0 ? 0 : errno;
   // One of several paths is not opened, if its name says that it is a trace.
-  if (!cause && (is_alone || !has_suffix(path, TRACES)) && is_archive_by_content(path)) {
+  bool is_opened = !cause && (is_alone || !has_suffix(path, TRACES));
+  if (is_opened && is_archive_by_content(path)) {
     take_archive(w, path, &status);
-  } else {
+  } else if (!is_opened || !add_inner_traces(w, path, &status)) {
     match(w, "", path, ROLE_NAMED);
   }
   if (w->found.count > before || !cause) return;
@@ -263,7 +312,7 @@ static void append(listing *l, const listed_file *f) {
     l->passed_over++;
   } else {
     vec_push(&l->files, *f);
-    l->stamp.size += f->stamp.size;
+    l->stamp.size += f->role == ROLE_GAP ? 0 : f->stamp.size;
   }
   uint64_t hash = hash_pair(hash_bytes(f->path, strlen(f->path)), f->role);
   if (f->role != ROLE_PASSED_OVER) hash = hash_pair(hash, hash_bytes(&f->stamp, sizeof f->stamp));

@@ -30,6 +30,7 @@ struct member {
   atomic_size_t references;
   file_role role;
   bool is_small;
+  uint32_t inner;
   // Guarded by the pool's lock.
   size_t pins;
   shared_trace *parse;
@@ -37,7 +38,7 @@ struct member {
   member *older, *newer;
   file_stamp opened_as;  // Once it has a format.
   member_state state;
-  char path[];
+  char path[];  // Of the file to open.
 };
 
 // ---- References ----
@@ -85,7 +86,8 @@ uint64_t member_pool_bytes_read(const member_pool *pool) { return pool->bytes_re
 
 member *member_create(member_pool *pool, const listed_file *listed) {
   char *error = listed->error ? mem_printf("%s", listed->error) : NULL;
-  member *m = mem_alloc(1, sizeof *m + strlen(listed->path) + 1);
+  size_t path_size = listed->inner == NO_ID ? strlen(listed->path) : listed->container_size;
+  member *m = mem_alloc(1, sizeof *m + path_size + 1);
   mem_disown(m);
   if (error) mem_disown(error);
   m->pool = member_pool_retain(pool);
@@ -93,7 +95,9 @@ member *member_create(member_pool *pool, const listed_file *listed) {
   m->role = listed->role;
   m->is_small = listed->stamp.size <= SMALL_FILE;
   m->state.error = error;
-  memcpy(m->path, listed->path, strlen(listed->path) + 1);
+  m->state.is_passed_over = listed->role == ROLE_GAP;
+  m->inner = listed->inner;
+  memcpy(m->path, listed->path, path_size);
   return m;
 }
 
@@ -221,7 +225,7 @@ static void open_file(trace *t, void *context) {
   if (!f) fail(FAIL_INPUT, "cannot open: %s", why);
   source *input = source_open(f);
   if (is_passed_over(m, input)) return;
-  trace_open_source(t, input);
+  trace_open_source(t, input, m->inner);
   source_spare_descriptor(input, t->options.path);
 }
 

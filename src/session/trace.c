@@ -8,11 +8,12 @@
 #include "session/importers.h"
 #include "session/merges.h"
 
-static void start_parse(trace *t, const options *o) {
+static void start_parse(trace *t, const options *o, uint32_t inner) {
   t->memory = current_region();
   t->profile.options = &o->symbols;
   t->catalog.profile = &t->profile;
   builder_start(&t->builder, &t->profile, t->input, o->path, &o->jit_files);
+  t->builder.inner = inner;
   t->importer_state = t->importer->open(&t->builder);
 }
 
@@ -20,16 +21,16 @@ void trace_open(trace *t) {
   const char *why;
   file *f = file_open(t->options.path, &why);
   if (!f) fail(FAIL_IO, "cannot open: %s", why);
-  trace_open_source(t, source_open(f));
+  trace_open_source(t, source_open(f), NO_ID);
 }
 
-void trace_open_source(trace *t, source *input) {
+void trace_open_source(trace *t, source *input, uint32_t inner) {
   if (source_stamp(input)->size == 0) fail(FAIL_INPUT, "the file is empty");
   t->input = input;
   t->importer = importer_choose(t->input, t->options.format);
   t->shown_path = intern_string(&t->profile.strings, t->options.path);
   mount_symbol_folders(&t->options);
-  start_parse(t, &t->options);
+  start_parse(t, &t->options, inner);
 }
 
 // ---- The two passes ----
@@ -221,7 +222,7 @@ static trace *parse_for(trace *t, const question *q) {
     trace *leaves = mem_alloc(1, sizeof *leaves);
     leaves->input = t->input;
     leaves->importer = t->importer;
-    start_parse(leaves, &t->options);
+    start_parse(leaves, &t->options, t->builder.inner);
     t->importer->keep_to_leaves(leaves->importer_state);
     t->leaves = leaves;
   }

@@ -41,7 +41,7 @@ typedef struct trace {
 
 // Opens the file and its importer, reading a bounded prefix. `t` is zeroed but for its options.
 void trace_open(trace *t);
-void trace_open_source(trace *t, source *input);
+void trace_open_source(trace *t, source *input, uint32_t inner);  // As builder.inner.
 
 // ---- The two passes (builder/builder.h) ----
 

@@ -1,0 +1,10 @@
+// Reads a snapshot as a trace. The analyses run on a restored profile, and the other tables give
+// their rows as those were saved.
+#ifndef EXT_SNAPSHOT_IMPORTER_H
+#define EXT_SNAPSHOT_IMPORTER_H
+
+#include "table.h"
+
+extern const table_importer SNAPSHOT_IMPORTER;
+
+#endif
