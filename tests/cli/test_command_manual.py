@@ -8,13 +8,14 @@ import subprocess
 import pytest
 from running import COMMAND, DEMO, environment, run
 
-from support import perf
+from support import db, perf
 from support.db import ROOT
+from support.hosts import blocks
 from support.program import Program
 
 MANUAL = (ROOT / "docs/command.md").read_text()
 EXAMPLES = re.findall(r"```console\n\$ ([^\n]*)\n(.*?)```", MANUAL, re.S)
-(RECIPE,) = re.findall(r"```sh\n(.*?)```", MANUAL, re.S)
+RECIPE = "".join(blocks("docs/comparing.md", "sh"))
 
 
 def shell(script, folder):
@@ -64,6 +65,10 @@ def test_the_recipe_on_known_runs(tmp_path, parse_after):
         assert "No function's self cost changed" in (tmp_path / "report.md").read_text()
     else:
         check_regression(done, tmp_path)
+        script = "".join(blocks("docs/comparing.md", "sql")).replace(".load profimport\n", "")
+        printed = db.shell(*re.split(r"(?m)^(\..*)$", script), cwd=tmp_path).stdout
+        # The means are 200 and 261.
+        assert re.search(r"\| parse +\| 31.0 +\| grew +\|\n1\n", printed)
 
 
 BENCHMARK = """
