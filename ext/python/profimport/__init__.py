@@ -10,11 +10,13 @@ from __future__ import annotations
 import os
 import sqlite3
 import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Union
 
-__all__ = ["attach", "load", "loadable_path"]
+__all__ = ["attach", "load", "loadable_path", "snapshot", "to_parquet"]
 
 _Path = Union[str, "os.PathLike[str]"]
 _Option = Union[_Path, int, Sequence[_Path], None]
@@ -51,7 +53,7 @@ def load(conn: sqlite3.Connection) -> None:
 
 def attach(
     conn: sqlite3.Connection,
-    path: _Path,
+    path: _Path | Sequence[_Path],
     *,
     schema: str = "temp",
     name: str = "trace",
@@ -59,14 +61,19 @@ def attach(
 ) -> None:
     """Loads the extension and creates all the tables of the trace at `path`.
 
+    A pattern, a folder, an archive or a list of any of these gives one set of tables for them all.
+
     They go into `schema`, beside the table `name` that describes the file. A schema that does not
     exist is attached in memory. Relative paths are taken from the working directory.
 
-    `options` are the extension's: `symbols` (a folder or a list of them), `kallsyms`, `jit` (a
-    file or a list of them) and `demangle`. None leaves an option out.
+    `options` are the extension's: `symbols` and `source` (a folder or a list of them), `jit` (a
+    file or a list of them), `kallsyms`, `demangle`, `format`, `memory` and `threads`. None leaves
+    an option out.
     """
     load(conn)
-    arguments = [_literal(_absolute(path))]
+    arguments = [_literal(_absolute(text)) for text in _texts(path)]
+    if not arguments:
+        raise ValueError("the list of paths is empty")
     for option, value in options.items():
         arguments += [f"{option}={_literal(text)}" for text in _option_values(option, value)]
     is_new = schema.lower() != "temp" and not _exists(
@@ -85,6 +92,41 @@ def attach(
         raise
 
 
+def snapshot(path: _Path | Sequence[_Path], file: _Path, **options: _Option) -> None:
+    """Saves the traces as one ordinary SQLite file, which needs no binaries.
+
+    `path` and `options` are as for attach. The file is replaced whole or not at all.
+    """
+    with tempfile.TemporaryDirectory(dir=Path(file).parent, prefix=".snapshot.") as work:
+        staged = Path(work, "snapshot.db")
+        with closing(_open(path, options)) as conn:
+            conn.execute("ATTACH ? AS saved", [_absolute(staged)])
+            conn.execute("SELECT profimport_snapshot('saved')").fetchall()
+        staged.replace(file)
+
+
+def to_parquet(paths: _Path | Sequence[_Path], folder: _Path, **options: _Option) -> list[Path]:
+    """Writes a self-contained row for each cost into a new or empty folder, and lists the files.
+
+    `paths` and `options` are as for attach. A trace that cannot be read gives a RuntimeWarning.
+    It needs pyarrow: pip install 'profimport[parquet]'.
+    """
+    from profimport import parquet
+
+    with closing(_open(paths, options)) as conn:
+        return parquet.write(conn, Path(folder).absolute())
+
+
+def _open(path: _Path | Sequence[_Path], options: dict[str, _Option]) -> sqlite3.Connection:
+    conn = sqlite3.connect(":memory:", isolation_level=None)
+    attach(conn, path, schema="temp", name="trace", **options)
+    return conn
+
+
+def _texts(paths: _Path | Sequence[_Path]) -> list[str]:
+    return [os.fspath(p) for p in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
+
+
 def _exists(conn: sqlite3.Connection, sql: str, *parameters: str) -> bool:
     return bool(conn.execute(sql, parameters).fetchall())
 
@@ -101,8 +143,8 @@ def _option_values(option: str, value: _Option) -> list[str]:
         return []
     if isinstance(value, int):
         return [str(int(value))]
-    texts = [os.fspath(v) for v in ([value] if isinstance(value, (str, os.PathLike)) else value)]
-    if option == "symbols" and texts and value != "none":
+    texts = _texts(value)
+    if texts and (option == "source" or (option == "symbols" and value != "none")):
         folders = ":".join(texts).split(":")
         return [":".join(_absolute(folder) for folder in folders if folder)]
     if option == "kallsyms":
@@ -114,7 +156,7 @@ def _option_values(option: str, value: _Option) -> list[str]:
 
 def _absolute(path: _Path) -> str:
     # The extension would take a relative path from the folder of a stored database.
-    return str(Path(path).absolute())
+    return str(Path(os.path.expanduser(path)).absolute())
 
 
 def _absolute_jit(text: str) -> str:
