@@ -1,7 +1,7 @@
 """Builds the Python package: a PEP 517 backend around `make`.
 
-It uses the standard library alone, so `pip install` needs no package index. The make targets run
-it directly, with an extension that they have already built.
+It uses the standard library alone, so `pip install` works with no package index, where a standard
+backend could not be fetched. The make targets use it too, on what they have already built.
 """
 
 from __future__ import annotations
@@ -62,13 +62,14 @@ def _metadata() -> bytes:
     return "\n".join([*lines, "", (ROOT / PROJECT["readme"]).read_text("utf-8")]).encode()
 
 
-def _contents(extension: Path) -> dict[str, bytes]:
+def _contents(extension: Path, more: dict[str, bytes]) -> dict[str, bytes]:
     """Every file of the wheel, by its name there."""
     packages = ROOT / "ext/python"
     files = {path.relative_to(packages).as_posix(): path.read_bytes() for path in _files(packages)}
     files["profimport/lib/profimport.so"] = extension.read_bytes()
     for query in sorted(ROOT.glob("sql/*.sql")):
         files[f"profimport/sql/{query.name}"] = query.read_bytes()
+    files |= more
 
     info = f"{RELEASE}.dist-info"
     files[f"{info}/METADATA"] = _metadata()
@@ -87,19 +88,22 @@ def _contents(extension: Path) -> dict[str, bytes]:
     return files
 
 
-def write_wheel(extension: Path, folder: Path) -> Path:
+def write_wheel(extension: Path, command: Path, folder: Path, notices: dict[str, bytes]) -> Path:
     path = folder / f"{RELEASE}-{TAG}.whl"
+    script = f"{RELEASE}.data/scripts/profimport"
+    more = {f"{RELEASE}.dist-info/licenses/{name}": text for name, text in notices.items()}
+    more[script] = command.read_bytes()
     with zipfile.ZipFile(path, "w") as wheel:
-        for name, data in _contents(extension).items():
+        for name, data in _contents(extension, more).items():
             # A bare ZipInfo has a fixed date, so equal inputs give equal wheels.
             entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
+            entry.external_attr = (0o100755 if name == script else 0o100644) << 16
             wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return path
 
 
 def write_unpacked(extension: Path, folder: Path) -> None:
-    for name, data in _contents(extension).items():
+    for name, data in _contents(extension, {}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
 
@@ -114,7 +118,8 @@ def build_wheel(
                 "The extension did not compile. It needs make, a C compiler and the libraries "
                 "listed under 'Building' in docs/hosts.md."
             )
-        return write_wheel(Path(build, "profimport.so"), Path(wheel_directory)).name
+        built = Path(build, "profimport.so"), Path(build, "bin/profimport")
+        return write_wheel(*built, Path(wheel_directory), {}).name
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
@@ -131,16 +136,12 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Packs a built extension for Python.")
+    parser = argparse.ArgumentParser(description="Writes the package as a folder for PYTHONPATH.")
     parser.add_argument("extension", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--unpacked", action="store_true", help="write a folder for PYTHONPATH")
+    parser.add_argument("--unpacked", action="store_true", required=True)
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    if arguments.unpacked:
-        write_unpacked(arguments.extension, arguments.folder)
-    else:
-        print(write_wheel(arguments.extension, arguments.folder))
+    write_unpacked(arguments.extension, arguments.folder)
 
 
 if __name__ == "__main__":

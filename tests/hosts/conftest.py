@@ -33,6 +33,22 @@ def node_home():
 
 
 @pytest.fixture(scope="session")
+def newest_node_home():
+    return fetched("PROFIMPORT_NEWEST_NODE")
+
+
+@pytest.fixture(scope="session")
+def engines_home():
+    return fetched("PROFIMPORT_ENGINES")
+
+
+@pytest.fixture(scope="session")
+def bare_root():
+    """A minimal Debian with Python and sqlite3. Only root can make and enter it."""
+    return fetched("PROFIMPORT_BARE_ROOT")
+
+
+@pytest.fixture(scope="session")
 def package(tmp_path_factory):
     """A folder for PYTHONPATH, with the contents of the wheel."""
     folder = tmp_path_factory.mktemp("package")

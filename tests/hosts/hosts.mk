@@ -1,12 +1,10 @@
-# make test-hosts   tests/hosts in full: Datasette in Chromium, the packages, the newest SQLite and Node
+# make test-hosts   tests/hosts in full: Datasette in browsers, the packages, Node, DuckDB and Spark
 #
 # `make test` skips those that need the hosts fetched here. SYSTEM_INSTALL=1 adds the tests that
-# install into /usr and /usr/local for a moment. Screenshots are left in build/screenshots.
+# install into /usr and /usr/local for a moment, or enter a bare Debian; they need root.
+# Screenshots are left in build/screenshots.
 
 .PHONY: test-hosts
-
-# The distribution's Node comes without npm and headers, which other builds include.
-NODE_PACKAGES = $(if $(shell command -v npm),,nodejs npm libnode-dev)
 
 # The floor keeps the solver from picking an old build for its fewer dependencies.
 test-hosts:
@@ -14,7 +12,12 @@ test-hosts:
 	  dpkg-dev git $(NODE_PACKAGES)
 	@$(MAKE) $(SUBMAKE) all
 	@tests/hosts/install-better-sqlite3 $(CACHE_DIR)/node
-	@set -e; datasette=$$($(DATASETTE_ENV)); sqlite=$$($(PACKAGES) --conda sqlite 'sqlite>=3.53'); \
-	  PROFIMPORT_DATASETTE=$$datasette PROFIMPORT_SQLITE=$$sqlite PROFIMPORT_NODE=$(CACHE_DIR)/node \
-	  PROFIMPORT_SYSTEM_INSTALL=$(SYSTEM_INSTALL) $(MAKE) $(SUBMAKE) test-sql \
+	@set -ea; PROFIMPORT_NODE=$(CACHE_DIR)/node; PROFIMPORT_SYSTEM_INSTALL=$(SYSTEM_INSTALL); \
+	  PROFIMPORT_DATASETTE=$$($(DATASETTE_ENV)); \
+	  PROFIMPORT_SQLITE=$$($(PACKAGES) --conda sqlite 'sqlite>=3.53'); \
+	  PROFIMPORT_NEWEST_NODE=$$($(PACKAGES) --conda node-sqlite 'nodejs>=24'); \
+	  PROFIMPORT_ENGINES=$$($(PACKAGES) --conda engines pyspark pyarrow python-duckdb openjdk=21); \
+	  [ "$(SYSTEM_INSTALL)" != 1 ] || PROFIMPORT_BARE_ROOT=$$($(PACKAGES) --root bare \
+	    --variant=minbase --include=python3,sqlite3); \
+	  $(MAKE) $(SUBMAKE) test-sql \
 	    PYTEST_ARGS="$(if $(filter tests/%,$(PYTEST_ARGS)),,tests/hosts) $(PYTEST_ARGS)"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import db, hosts, perf
-from support.hosts import HOTTEST_ROWS, run
+from support.hosts import HOTTEST_ROWS, blocks, run
 
 OPEN_TRACE = f".load build/profimport\n{db.create_statement('perf.data')};\n"
 
@@ -36,10 +36,6 @@ for (const sql of fs.readFileSync(0, "utf8").split(";\\n").filter((text) => text
   else for (const row of statement.raw().all()) console.log(row.join("|"));
 }
 """
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", (db.ROOT / page).read_text(), re.S | re.M)
 
 
 def script(page):
@@ -122,12 +118,6 @@ def test_the_python_example(clone, package, page):
     (code,) = blocks(page, "python")
     output = run(sys.executable, "-c", code, env=db.host_environment(PYTHONPATH=str(package)))
     assert output.stdout.startswith("[('scan',")
-
-
-def test_the_node_example(clone, node_home):
-    (code,) = blocks("docs/hosts.md", "js")
-    output = run("node", "-e", code, env={**os.environ, "NODE_PATH": node_home / "node_modules"})
-    assert "{ name: 'scan', self_samples: 120n }" in output.stdout
 
 
 SPIN = "(int n) { int sum = 1; for (int i = 0; i < n; i++) sum = sum * 31 ^ i; return sum; }"
