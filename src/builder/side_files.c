@@ -12,7 +12,7 @@ typedef struct side_file {
   const char *name;             // What the trace calls it.
   const char *path;             // NULL if it is inside the trace or was not found.
   const char *status, *detail;  // Set if something is wrong.
-  int64_t pid;                  // Of a given file; NO_VALUE if nothing tells.
+  int64_t pid;                  // NO_VALUE if nothing tells.
   bool pid_is_chosen;           // By the user.
   bool is_dump, claimed, loaded;
   bool is_outranked;  // A map that was given for a process with a jitdump.
@@ -197,6 +197,7 @@ static bool offer_found(builder *b, const char *recorded, uint32_t utid, int64_t
   char path[PATH_MAX];
   if (!search(b, recorded, path)) return false;
   side_file *f = add_file(b, recorded, path);
+  f->pid = process_at(b, thread_at(b, utid)->upid)->pid;
   open_file(b, f, ends_with(recorded, ".dump"));
   offer(b, f, utid, ts);
   return true;

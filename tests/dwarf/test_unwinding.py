@@ -10,6 +10,7 @@ import pytest
 from support import dwarf, perf, perfdata
 from support.db import TESTDATA
 from support.dwarf import STACK, Recording, run, unwound, words
+from support.jitdump import Jitdump
 
 FIXTURES = TESTDATA / "dwarf"
 MACHINES = ["x86_64", "aarch64"]
@@ -236,6 +237,43 @@ def test_frame_pointers_through_jit_code(open_trace, tmp_path, machine):
     stack = words(STACK + 32, JIT + 0x20, 0, 0, STACK + 48, JIT + 0x40, 0, library.back("root"))
     data.dump(stack, pc=library.at("helper"), fp=12345)
     expected = [library.at("helper"), JIT + 0x1F, JIT + 0x3F, library.back("root") - 1]
+    assert unwound(open_trace(data)) == [(expected, None)]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_rules_of_a_jitdump(open_trace, tmp_path, threads):
+    """The code has no frame pointer, and its return address is 24 bytes up the stack."""
+    size = 0x20
+    # Version 1, "zR", alignments 1 and -8, rip; relative addresses; CFA = rsp + 8, rip at CFA - 8.
+    cie = bytes(4) + b"\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
+    cie = struct.pack("<I", len(cie)) + cie
+    # The records lie right after the code. CFA = rsp + 32.
+    fde = struct.pack("<IiI", len(cie) + 4, -(size + len(cie) + 8), size) + b"\0\x0e\x20\0"
+    library, dump = Assembled(tmp_path, leaf=""), Jitdump()
+    dump.unwinding(cie + struct.pack("<I", len(fde)) + fde + bytes(4))
+    dump.load("generated", JIT, size, time=1)
+    data = library.recording()
+    dump.attach(data, tmp_path)
+    data.dump(words(JIT + 8, 0, 0, 0, library.back("root")), pc=library.at("leaf"), fp=3)
+    expected = [library.at("leaf"), JIT + 7, library.back("root") - 1]
+    assert unwound(open_trace(data, threads=threads)) == [(expected, None)]
+
+
+def test_a_signal_trampoline_without_rules(open_trace, tmp_path):
+    """As musl's. The stack holds Linux's ucontext_t, whose registers start with r8."""
+    library = Assembled(
+        tmp_path,
+        before=".skip 16; .type restore, @function; restore: .skip 16; .size restore, 16",
+        handler="",
+        f="",
+    )
+    trampoline = library.at("restore")
+    general, context_words = [0] * 15, 24
+    interrupted = [STACK + 8 * (1 + context_words), library.at("f"), 0x202, 0x33]
+    stack = words(trampoline, 7, 0, 0, 0, 0, *general, *interrupted, library.back("root"))
+    data = library.recording()
+    data.dump(stack, pc=library.at("handler"), fp=3)
+    expected = [library.at("handler"), trampoline, library.at("f"), library.back("root") - 1]
     assert unwound(open_trace(data)) == [(expected, None)]
 
 

@@ -240,6 +240,46 @@ def test_a_missing_or_foreign_jitdump_never_fails_the_trace(open_trace, tmp_path
     assert db.value("SELECT detail FROM symbol_file WHERE mapping_name LIKE '%jit-100.dump'")
 
 
+def test_a_child_has_the_code_of_the_moment_of_its_fork(open_trace, tmp_path):
+    dump, data = two_functions(), process()
+    dump.load("parent's later", CODE + 0x40, 0x40, time=600)
+    dump.attach(data, tmp_path)
+    data.fork(200, time=500)
+    data.fork(300, parent=200, time=700)
+    for time, pid in enumerate([PID, 200, 300], 1000):
+        data.sample(CODE + 0x41, pid=pid, time=time)
+    data.comm("other", pid=200, exec=True, time=2000)
+    data.sample(CODE + 0x41, pid=200, time=2001)
+    assert open_trace(data).leaves(NAME) == ["parent's later", "second", "second", None]
+
+
+def test_a_child_has_its_parents_map_under_its_own(open_trace, tmp_path):
+    (tmp_path / f"perf-{PID}.map").write_text(f"{CODE:x} 40 inherited\n{CODE + 0x40:x} 40 old\n")
+    (tmp_path / "perf-200.map").write_text(f"{CODE + 0x40:x} 40 own\n")
+    data = process()
+    data.fork(200, time=500)
+    data.fork(300, time=501)
+    sample_both(data, pid=200).sample(CODE + 0x41, pid=300, time=1002)
+    assert open_trace(data).leaves(NAME) == ["inherited", "own", "old"]
+
+
+@pytest.mark.parametrize("is_announced", [False, True])
+@pytest.mark.parametrize("kind", ["map", "jitdump"])
+def test_the_jit_option_comes_before_a_jitdump_that_is_found(
+    open_trace, tmp_path, kind, is_announced
+):
+    data, chosen = process(), Jitdump()
+    two_functions().write(tmp_path / f"jit-{PID}.dump")
+    if is_announced:
+        chosen.announce(data, tmp_path)
+    chosen.load("chosen", CODE, 0x80, time=100)
+    (tmp_path / "given").write_bytes(
+        bytes(chosen) if kind == "jitdump" else b"%x 80 chosen\n" % CODE
+    )
+    db = open_trace(sample_both(data), jit=f"{PID}={tmp_path}/given")
+    assert (db.leaves(NAME), db.problems()) == (["chosen", "chosen"], {})
+
+
 @pytest.mark.parametrize("cut", [1, 0x40, 0x40 + 55])
 def test_a_cut_jitdump(open_trace, tmp_path, cut):
     data = process()

@@ -48,6 +48,12 @@ class Jitdump:
             body += self.pack("QII", start + offset, line, 0) + encode(file) + b"\0"
         self.record(DEBUG_INFO, body, time)
 
+    def unwinding(self, eh_frame, time=0):
+        """For the code that is loaded next."""
+        header = bytes(20)
+        sizes = self.pack("3Q", len(eh_frame + header), len(header), 0)
+        self.record(UNWINDING_INFO, sizes + eh_frame + header, time)
+
     def close(self, time=0):
         self.record(CLOSE, time=time)
 
