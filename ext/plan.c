@@ -107,6 +107,13 @@ static int add_key(selection *out, const table *described, const plan_step *step
   return result;
 }
 
+// SQLite takes the argument of perf_sample('perf.data') for the hidden trace_file_id.
+static bool is_path(sqlite3_value *v) {
+  bool is_text = sqlite3_value_numeric_type(v) == SQLITE_TEXT;
+  const char *written = is_text ? (const char *)sqlite3_value_text(v) : NULL;
+  return written && strpbrk(written, "/.");
+}
+
 int plan_select(const plan *p, const table *described, sqlite3_value **values, selection *out,
                 const char **complaint) {
   selection_reset(out);
@@ -118,6 +125,9 @@ int plan_select(const plan *p, const table *described, sqlite3_value **values, s
     const plan_step *step = &p->steps[i];
     if (step->target == ON_KEY) {
       result = add_key(out, described, step, values[i]);
+    } else if (step->target == ON_FILE && is_path(values[i])) {
+      *complaint = "only CREATE VIRTUAL TABLE takes a path";
+      result = SQLITE_ERROR;
     } else if (step->target != ON_ARGUMENT) {
       bounds *b = step->target == ON_RANGE   ? &out->range.bounds
                   : step->target == ON_ROWID ? &out->rowid

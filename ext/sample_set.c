@@ -46,7 +46,7 @@ static void add_sample(void *context) {
   if (c->count > 3) {
     const char *unit = (const char *)sqlite3_value_text(c->arguments[3]);
     if (!unit && sqlite3_value_type(c->arguments[3]) != SQLITE_NULL) fail_memory();
-    sample_set_use_unit(&c->state->builder, unit ? unit : "");
+    sample_set_use_unit(&c->state->builder, unit ? usual_unit(unit) : "");
   }
   unsigned tag = sqlite3_value_subtype(c->arguments[0]);
   c->state->tag = c->state->has_ids && c->state->tag != tag ? 0 : tag;

@@ -42,7 +42,8 @@ static int64_t unix_time(const char *iso) {
   return rest ? (int64_t)(((uint64_t)timegm(&parts) * 1000 + milliseconds) * 1000000) : NO_VALUE;
 }
 
-static void add_file(builder *b, stored_row r) {
+static void add_file(restorer *to, stored_row r) {
+  builder *b = to->builder;
   profile *p = b->profile;
   const char *host = text_of(r, "host");
   if (host) builder_set_text(b, "host", (span){host, strlen(host)});
@@ -61,7 +62,8 @@ static unsigned kind_named(const char *const *names, const char *name) {
   fail_damaged("a mapping is of an unknown kind");
 }
 
-static void add_mapping(builder *b, stored_row r) {
+static void add_mapping(restorer *to, stored_row r) {
+  builder *b = to->builder;
   mapping m = {(uint64_t)number_or(r, "start", 0),
                (uint64_t)number_or(r, "end", 0),
                (uint64_t)number_or(r, "exact_offset", 0),
@@ -82,7 +84,8 @@ static void add_mapping(builder *b, stored_row r) {
   vec_push(&b->profile->stacks.mappings, m);
 }
 
-static void add_symbol(builder *b, stored_row r) {
+static void add_symbol(restorer *to, stored_row r) {
+  builder *b = to->builder;
   symbol_sets *sets = &b->profile->symbol_sets;
   source_line line = {text_of(r, "name"), text_of(r, "source_file"),
                       number_or(r, "line_number", NO_VALUE), number_or(r, "start_line", 0)};
@@ -90,7 +93,8 @@ static void add_symbol(builder *b, stored_row r) {
   vec_push(&sets->rows, (symbol_row){line, set, number_or(r, "inlined", 0)});
 }
 
-static void add_frame(builder *b, stored_row r) {
+static void add_frame(restorer *to, stored_row r) {
+  builder *b = to->builder;
   stacks *s = &b->profile->stacks;
   symbol_sets *sets = &b->profile->symbol_sets;
   const char *function_name = text_of(r, "function");
@@ -112,7 +116,8 @@ static void add_frame(builder *b, stored_row r) {
   vec_push(&sets->first_row, set);
 }
 
-static void add_callsite(builder *b, stored_row r) {
+static void add_callsite(restorer *to, stored_row r) {
+  builder *b = to->builder;
   stacks *s = &b->profile->stacks;
   uint32_t parent = id_below(r, "parent_id", s->callsites.count);
   uint32_t depth = parent == NO_ID ? 0 : s->callsites.items[parent].depth + 1;
@@ -121,18 +126,22 @@ static void add_callsite(builder *b, stored_row r) {
            (callsite){parent, required_id(r, "frame_id", s->frames.count), depth, 0});
 }
 
-static void add_cost(builder *b, stored_row r) {
-  profile *p = b->profile;
-  vec_push(&p->summed_costs,
-           (cost){text_of(r, "event"), required_id(r, "callsite_id", p->stacks.callsites.count),
-                  number_or(r, "samples", 0), number_or(r, "weight", 0), text_of(r, "unit")});
+// A sum that would overflow goes on in a new row, for the analyses to refuse.
+static void add_cost(restorer *to, stored_row r) {
+  profile *p = to->builder->profile;
+  cost c = {text_of(r, "event"), required_id(r, "callsite_id", p->stacks.callsites.count),
+            number_or(r, "samples", 0), number_or(r, "weight", 0), text_of(r, "unit")};
+  uint32_t *slot = map_slot(&to->sums, (uintptr_t)c.event, c.callsite);
+  if (*slot != NO_ID && cost_add(&p->summed_costs.items[*slot], &c)) return;
+  vec_push(&p->summed_costs, c);
+  *slot = vec_last_id(&p->summed_costs);
 }
 
 // ---- In turn ----
 
 static const struct {
   const char *table;
-  void (*add)(builder *b, stored_row r);
+  void (*add)(restorer *to, stored_row r);
 } STAGES[] = {{"trace_file", add_file},
               {"stack_profile_mapping", add_mapping},
               {"stack_profile_symbol", add_symbol},
@@ -145,7 +154,7 @@ static void restore_stages(restorer *r, size_t end) {
     const char *name = STAGES[r->stage].table;
     stored_row each = {table_named((span){name, strlen(name)}), NULL};
     if (!r->reading) r->reading = stored_rows_open(r->from, each.table);
-    while ((each.cells = stored_rows_next(r->reading))) STAGES[r->stage].add(r->builder, each);
+    while ((each.cells = stored_rows_next(r->reading))) STAGES[r->stage].add(r, each);
     stored_rows_close(r->reading);
     r->reading = NULL;
   }
@@ -153,4 +162,7 @@ static void restore_stages(restorer *r, size_t end) {
 
 void restore_facts(restorer *r) { restore_stages(r, 1); }
 
-void restore_profile(restorer *r) { restore_stages(r, COUNT_OF(STAGES)); }
+void restore_profile(restorer *r) {
+  restore_stages(r, COUNT_OF(STAGES));
+  map_free(&r->sums);
+}

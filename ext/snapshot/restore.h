@@ -10,6 +10,7 @@ typedef struct {
   const stored_trace *from;
   size_t stage;
   stored_rows *reading;
+  map sums;  // By event and callsite.
 } restorer;
 
 // What trace_file says, and the defaults of the analyses.

@@ -19,7 +19,7 @@ static bool list_more(trace *t) {
   const profile *p = &t->profile;
   cost_rows *listed = mem_on_demand(t->cost_rows);
   cost_place *next = &listed->next;
-  const cost_source *from = &COST_SOURCES[next->source];
+  const cost_source *from = cost_source_in_detail(p, next->source);
   if (!from->count) return false;
   checkpoint();
   size_t ready = next->source == 0 && t->importer->step_stacks && !trace_stacks_are_final(t)
@@ -40,16 +40,16 @@ static bool list_more(trace *t) {
 static cost cost_of(const row *r) {
   const cost_place *at = r->data;
   cost found;
-  COST_SOURCES[at->source].read(&r->trace->profile, at->index, &found);
+  cost_source_in_detail(&r->trace->profile, at->source)
+      ->read(&r->trace->profile, at->index, &found);
   return found;
 }
 
-// NULL for a cost that has no time or thread.
-static const sample *sample_of(const row *r) {
+static cost_origin origin_of(const row *r) {
   const cost_place *at = r->data;
-  const cost_source *from = &COST_SOURCES[at->source];
   const profile *p = &r->trace->profile;
-  return from->sample ? &p->samples.all.items[from->sample(p, at->index)] : NULL;
+  const cost_source *from = cost_source_in_detail(p, at->source);
+  return from->origin ? from->origin(p, at->index) : (cost_origin){NO_VALUE, NO_ID, NO_ID};
 }
 
 static value event(const row *r) { return text_value(cost_of(r).event); }
@@ -57,15 +57,12 @@ static value unit(const row *r) { return text_value(cost_of(r).unit); }
 static value callsite_id(const row *r) { return integer_value(cost_of(r).callsite); }
 static value sample_count(const row *r) { return integer_value(cost_of(r).samples); }
 static value weight(const row *r) { return integer_value(cost_of(r).weight); }
-static value ts(const row *r) { return optional_value(sample_of(r) ? sample_of(r)->ts : NO_VALUE); }
-static value utid(const row *r) { return id_value(sample_of(r) ? sample_of(r)->utid : NO_ID); }
+static value ts(const row *r) { return optional_value(origin_of(r).ts); }
+static value utid(const row *r) { return id_value(origin_of(r).utid); }
 
 static value upid(const row *r) {
-  const profile *p = &r->trace->profile;
-  const sample *s = sample_of(r);
-  if (!s) return null_value();
-  return id_value(s->utid == NO_ID ? p->samples.kinds.items[s->kind].upid
-                                   : p->tasks.threads.items[s->utid].upid);
+  cost_origin o = origin_of(r);
+  return id_value(o.utid == NO_ID ? o.upid : r->trace->profile.tasks.threads.items[o.utid].upid);
 }
 
 #define STACKED(type, reader) READ_BY(type, reader), .is_final = trace_stacks_are_final

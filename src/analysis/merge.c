@@ -165,14 +165,7 @@ static uint32_t event_id(merge *m, const char *name, const char *unit) {
 static void add_cost(merge *m, uint32_t event, const cost *c) {
   uint32_t at = m->own_callsites.items[c->callsite];
   uint32_t *slot = map_slot(&m->sums, event, at);
-  cost *sum = *slot == NO_ID ? NULL : &m->profile.summed_costs.items[*slot];
-  int64_t count, weight;
-  if (sum && !__builtin_add_overflow(sum->samples, c->samples, &count) &&
-      !__builtin_add_overflow(sum->weight, c->weight, &weight)) {
-    sum->samples = count;
-    sum->weight = weight;
-    return;
-  }
+  if (*slot != NO_ID && cost_add(&m->profile.summed_costs.items[*slot], c)) return;
   vec_push(&m->cost_events, event);
   vec_push(&m->profile.summed_costs, (cost){NULL, at, c->samples, c->weight, NULL});
   *slot = vec_last_id(&m->cost_events);

@@ -41,6 +41,7 @@ static void merge_added(set_builder *b) {
         fail(FAIL_USAGE, "the weights overflow a 64-bit integer");
       }
     }
+    if (!count && !weight) continue;  // Allocations that have all been freed.
     *out++ = htole64(id);
     *out++ = htole64((uint64_t)count);
     *out++ = htole64((uint64_t)weight);

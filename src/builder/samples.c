@@ -1,12 +1,15 @@
 #include "builder/samples.h"
 
-uint32_t samples_kind(builder *b, const sample_kind *kind) {
+uint32_t samples_kind(builder *b, const sample_kind *given) {
   samples *s = &b->profile->samples;
-  id_search search = id_table_search(&b->sample_kinds, hash_bytes(kind, sizeof *kind));
+  sample_kind kind = *given;
+  const char *usual = usual_unit(kind.unit);
+  kind.cost_unit = usual == kind.unit ? usual : intern_string(b->strings, usual);
+  id_search search = id_table_search(&b->sample_kinds, hash_bytes(&kind, sizeof kind));
   for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
-    if (memcmp(&s->kinds.items[id], kind, sizeof *kind) == 0) return id;
+    if (memcmp(&s->kinds.items[id], &kind, sizeof kind) == 0) return id;
   }
-  vec_push(&s->kinds, *kind);
+  vec_push(&s->kinds, kind);
   return id_search_add(&search, vec_last_id(&s->kinds));
 }
 

@@ -7,7 +7,7 @@
 // Which tables show a sample.
 enum { IN_PERF_SAMPLE = 1, IN_CPU_PROFILE = 2, IN_STACK_SAMPLE = 4 };
 
-uint32_t samples_kind(builder *b, const sample_kind *kind);
+uint32_t samples_kind(builder *b, const sample_kind *given);
 
 // Appends the sample to `all` and to `tables`, a union of IN_ flags.
 void samples_add(builder *b, const sample *added, unsigned tables);

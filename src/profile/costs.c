@@ -6,11 +6,15 @@ static bool read_sample(const profile *p, size_t index, cost *out) {
   const sample *s = &p->samples.all.items[index];
   const sample_kind *kind = &p->samples.kinds.items[s->kind];
   int64_t weight = s->period == NO_VALUE ? 1 : s->period;
-  *out = (cost){kind->event, s->callsite, kind->period_is_count ? weight : 1, weight, kind->unit};
+  *out =
+      (cost){kind->event, s->callsite, kind->period_is_count ? weight : 1, weight, kind->cost_unit};
   return s->callsite != NO_ID;
 }
 
-static size_t own_sample(const profile *p, size_t index) { return (void)p, index; }
+static cost_origin own_sample(const profile *p, size_t index) {
+  const sample *s = &p->samples.all.items[index];
+  return (cost_origin){s->ts, s->utid, p->samples.kinds.items[s->kind].upid};
+}
 
 static size_t count_members(const profile *p) { return p->samples.member_costs.count; }
 
@@ -18,12 +22,12 @@ static bool read_member(const profile *p, size_t index, cost *out) {
   const member_cost *member = &p->samples.member_costs.items[index];
   const sample *s = &p->samples.all.items[member->sample];
   const sample_kind *kind = &p->samples.kinds.items[member->kind];
-  *out = (cost){kind->event, s->callsite, 1, member->weight, kind->unit};
+  *out = (cost){kind->event, s->callsite, 1, member->weight, kind->cost_unit};
   return s->callsite != NO_ID;
 }
 
-static size_t member_sample(const profile *p, size_t index) {
-  return p->samples.member_costs.items[index].sample;
+static cost_origin member_sample(const profile *p, size_t index) {
+  return own_sample(p, p->samples.member_costs.items[index].sample);
 }
 
 static size_t count_aggregates(const profile *p) { return p->aggregates.values.count; }
@@ -51,3 +55,8 @@ const cost_source COST_SOURCES[] = {{count_samples, read_sample, own_sample},
                                     {count_aggregates, read_aggregate, NULL},
                                     {count_sums, read_sum, NULL},
                                     {0}};
+
+const cost_source *cost_source_in_detail(const profile *p, size_t place) {
+  const cost_source *usual = &COST_SOURCES[place];
+  return usual->count == count_sums && p->summands.source ? p->summands.source : usual;
+}

@@ -2,6 +2,8 @@
 #ifndef PROFILE_COSTS_H
 #define PROFILE_COSTS_H
 
+#include <string.h>
+
 #include "base/types.h"
 
 typedef struct profile profile;
@@ -14,15 +16,42 @@ typedef struct {
   const char *unit;  // Of the weight, such as "bytes". Pooled, static or NULL.
 } cost;
 
+// Perfetto says "ns" where the other formats say "nanoseconds".
+static inline const char *usual_unit(const char *unit) {
+  return unit && strcmp(unit, "ns") == 0 ? "nanoseconds" : unit;
+}
+
+// False, with nothing added, if the sum would overflow.
+static inline bool cost_add(cost *sum, const cost *more) {
+  int64_t count, weight;
+  if (__builtin_add_overflow(sum->samples, more->samples, &count) ||
+      __builtin_add_overflow(sum->weight, more->weight, &weight)) {
+    return false;
+  }
+  sum->samples = count;
+  sum->weight = weight;
+  return true;
+}
+
+// When a cost arose, and whose it is. Each may be NO_VALUE or NO_ID. A thread tells the process.
+typedef struct {
+  int64_t ts;
+  uint32_t utid, upid;
+} cost_origin;
+
 typedef struct {
   size_t (*count)(const profile *p);
   // Returns false for a row that has no cost. Allocates nothing.
   bool (*read)(const profile *p, size_t index, cost *out);
-  // Optional: the row's index in `samples.all`, which has its time and thread.
-  size_t (*sample)(const profile *p, size_t index);
+  // Optional.
+  cost_origin (*origin)(const profile *p, size_t index);
 } cost_source;
 
 // Starts with the timed samples, and ends with one that is zeroed.
 extern const cost_source COST_SOURCES[];
+
+// The same costs, for profile_sample: in place of the sums, the rows that they were made from, if
+// the profile has those.
+const cost_source *cost_source_in_detail(const profile *p, size_t place);
 
 #endif

@@ -67,8 +67,12 @@ struct profile {
   size_t stacked;  // How many of `samples.all` have their callsite, while the stack pass is behind.
   aggregates aggregates;
   allocations allocations;
-  VEC(cost)
-  summed_costs;  // By callsite and event, for allocations, hardware records and folded stacks.
+  // By callsite and event, for allocations, hardware records and folded stacks.
+  VEC(cost) summed_costs;
+  struct {
+    const cost_source *source;  // Of the rows that those are the sums of, or NULL.
+    const void *state;          // Its own.
+  } summands;
   jit_rows jit;
   v8_rows v8;
   timeline_rows timeline;

@@ -44,6 +44,7 @@ const char *unwind_error_name(unsigned error);
 // it is compared by its bytes.
 typedef struct {
   const char *source, *event, *unit;
+  const char *cost_unit;  // The same, as analyses spell it. Set by the builder.
   int64_t process_priority;
   uint32_t perf_event, perf_session;
   uint32_t upid;             // Only for samples without a thread.

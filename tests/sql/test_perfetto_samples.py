@@ -160,6 +160,10 @@ def test_stack_samples_with_inline_and_interned_parts(open_trace):
         (None, None, None, "unknown", "unknown", "wall", "ns", 1),
     ]
     assert db.column("SELECT DISTINCT source FROM stack_sample") == ["python.wall"]
+    # Costs have the unit's usual name, so that they merge and compare with other formats'.
+    assert db.column("SELECT DISTINCT unit FROM profile_sample WHERE event = 'wall'") == [
+        "nanoseconds"
+    ]
     assert db.stacks(table="stack_sample")[:2] == [["work", "main"], ["native"]]
     assert db.value("SELECT count(*) FROM perf_sample") == 0
     assert db.problems() == {"stack_sample_invalid_id": 1, "stackprofile_invalid_callstack_id": 1}

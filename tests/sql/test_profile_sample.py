@@ -35,6 +35,18 @@ def test_a_sum_has_its_count_and_no_time(open_trace):
     ]
 
 
+def test_an_allocation_and_a_hardware_record_have_their_time_and_task(open_trace):
+    heap = open_trace(TESTDATA / "perfetto/android_heap.pftrace")
+    ours = "SELECT ts, upid, callsite_id, samples, weight FROM profile_sample WHERE event = ?"
+    theirs = "SELECT ts, upid, callsite_id, count, size FROM heap_profile_allocation"
+    assert heap.rows(ours, "libc.malloc unreleased") == heap.rows(theirs)
+    assert heap.rows(ours, "libc.malloc allocated") == heap.rows(f"{theirs} WHERE size > 0")
+    spe = open_trace(TESTDATA / "hardware/spe.data")
+    theirs = """SELECT ts, upid, callsite_id, 1, total_latency FROM spe_record
+                LEFT JOIN thread USING (utid) WHERE total_latency NOT NULL"""
+    assert spe.rows(ours, "arm_spe_latency") == spe.rows(theirs) != []
+
+
 def test_the_rows_of_an_event_give_its_analysis(open_trace):
     checked = 0
     for path in sorted(TESTDATA.rglob("*")):

@@ -241,7 +241,9 @@ def assert_agrees(db, printed):
             assert abs(ts - unix_ns(event["startTime"])) <= 1, kind
             assert abs((dur or 0) - duration_ns(event.get("duration", "PT"))) <= 1, kind
             assert name == (thread.get("javaName") or thread.get("osName")), kind
-            assert db.rows(lines, callsite) == printed_frames(event), kind
+            # The JDK leaves out a frame whose method the file lacks. Ours has no name.
+            frames = [frame for frame in db.rows(lines, callsite) if frame[0]]
+            assert frames == printed_frames(event), kind
             for key, value in json.loads(fields).items():
                 if isinstance(event[key], str) and not isinstance(value, str):
                     # A time, which the JDK spells out. The extremes mean unknown and forever.

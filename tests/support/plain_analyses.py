@@ -8,7 +8,7 @@ WHOLE_TRACE = """
       JOIN perf_sample s ON s.id = sample_id JOIN perf_event e ON e.id = c.event_id
       WHERE delta > 0 AND c.event_id != s.event_id AND (SELECT format FROM trace) = 'perf'
     UNION ALL SELECT event, callsite_id, samples, weight FROM profile_sample  -- Followers
-      WHERE (SELECT format FROM trace) = 'perfetto' AND ts NOT NULL
+      WHERE (SELECT format FROM trace) = 'perfetto' AND unit != 'bytes'
         AND event NOT IN (SELECT event FROM stack_sample)
     UNION ALL SELECT heap_name || ' allocated', callsite_id, count, size
       FROM heap_profile_allocation WHERE count >= 0 AND size >= 0

@@ -60,7 +60,7 @@ def list_files(conn: sqlite3.Connection) -> list[File]:
 def error_of(conn: sqlite3.Connection, file: File) -> str | None:
     error: str | None
     (error,) = conn.execute("SELECT error FROM trace_file WHERE id = ?", [file.id]).fetchone()
-    return error
+    return error and f"{file.path}: {error}"
 
 
 def batches(conn: sqlite3.Connection, file: File) -> Iterator[Any]:

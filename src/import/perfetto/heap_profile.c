@@ -263,9 +263,35 @@ static void add_to(cost *sum, const allocation *row) {
   sum->weight = add_scaled(sum->weight, (uint64_t)row->size, 1);
 }
 
+// Each allocation is two rows: one that is allocated, and one that is unreleased.
+static const allocation *summand(const profile *p, size_t index) {
+  return &p->allocations.all.items[p->allocations.rows.items[index / 2]];
+}
+
+static size_t count_summands(const profile *p) { return 2 * p->allocations.rows.count; }
+
+static bool read_summand(const profile *p, size_t index, cost *out) {
+  const heap_state *s = p->summands.state;
+  const allocation *row = summand(p, index);
+  uint32_t first = map_get(&s->costs_by_callsite, string_id(row->heap_name), row->callsite);
+  *out = p->summed_costs.items[first + index % 2];
+  out->samples = row->count;
+  out->weight = row->size;
+  return out->event && (row->size || row->count) &&
+         (index % 2 || (row->size >= 0 && row->count >= 0));
+}
+
+static cost_origin origin_of_summand(const profile *p, size_t index) {
+  return (cost_origin){summand(p, index)->ts, NO_ID, summand(p, index)->upid};
+}
+
+static const cost_source SUMMANDS = {count_summands, read_summand, origin_of_summand};
+
 static void add_costs(builder *b, heap_state *s, const allocation *row) {
   uint32_t *first = map_slot(&s->costs_by_callsite, string_id(row->heap_name), row->callsite);
   if (*first == NO_ID) {
+    b->profile->summands.source = &SUMMANDS;
+    b->profile->summands.state = s;
     const char **events = heap_events(b, s, row->heap_name);
     const char *bytes = intern_string(b->strings, "bytes");
     *first = (uint32_t)b->profile->summed_costs.count;

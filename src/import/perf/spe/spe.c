@@ -283,9 +283,34 @@ static void add_costs(builder *b, const spe_record *record) {
   sums[1].weight += record->summary.latencies[SPE_TOTAL_LATENCY];
 }
 
+static const spe_record *summand(const profile *p, size_t index) {
+  return &((const spe *)p->summands.state)->records.items[index / 2];
+}
+
+static size_t count_summands(const profile *p) {
+  return 2 * ((const spe *)p->summands.state)->stacked;
+}
+
+static bool read_summand(const profile *p, size_t index, cost *out) {
+  const spe_record *record = summand(p, index);
+  *out = p->summed_costs.items[2 * (size_t)record->callsite + index % 2];
+  out->samples = 1;
+  out->weight = index % 2 ? record->summary.latencies[SPE_TOTAL_LATENCY] : 1;
+  return index % 2 == 0 || record->summary.has & SPE_HAS_LATENCY(SPE_TOTAL_LATENCY);
+}
+
+static cost_origin origin_of_summand(const profile *p, size_t index) {
+  const spe_record *record = summand(p, index);
+  return (cost_origin){record->is_timed ? record->time : NO_VALUE, record->utid, NO_ID};
+}
+
+static const cost_source SUMMANDS = {count_summands, read_summand, origin_of_summand};
+
 static bool make_stacks(aux_recording *r) {
   builder *b = r->builder;
   spe *s = spe_of(r);
+  b->profile->summands.source = &SUMMANDS;
+  b->profile->summands.state = s;
   if (!s->finder) s->finder = finder_create(b, &s->no_frames);
   for (size_t end = min_u64(s->records.count, s->stacked + WORK_PER_STEP); s->stacked < end;
        s->stacked++) {
