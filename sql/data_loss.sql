@@ -1,6 +1,6 @@
 -- What was lost
 -- All that the recorder dropped or the reader had to skip, and the stacks that were cut short.
--- No rows means that the trace is whole.
+-- No rows means that no record was lost. Binaries may still be missing: see symbol_file.
 SELECT name, severity, sum(value) AS count, description
 FROM stats WHERE severity != 'info' AND value != 0 GROUP BY name
 UNION ALL

@@ -1,7 +1,6 @@
 -- Difference between two traces
 -- The functions whose own cost changed most from the trace in a schema called `old` to this one.
--- They are matched by event and name, so their binaries may have moved. Attach the old trace first
--- with ATTACH '' AS old; CREATE VIRTUAL TABLE old.trace USING profimport('perf.data.old');
+-- They are matched by event and name. To tell a change from noise, use `profile_diff`.
 WITH both_traces AS (
   SELECT event, name, self_weight AS old_weight, self_percent AS old_percent,
     0 AS new_weight, 0 AS new_percent

@@ -3,6 +3,7 @@ speed on it, see case_perf.py."""
 
 import re
 import shutil
+from collections import Counter
 from contextlib import closing
 
 from support import db, dwarf
@@ -47,3 +48,25 @@ def case_python_symbols(bench):
     # Older releases, like addr2line, print the relative build folder of a DWARF 5 unit twice.
     if shutil.which("llvm-symbolizer"):
         bench.note(agreement("llvm-symbolizer")[0])
+
+
+def case_python_instructions(bench):
+    """the three hottest functions' samples for each instruction against perf annotate's"""
+    trace = bench.trace("python.data")
+    with closing(db.open_trace(trace)) as connection:
+        hottest = connection.rows(
+            """SELECT name, self_samples FROM profile_function(NULL, 0)
+               WHERE name NOT GLOB '[[]*' ORDER BY self_samples DESC LIMIT 3"""
+        )
+        for name, samples in hottest:
+            words = ["perf", "annotate", "-i", trace, "--stdio", "-n", "--no-source", "-s", name]
+            listing = bench.output(bench.command("perf annotate", *words))
+            lines = re.findall(r"^ +([1-9]\d*) +: +([0-9a-f]+):", listing, re.MULTILINE)
+            theirs = Counter({int(address, 16): int(count) for count, address in lines})
+            ours = connection.rows(
+                "SELECT address, self_samples FROM profile_instruction(?) WHERE self_samples", name
+            )
+            assert dict(ours) == theirs and theirs.total() == samples, name
+            by_line = "SELECT sum(self_samples) FROM profile_line WHERE function = ?"
+            assert connection.value(by_line, name) == samples
+            bench.note(f"{name}: {samples} samples agree at {len(ours)} instructions, and by line")

@@ -9,11 +9,12 @@
 # The floor keeps the solver from picking an old build for its fewer dependencies.
 test-hosts:
 	@$(PACKAGES) build run test --apt chromium chromium-driver python3-selenium python3-venv \
-	  dpkg-dev git $(NODE_PACKAGES)
+	  firefox-esr dpkg-dev git $(NODE_PACKAGES)
 	@$(MAKE) $(SUBMAKE) all
 	@tests/hosts/install-better-sqlite3 $(CACHE_DIR)/node
 	@set -ea; PROFIMPORT_NODE=$(CACHE_DIR)/node; PROFIMPORT_SYSTEM_INSTALL=$(SYSTEM_INSTALL); \
 	  PROFIMPORT_DATASETTE=$$($(DATASETTE_ENV)); \
+	  PROFIMPORT_GECKODRIVER=$$($(PACKAGES) --conda geckodriver geckodriver); \
 	  PROFIMPORT_SQLITE=$$($(PACKAGES) --conda sqlite 'sqlite>=3.53'); \
 	  PROFIMPORT_NEWEST_NODE=$$($(PACKAGES) --conda node-sqlite 'nodejs>=24'); \
 	  PROFIMPORT_ENGINES=$$($(PACKAGES) --conda engines pyspark pyarrow python-duckdb openjdk=21); \

@@ -1,98 +1,52 @@
-"""Datasette as a visitor uses it, in Chromium. Screenshots go beside the extension."""
+"""Datasette as a visitor uses it, in Chromium and Firefox. Screenshots go beside the extension."""
 
-import os
-import shutil
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from support import db, hosts
-from support.hosts import wait_for
+from support import db, hosts, page_traces
+from support.browser import DOWN, ENTER, ESCAPE, RIGHT, browser, driver  # noqa: F401
 
-CSS = "css selector"
-SCREENSHOTS = db.EXTENSION.parent / "screenshots"
-
-
-class Browser:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def all(self, selector):
-        return self.driver.find_elements(CSS, selector)
-
-    def one(self, selector):
-        return wait_for(lambda: self.all(selector), 30)[0]
-
-    def texts(self, selector):
-        return [element.text for element in self.all(selector)]
-
-    def click(self, element):
-        """Clicks something that leads to another page, and waits for that."""
-        self.driver.execute_script("window.left = true")
-        element.click()
-        arrived = "return !window.left && document.readyState == 'complete'"
-        wait_for(lambda: self.driver.execute_script(arrived), 30)
-
-    def follow(self, text):
-        self.click(self.driver.find_element("link text", text))
-
-    def type(self, element, text):
-        """With the mouse and the keyboard, which also reach a field inside an SVG."""
-        from selenium.webdriver import ActionChains
-
-        ActionChains(self.driver).click(element).send_keys(text).perform()
-
-    def screenshot(self, name):
-        SCREENSHOTS.mkdir(exist_ok=True)
-        assert self.driver.save_screenshot(str(SCREENSHOTS / f"{name}.png"))
-
-    def boxes(self):
-        """Enters the flame graph, and gives the boxes on show by name."""
-        self.driver.switch_to.default_content()
-        self.driver.switch_to.frame(self.one(".flamegraph[aria-label]"))
-        self.one(".boxes")
-        return {
-            box.get_property("textContent").split("\n")[0]: box.find_element(CSS, "rect")
-            for box in self.all(".boxes > svg:not([style*=none])")
-        }
+# ruff: noqa: F811
+SHOP = {"all", "main", "parse", "scan", "shop::draw", hosts.MARKUP}
 
 
 @pytest.fixture(scope="module")
-def chromium(datasette_home):
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    for flag in [
-        "headless",
-        "window-size=1280,900",
-        "disable-gpu",
-        "disable-dev-shm-usage",
-        "disable-background-networking",
-        "disable-component-update",
-        "disable-sync",
-        "no-proxy-server",
-        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        *(["no-sandbox"] if os.geteuid() == 0 else []),
-    ]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
+def site(datasette, shop, tmp_path_factory):
+    """The address of a server that has read the shop, the demo and those of page_traces.py."""
+    folder, demo = tmp_path_factory.mktemp("site"), db.TESTDATA / "demo"
+    made = [make(folder) for make in (page_traces.haystack, page_traces.sliced)]
+    command = [*datasette, "profimport", shop, *made, demo / "perf.data", "--source", demo]
+    with hosts.Server([*command, "--port=0"], folder / "log") as server:
+        for name in server.json("/.json"):
+            server.text(f"/{name}/-/flamegraph", inlined=1)
+        yield server.url
 
 
-@pytest.fixture
-def browser(chromium):
-    yield Browser(chromium)
-    chromium.get("about:blank")
-    errors = [entry["message"] for entry in chromium.get_log("browser")]
-    assert [error for error in errors if "status of 503" not in error] == []
+def widths(browser, graph="#graph"):
+    """The boxes by name, each with its percentage of the graph's width."""
+    return dict(
+        browser.run(
+            """const graph = document.querySelector(arguments[0]);
+               const width = element => element.getBoundingClientRect().width;
+               return [...graph.children].map(
+                 box => [box.ariaLabel, Math.round(100 * width(box) / width(graph))])""",
+            graph,
+        )
+    )
+
+
+def box(browser, name):
+    return browser.one(f'.box[aria-label="{name}"]')
+
+
+def address(browser):
+    return dict(parse_qsl(urlsplit(browser.driver.current_url).query))
 
 
 def test_from_the_index_to_a_stack(browser, server):
     server.text("/shop/profile_function")
-    browser.driver.get(server.url)
+    browser.open(server.url)
     browser.screenshot("index")
     browser.follow("shop")
     browser.screenshot("database")
@@ -104,11 +58,11 @@ def test_from_the_index_to_a_stack(browser, server):
     assert browser.texts("td.col-id") == [str(number) for number in range(100, 200)]
     assert browser.texts("td.col-utid a")[19:21] == ["shop", "painter"]
 
-    browser.click(browser.one("td.col-callsite_id a"))
+    browser.leave_by(browser.one("td.col-callsite_id a"))
     browser.screenshot("stack")
     assert browser.texts("td.col-name") == ["main", "parse", "scan"]
 
-    browser.click(browser.all("td.col-frame_id a")[-1])
+    browser.leave_by(browser.all("td.col-frame_id a")[-1])
     browser.screenshot("frame")
     assert browser.texts("td.col-name, td.col-rel_pc") == ["scan", "0x1210"]
 
@@ -123,54 +77,200 @@ def test_canned_queries(browser, server):
     browser.follow("shop")
     browser.follow("Callers of a function")
     browser.one("input[name=function]").send_keys("shop::draw")
-    browser.click(browser.one("input[type=submit]"))
+    browser.leave_by(browser.one("input[type=submit]"))
     assert browser.texts("td.col-caller, td.col-samples") == ["main", "50"]
 
+    browser.type("input[name=function]", "shop::drew")
+    browser.leave_by(browser.one("input[type=submit]"))
+    assert browser.text(".message-warning").endswith("Did you mean shop::draw?")
 
-def test_the_flame_graph_zooms_and_searches(browser, server):
-    browser.driver.get(server.url)
+
+def test_zoom_search_and_back(browser, site):
+    browser.open(f"{site}/shop")
     browser.follow("Flame graph")
-    boxes = browser.boxes()
     browser.screenshot("flamegraph")
+    whole = {"all": 100, "main": 100, "parse": 70, "scan": 60, "shop::draw": 25, hosts.MARKUP: 5}
+    assert widths(browser) == whole
+    browser.hover(box(browser, "parse"))
+    assert browser.texts("#tip .total, #tip .self") == [
+        "Total 70.00% 140 samples",
+        "Self 10.00% 20 samples",
+    ]
 
-    def share(name):
-        return boxes[name].rect["width"] / boxes["all"].rect["width"]
-
-    assert boxes["all"].rect["width"] > 1000
-    assert share("parse") == pytest.approx(140 / 200, abs=0.01)
-    browser.type(browser.one("input"), "draw")
-    assert browser.one(".matched").text == "Matched: 25.0%"
-
-    boxes["parse"].click()
+    browser.click(box(browser, "parse"))
+    zoomed = {"all": 100, "main": 100, "parse": 100, "scan": 86}
+    assert widths(browser) == zoomed
+    browser.type("#search", "scan")
     browser.screenshot("flamegraph-zoomed")
-    assert set(browser.boxes()) == {"all", "main", "parse", "scan"}
-    assert share("scan") == pytest.approx(120 / 140, abs=0.01)
-    browser.one(".reset").click()
-    assert share("scan") == pytest.approx(120 / 200, abs=0.01)
+    assert browser.texts(".matches strong") == ["60.00%", "60.00%", "85.71%"]
+
+    browser.leave(browser.driver.refresh)
+    assert (widths(browser), browser.texts(".box.match")) == (zoomed, ["scan"])
+    assert browser.value("#search") == "scan"
+    browser.back()
+    assert (widths(browser), browser.value("#search"), browser.all(".match")) == (zoomed, "", [])
+    browser.back()
+    assert widths(browser) == whole
+    browser.forward()
+    assert widths(browser) == zoomed
+    browser.click(browser.one("#reset"))
+    assert widths(browser) == whole
+
+    browser.click(browser.link("Inverted"))
+    assert widths(browser)["scan"] == 60
+    assert box(browser, "scan").rect["y"] < box(browser, "main").rect["y"]
 
 
-def test_the_flame_graphs_filters(browser, server):
-    browser.driver.get(f"{server.url}/shop/-/flamegraph")
-    assert browser.texts("[name=upid] option") == ["all", "shop 100 (170)", "till 200 (30)"]
-    browser.click(browser.all("[name=upid] option")[2])
-    assert browser.texts("[name=utid] option") == ["all", "till 200 (30)"]
-    browser.one("[name=start]").send_keys("2.5")
-    browser.click(browser.one("input[type=submit]"))
-    assert set(browser.boxes()) == {"all", "main", hosts.MARKUP}
-    browser.screenshot("flamegraph-filtered")
+def test_zoom_fetches_detail_and_search_needs_none(browser, site):
+    browser.open(f"{site}/hay/-/flamegraph")
+    assert widths(browser)[f"{page_traces.NARROW:,} more"] == 30
+    for term, shares in [
+        ("needle", ["18.00%", "18.00%"]),
+        ("needl", ["28.00%", "28.00%"]),
+        ("straw", ["12.00%", "30.00%"]),
+        ("[cc1]", ["0.01%", "0.01%"]),
+        ("^wi.e$|_case", ["69.99%", "69.99%"]),
+    ]:
+        browser.type("#search", term)
+        assert browser.texts(".matches strong") == shares, term
 
-    browser.driver.switch_to.default_content()
+    # Each click on the grey box shows functions that the last did not.
+    seen = set()
+    browser.click(box(browser, "spread"))
+    for _ in range(3):
+        browser.click(browser.all(".box.narrow")[0])
+        straws = {name for name in widths(browser) if name.startswith("straw")}
+        assert straws and not straws & seen
+        seen |= straws
+
+
+def test_dragging_a_range(browser, site):
+    browser.open(f"{site}/shop/-/flamegraph")
+    browser.drag(browser.one(".whole .track"), 0.625, 0.125)
+    browser.screenshot("range")
+    chosen = address(browser)
+    assert [float(chosen[end]) for end in ("start", "end")] == pytest.approx([0.5, 2.5], abs=0.02)
+    assert widths(browser) == {"all": 100, "main": 100, "shop::draw": 71, "parse": 29}
+    assert browser.text("#heading h1") == "cycles: 70 ns in 70 samples"
+
+    # The threads' lanes show the range alone, and a drag there narrows it.
+    browser.drag(browser.one(".lanes .track"), 0.5, 0.99)
+    assert set(widths(browser)) == {"all", "main", "parse"}
+    browser.back()
+    assert [browser.value("#start"), browser.value("#end")] == [chosen["start"], chosen["end"]]
+    browser.back()
+    assert (set(widths(browser)), browser.value("#start"), browser.all(".range")) == (SHOP, "", [])
+
+
+def test_slices_are_on_the_strip(browser, site):
+    browser.open(f"{site}/sliced/-/flamegraph")
+    assert sorted(browser.texts(".slice")) == ["<b>glyphs</b>", "load", "paint"]
+    browser.click(browser.one('.slice[title^="paint"]'))
+    browser.screenshot("slices")
+    assert address(browser) == {"start": "2", "end": "4"}
+    assert widths(browser) == {"all": 100, "paint": 100, "<b>glyphs</b>": 50}
+
+
+def test_the_selection_follows_links_and_shows_as_sql(browser, site):
+    browser.open(f"{site}/shop/-/flamegraph")
+    browser.click(browser.one("#pick-process summary"))
+    assert browser.text(".choices .label") == "shop 100"
+    browser.type("#pick-process input", "til")
+    assert browser.texts(".choices .label") == ["till 200"]
+    browser.click(browser.one(".choices a"))
+    browser.type("#end", "2.5" + ENTER)
+    assert set(widths(browser)) == {"all", "main", "parse"}
+
+    browser.follow("Functions")
+    assert browser.texts("td.name") == ["parse", "main"]
+    browser.follow("parse")
+    assert browser.texts(".chip") == ["process till 200", "0 s to 2.5 s"]
+    assert browser.texts(".summary strong") == ["100.00%", "100.00%"]
+    browser.click(browser.one("#sql summary"))
     browser.follow("View and edit SQL")
-    assert parse_qs(urlsplit(browser.driver.current_url).query)["start"] == ["2.5"]
-    assert "10 samples" in browser.one("td.col-svg").text
+    assert browser.texts("td.col-self_samples") == ["20"]
+    browser.follow("parse")
+    browser.follow("Its place in the flame graph")
+    assert browser.texts(".chip, .box.match") == ["process till 200", "0 s to 2.5 s", "parse"]
+    browser.click(browser.one(".chip"))
+    assert set(widths(browser)) == SHOP - {hosts.MARKUP}
+    browser.back()
+    browser.back()
+    assert browser.text(".subject") == "parse"
+
+
+def test_the_keyboard(browser, site):
+    browser.open(f"{site}/shop/-/flamegraph")
+    browser.press("/draw" + ENTER)
+    browser.press(DOWN + DOWN + RIGHT)
+    assert browser.text("#card .name") == "shop::draw"
+    browser.press(ENTER)
+    assert widths(browser) == {"all": 100, "main": 100, "shop::draw": 100}
+    browser.press(ESCAPE)
+    assert set(widths(browser)) == SHOP
+    browser.press("i")
+    assert address(browser) == {"search": "draw", "inverted": "1"}
+    browser.press(DOWN)
+    browser.leave(lambda: browser.press("f"))
+    assert browser.text(".subject") == "scan"
+
+    browser.run("window.stayed = true; document.getElementById('event').focus()")
+    browser.press(DOWN)
+    assert browser.text("#heading h1") == "faults: 5 samples"
+    assert browser.run("return window.stayed && document.activeElement.id") == "event"
+
+
+def test_a_functions_page(browser, site):
+    browser.open(f"{site}/shop/-/function?name=parse")
+    assert widths(browser, "#callers") == {"parse": 100, "main": 100}
+    assert widths(browser, "#callees") == {"parse": 100, "scan": 86}
+    assert browser.texts(".stacks summary") == ["scan ← parse ← main", "parse ← main"]
+
+    browser.open(f"{site}/perf")
+    browser.leave_by(browser.one("td.function a"))
+    browser.screenshot("function")
+    lines = (db.TESTDATA / "demo/demo.c").read_text().splitlines()
+    shown = list(zip(browser.texts(".source .line"), browser.texts(".source .code")))
+    assert shown and all(" ".join(lines[int(at) - 1].split()) == text for at, text in shown)
+    assert any(browser.texts(".instructions .self")) and all(browser.texts(".instructions .code"))
+
+
+def test_a_set_is_filtered_and_compared(browser, serve, tmp_path):
+    server = serve("profimport", page_traces.fleet(tmp_path))
+    server.text("/fleet/-/functions")
+    browser.open(f"{server.url}/fleet")
+    browser.follow("5 files")
+    browser.screenshot("files")
+    assert browser.text(".files .path").startswith("cut.data")
+    browser.click(browser.link("host=elm"))
+    assert browser.text("#heading h1") == "samples: 1,801 samples"
+    browser.leave_by(browser.one(".tags .baseline a"))
+    browser.screenshot("compare")
+    assert browser.texts(".grew td.change, .grew td.name") == ["+300", "lock"]
+    browser.driver.switch_to.frame(browser.one(".difference"))
+    assert browser.text(".panel strong") == "samples: from fleet, host=ash to fleet, host=elm"
+
+
+@pytest.mark.parametrize(
+    "page", ["shop/-/flamegraph?search=a", "perf/-/functions", "shop/-/function?name=parse"]
+)
+def test_the_controls_fit_a_narrow_window_and_stay_in_view(browser, site, page):
+    browser.driver.set_window_size(500, 400)
+    browser.open(f"{site}/{page}")
+    browser.run("scrollTo(0, 150)")
+    assert browser.run(
+        """const page = document.documentElement, field = document.getElementById('search');
+           const {x, y} = field.getBoundingClientRect();
+           return [page.scrollWidth <= page.clientWidth, scrollY > 0,
+                   document.elementFromPoint(x + 9, y + 9) == field]"""
+    ) == [True, True, True]
 
 
 def test_a_waiting_page_loads_by_itself(browser, slow_server):
     browser.driver.get(f"{slow_server.url}/large/hottest_functions")
-    browser.screenshot("reading")
-    assert '"GET /large/hottest_functions HTTP/1.1" 503' in slow_server.log.read_text()
+    hosts.wait_for(lambda: '/hottest_functions HTTP/1.1" 503' in slow_server.log.read_text())
     slow_server.release()
-    assert browser.one("td.col-self_samples").text == "2000120"
+    assert browser.text("td.col-self_samples") == "2000120"
 
 
 def test_the_overview_fills_in_without_a_reload(browser, slow_server):
@@ -179,5 +279,5 @@ def test_the_overview_fills_in_without_a_reload(browser, slow_server):
     browser.screenshot("overview-reading")
     assert browser.all("progress")
     slow_server.release()
-    assert browser.one("td.function").text == "scan"
+    assert browser.text("td.function") == "scan"
     assert browser.driver.execute_script("return window.stayed")

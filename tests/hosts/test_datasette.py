@@ -1,11 +1,9 @@
 """The plugin in a real Datasette, over HTTP."""
 
-import html
 import json
 import os
 import re
 import xml.etree.ElementTree as xml
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -154,9 +152,11 @@ def overview(server, path):
 @pytest.mark.parametrize("path", ["/", "/shop"])
 def test_the_overview(server, path):
     page, words = overview(server, path)
-    assert "200 samples of cycles in 4.00 s, the first of 2 events" in words
+    assert "200 samples of cycles (200 ns) in 4.00 s" in words
+    assert 'href="/shop?event=faults"' in page
+    assert "5 samples of faults" in overview(server, "/shop?event=faults")[1]
     assert "60.00 60.00 scan shop 25.00 25.00 shop::draw shop 10.00 70.00 parse" in words
-    assert 'href="/shop/callers?function=shop%3A%3Adraw"' in page
+    assert 'href="/shop/-/function?name=shop%3A%3Adraw&amp;event=cycles"' in page
     assert "<img" not in page
     assert "message-warning" not in page
 
@@ -166,33 +166,8 @@ def test_the_overview_warns_of_missing_names_and_lost_records(serve, tmp_path):
     trace.lost(7)
     _, words = overview(serve("profimport", trace.write(tmp_path / "shop.data")), "/")
     assert "100% of the cost is in code that has no names" in words
+    assert "Missing: /opt/shop/shop (not found). Start the server with --symbols DIR." in words
     assert re.search(r"Lost or skipped : perf_lost\w+ 7", words)
-
-
-@pytest.mark.parametrize(
-    "path", ["perfetto/android_heap.pftrace", "perfetto/chrome.pftrace", "hardware/spe.data"]
-)
-def test_a_filter_that_leaves_out_nothing_keeps_each_events_cost(serve, path):
-    server = serve("profimport", db.ROOT / "testdata" / path)
-    (name,) = server.json("/.json")
-    costs = "SELECT name, total_weight FROM profile_function WHERE event = '{}' AND total_weight"
-    events = server.rows(name, "SELECT DISTINCT event FROM profile_function")
-    assert events
-    for (event,) in events:
-        page = server.text(f"/{name}/-/flamegraph", event=event, start=0)
-        assert 'name="upid"' in page and 'name="start"' in page
-        link = html.unescape(re.search(r'href="([^"]*)">These functions', page)[1])
-        query = dict(parse_qsl(urlsplit(link).query))
-        query["sql"] = query["sql"].replace("SELECT ", "SELECT name, total_weight, ", 1)
-        rows = server.json(f"/{name}.json", **query)["rows"]
-        filtered = {(function, weight) for function, weight, *_ in rows if weight}
-        assert filtered == set(server.rows(name, costs.format(event)))
-
-
-def test_a_chosen_thread_without_samples_stays_chosen(server):
-    ((painter,),) = server.rows("shop", "SELECT utid FROM thread WHERE tid = 101")
-    page = server.text("/shop/-/flamegraph", event="faults", utid=painter)
-    assert " selected>painter 101 (0)" in page
 
 
 def test_flame_graph_filters(server):
@@ -211,14 +186,6 @@ def test_flame_graph_filters(server):
 def test_a_bad_filter_is_refused(server, query):
     status, text = server.get("/shop/-/flamegraph", **query)
     assert (status, "must be a number" in text) == (400, True)
-
-
-def test_the_flame_graph_obeys_permissions(serve, shop, tmp_path):
-    closed = {"databases": {"shop": {"tables": {"thread": {"allow": False}}}}}
-    (tmp_path / "metadata.json").write_text(json.dumps(closed))
-    server = serve("profimport", shop, "--metadata", tmp_path / "metadata.json")
-    assert server.get("/shop/-/flamegraph")[0] == server.get("/shop/-/flamegraph.svg")[0] == 403
-    assert "/-/flamegraph" not in server.text("/")
 
 
 def test_visitors_cannot_load_extensions_or_name_files(serve, shop, package, tmp_path):
@@ -261,7 +228,7 @@ def test_a_stored_database_whose_trace_is_gone(serve, connect, tmp_path):
     hosts.wait_for(lambda: re.search(r'message-error">.*shop\.data', server.text("/kept")))
     for page in ["/kept/perf_sample", "/kept/-/flamegraph"]:
         status, text = server.get(page)
-        assert (status >= 400, "shop.data" in text) == (True, True)
+        assert (status >= 400, "shop.data" in text, "Invalid SQL" in text) == (True, True, False)
 
 
 def test_other_databases_are_left_alone(serve, connect, shop, tmp_path):
@@ -295,7 +262,8 @@ def test_a_large_trace_shows_progress_and_no_time_limit(slow_server):
     status, text = slow_server.get_once("/large.json", sql=HOTTEST)
     assert (status, json.loads(text)["error"]) == (503, "The trace is still being read")
     assert 0 <= json.loads(text)["percent"] < 100
-    for path, expected in [("/", 200), ("/large", 200), ("/large/-/flamegraph", 503)]:
+    waiting = [("/large/-/flamegraph", 503), ("/large/perf_sample?_facet=cpu", 503)]
+    for path, expected in [("/", 200), ("/large", 200), *waiting]:
         status, text = slow_server.get_once(path)
         assert (status, "Reading the trace" in text) == (expected, True)
     slow_server.release()

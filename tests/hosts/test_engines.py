@@ -65,13 +65,14 @@ def test_sqlite(fleet, open_trace):
 
 
 def test_duckdb(python):
-    top = "SELECT event, stack[1], sum(weight) FROM 'rows/*' GROUP BY ALL ORDER BY 1, 3 DESC"
+    top = """SELECT event, stack[1], sum(weight) FROM 'rows/*.parquet'
+             GROUP BY ALL ORDER BY 1, 3 DESC"""
     assert python(f"profimport.to_parquet('runs', 'rows')\n{duckdb(top)}") == BY_EVENT
 
 
 def test_a_row_stands_alone(python, fleet):
     row = """SELECT file, tags, ts, pid, process, tid, thread, samples, weight, stack, mappings
-             FROM 'rows/*' WHERE thread = 'painter' ORDER BY file, ts LIMIT 1"""
+             FROM 'rows/*.parquet' WHERE thread = 'painter' ORDER BY file, ts LIMIT 1"""
     assert python(f"profimport.to_parquet(['runs/*/*.data'], 'rows')\n{duckdb(row)}") == [
         [str(fleet / "runs/host=a/shop.data"), {"host": "a"}, hosts.START_TS + 10**9]
         + [100, "shop", 101, "painter", 1, 1, ["shop::draw", "main"], ["/opt/shop/shop"] * 2]
@@ -80,8 +81,8 @@ def test_a_row_stands_alone(python, fleet):
 
 def test_go_profiles_keep_their_inlined_functions_and_time(python, open_trace, corpus):
     path = corpus / "pprof/large.cpu"
-    sums = """SELECT stack[1], sum(weight), epoch_ms(min(time)) FROM 'rows/*' WHERE event = 'cpu'
-              GROUP BY 1"""
+    sums = """SELECT stack[1], sum(weight), epoch_ms(min(time)) FROM 'rows/*.parquet'
+              WHERE event = 'cpu' GROUP BY 1"""
     rows = python(f"profimport.to_parquet({str(path)!r}, 'rows')\n{duckdb(sums)}")
     trace = open_trace(path)
     own = "SELECT name, sum(self_weight) FROM profile_function WHERE event = 'cpu' AND self_weight"
@@ -116,12 +117,14 @@ spark = (SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui
     .config("spark.sql.shuffle.partitions", 2).getOrCreate())
 profimport.spark.register(spark)
 rows = spark.read.format("profimport").load("runs/**/*")
-top = rows.groupBy("event", F.col("stack")[0]).agg(F.sum("weight").alias("w")).sort("event", -F.col("w"))
+top = rows.groupBy("event", F.col("stack")[0]).agg(F.sum("weight").alias("w"))
+top = top.sort("event", -F.col("w"))
 said = [[list(row) for row in top.collect()], rows.rdd.getNumPartitions()]
 said.append(spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() - 1)
 
 profimport.to_parquet("runs", "rows")
-said.append(sorted(map(str, rows.collect())) == sorted(map(str, spark.read.parquet("rows").collect())))
+stored = spark.read.parquet("rows").collect()
+said.append(sorted(map(str, rows.collect())) == sorted(map(str, stored)))
 
 both = ["runs/host=c", "bad.data"]
 said.append(spark.read.format("profimport").option("ignoreCorruptFiles", True).load(both).count())

@@ -120,7 +120,7 @@ def test_the_wheel_and_its_plugin(datasette_home, shop, tmp_path):
     with hosts.Server(command, tmp_path / "log", cwd=shop.parent) as server:
         assert server.rows("shop", HOTTEST) == HOTTEST_ROWS
         assert server.json("/shop.json")["queries"]
-        assert "<h1>Flame graph</h1>" in server.text("/shop/-/flamegraph")
+        assert ": flame graph</title>" in server.text("/shop/-/flamegraph")
 
 
 def test_pip_install_from_a_git_url(shop, tmp_path, monkeypatch):

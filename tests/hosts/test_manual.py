@@ -89,10 +89,10 @@ def test_the_readmes_sql(run_sql, clone):
     assert ("onerror" in late, "shop::draw" in late) == (True, False)
 
 
-@pytest.mark.usefixtures("datasette_home")
-def test_the_readmes_first_command():
-    (shown,) = blocks("README.md", "text")
-    assert shown.split() == run(*hosts.make_command("demo")).stdout.split()[: len(shown.split())]
+def test_the_readmes_command(clone):
+    (clone / "build/bin").symlink_to(db.EXTENSION.parent / "bin")
+    (line,) = re.findall(r"(?m)^build/bin/.*", blocks("README.md", "sh")[0])
+    assert run("sh", "-c", line).stdout.splitlines()[2].split()[-2:] == ["scan", "shop"]
 
 
 @pytest.mark.parametrize("page", ["recording", "schema", "symbols"])
@@ -101,16 +101,19 @@ def test_the_other_pages_sql(run_sql, page):
     assert output.splitlines()[-1] == "205"
 
 
-def test_copied_tables_open_without_the_extension(run_sql, clone, connect):
+def test_kept_tables(run_sql, connect):
     run_sql(script("docs/hosts.md"))
     assert connect("kept.db").rows(hosts.HOTTEST) == HOTTEST_ROWS
+
+
+def test_a_snapshot_is_saved_and_read_in_every_host(run_sql, clone):
+    output = run_sql(
+        script("docs/snapshots.md").replace(".load profimport", ".load build/profimport")
+    )
+    assert output.splitlines()[-3:] == [f"{name}|{count}" for name, count in HOTTEST_ROWS]
     (clone / "perf.data").unlink()
-    with closing(sqlite3.connect("plain.db")) as plain:
+    with closing(sqlite3.connect("run.db")) as plain:
         assert plain.execute(hosts.HOTTEST).fetchall() == HOTTEST_ROWS
-        leaves = """SELECT f.name, count(*) FROM stack_sample s
-                    JOIN stack_profile_callsite c ON c.id = s.callsite_id
-                    JOIN stack_profile_frame f ON f.id = c.frame_id GROUP BY 1 ORDER BY 2 DESC"""
-        assert plain.execute(leaves).fetchmany(3) == HOTTEST_ROWS
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/hosts.md"])
@@ -151,7 +154,11 @@ def test_the_recording_commands(tmp_path, open_trace, datasette_home, program):
         pytest.skip(f"perf cannot record here: {refusal}")
     name, source, build = PROGRAMS[program]
     (tmp_path / name).write_text(source)
-    commands = [block for block in blocks("docs/recording.md", "sh") if f"-- {program}" in block]
+    commands = [
+        block
+        for block in blocks("docs/recording.md", "sh")
+        if f"-- {program}" in block and "perf record" in block
+    ]
     assert commands
     # HOME is for perf's cache, and PATH for a Python that has -X perf.
     search = f"{datasette_home}/bin:{os.environ['PATH']}"

@@ -38,6 +38,7 @@ def root(bare_root):
 
 
 def inside(root, *command, **environment):
+    """There is no /proc, so LD_ORIGIN_PATH must tell the loader where a program is."""
     environment = {"PATH": "/usr/sbin:/usr/bin", **environment}
     return run("chroot", root, "env", "-C", "/work", *command, env=environment).stdout
 
@@ -54,7 +55,15 @@ def test_the_root_is_bare(root):
 
 
 def test_the_wheel(root, packages):
-    pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "install", "--no-index"]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--disable-pip-version-check",
+        "install",
+        "--no-index",
+        "-I",
+    ]
     run(*pip, "--target", root / "work/site", packages["wheel"])
     job = f"""import sqlite3, profimport
 conn = sqlite3.connect(":memory:")
@@ -68,7 +77,12 @@ print(*(name for name, in conn.execute({HOTTEST!r})))"""
     installed = root / "usr/local/lib" / scripts.parent.parent.name / "dist-packages"
     shutil.copytree(scripts.parent, installed, dirs_exist_ok=True)
     try:
-        check_command(root, "python3", "/" + str(launcher.relative_to(root)))
+        check_command(
+            root,
+            "python3",
+            "/" + str(launcher.relative_to(root)),
+            LD_ORIGIN_PATH=f"/{installed.relative_to(root)}/profimport.scripts",
+        )
     finally:
         shutil.rmtree(installed)
 
@@ -77,7 +91,7 @@ def test_the_tarball(root, packages):
     run("tar", "-xf", packages["tarball"], "-C", root / "work")
     (folder,) = (root / "work").glob("profimport-*")
     folder.rename(root / "work/moved here")
-    check_command(root, "moved here/bin/profimport")
+    check_command(root, "moved here/bin/profimport", LD_ORIGIN_PATH="/work/moved here/bin")
     load = ".load 'moved here/lib/profimport'"
     shown = inside(root, "sqlite3", ":memory:", load, db.create_statement(DEMO), HOTTEST)
     assert shown.split() == DEMO_FUNCTIONS
@@ -105,10 +119,10 @@ def test_the_npm_package_with_node_sqlite(root, packages, newest_node_home):
     (root / "work/node/bin").mkdir(parents=True)
     shutil.copy(newest_node_home / "bin/node", root / "work/node/bin")
     shutil.copytree(newest_node_home / "lib", root / "work/node/lib", symlinks=True)
-    # Without /proc, the loader cannot tell where a program is.
     found = {"LD_ORIGIN_PATH": "/work/node/bin"}
     assert inside(root, "node/bin/node", "job.mjs", DEMO, **found).split() == DEMO_FUNCTIONS
-    check_command(root, "node_modules/.bin/profimport")
+    found = {"LD_ORIGIN_PATH": "/work/node_modules/profimport/bin"}
+    check_command(root, "node_modules/.bin/profimport", **found)
 
 
 @pytest.fixture

@@ -12,6 +12,15 @@
     path.push(box);
   }
   const root = path[0];
+  let zoomed = root;
+  // The hottest functions have their exact shares listed, whether they have boxes or not.
+  const list = part('.functions'), listed = new Map();
+  for (const [, self, total, name] of list?.textContent.matchAll(/^(\S+) (\S+) ([^\n]*)/gm) ?? []) {
+    listed.set(name, {self: Number(self), total: Number(total)});
+  }
+  const isListWhole = list?.getAttribute('data-more') === '0';
+  const named = [...boxes.values()].filter(box => !box.node.matches('.all, .merged'));
+  const names = [...new Set([...listed.keys(), ...named.map(box => box.name)])];
   const graphWidth = () => graph.getBoundingClientRect().width || 1200;
   // A name that does not fit loses its namespaces or packages first.
   const qualifier = /^…?([\w$-]+|\(anonymous namespace\))(::|[./](?=[^ (]*[A-Z]))/;
@@ -41,27 +50,71 @@
           fit(box.name, width, pixels);
       }
     }
-    part('.reset').setAttribute('display', target === root ? 'none' : 'inline');
+    zoomed = target;
+    part('.reset').hidden = target === root;
+    search();
   }
-  function search(term) {
-    let pattern = null, share = 0;
-    try { pattern = new RegExp(term, 'i'); } catch { /* It is matched as text alone. */ }
-    for (const box of boxes.values()) {
-      const found = term !== '' && !box.node.matches('.all, .merged') &&
-        (box.name.toLowerCase().includes(term.toLowerCase()) || !!pattern?.test(box.name));
-      box.node.classList.toggle('match', found);
-      if (found && !box.parent.counted) share += box.width;
-      box.counted = found || box.parent?.counted;
+  // The function of that name, else those that hold the text, else those that fit it as a regex.
+  function meant(term) {
+    if (names.includes(term)) return [term];
+    const holding = names.filter(name => name.toLowerCase().includes(term.toLowerCase()));
+    if (holding.length) return holding;
+    try {
+      const pattern = new RegExp(term, 'i');
+      return names.filter(name => pattern.test(name));
+    } catch {
+      return [];
     }
-    const bound = part('.merged') ? 'at least ' : '';
-    part('.matched').textContent = term && `Matched: ${bound}${share.toFixed(1)}%`;
+  }
+  const sum = (items, read) => items.reduce((total, item) => total + read(item), 0);
+  // As percentages of `top`: what the boxes show to match, and what grey ones may hide besides.
+  function drawnShares(top) {
+    let seen = 0, unseen = 0;
+    const open = new Set([top.parent]);
+    for (let box = top.parent; box; box = box.parent) if (box.found) return [100, 0];
+    for (const box of boxes.values()) {
+      if (box !== top && (box.parent === top.parent || !open.has(box.parent))) continue;
+      if (box.found) seen += box.width;
+      else if (box.node.matches('.merged')) unseen += box.width;
+      else open.add(box);
+    }
+    return [seen, unseen].map(share => 100 * share / top.width);
+  }
+  function search() {
+    const term = part('input').value, found = new Set(term ? meant(term) : []);
+    for (const box of named) box.found = box.node.classList.toggle('match', found.has(box.name));
+    const percent = share => `${share.toFixed(2)}%`;
+    const known = [...found].filter(name => listed.has(name)).map(name => listed.get(name));
+    const areAllKnown = isListWhole || (found.has(term) && listed.has(term));
+    const [seen, unseen] = drawnShares(root), self = sum(known, each => each.self);
+    const least = Math.max(seen, self, ...known.map(each => each.total));
+    const most = Math.min(seen + unseen, areAllKnown ? sum(known, each => each.total) : 100);
+    const isExact = most - least < 0.005;
+    let text = `Matched: ${isExact ? '' : 'at least '}${percent(least)}`;
+    if (list) text += ` (self ${areAllKnown || isExact ? '' : 'at least '}${percent(self)})`;
+    if (zoomed !== root) {
+      const [inside, hidden] = drawnShares(zoomed);
+      text += `, ${hidden ? 'at least ' : ''}${percent(inside)} of the zoomed frame`;
+    }
+    if (!isExact) text += `. Grey boxes may hide up to ${percent(most - least)} more`;
+    part('.matched').textContent = term && text;
   }
   part('.boxes').onclick = event => zoom(boxes.get(event.target.closest('svg')));
   part('.reset').onclick = () => zoom(root);
-  part('input').oninput = event => search(event.target.value);
-  const pixels = graphWidth();
-  for (const label of graph.querySelectorAll('.boxes text')) {
-    const box = boxes.get(label.parentNode);
-    label.textContent = fit(box.name, box.width, pixels);
+  part('input').oninput = search;
+  // The heading moves in with the controls, where it can wrap, and the rest makes room for them.
+  const panel = part('.panel'), height = Number(graph.getAttribute('height')), HEADING_HEIGHT = 28;
+  part('.panel strong').textContent = part('.heading').textContent;
+  part('.heading').remove();
+  let drawnWidth = 0;
+  function arrange() {
+    const excess = panel.offsetHeight - HEADING_HEIGHT;
+    panel.parentNode.setAttribute('height', panel.offsetHeight);
+    graph.style.setProperty('--panel-excess', `${excess}px`);
+    graph.setAttribute('height', height + excess);
+    if (drawnWidth !== graphWidth()) zoom(zoomed);
+    drawnWidth = graphWidth();
   }
+  arrange();
+  new ResizeObserver(() => requestAnimationFrame(arrange)).observe(panel);
 })(document.currentScript.closest('svg'));

@@ -1,7 +1,8 @@
-"""How a value is shown: addresses in hex, references as links, functions as links to callers."""
+"""How a value is shown: addresses in hex, and references and functions as links."""
 
 from __future__ import annotations
 
+import re
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,14 +10,32 @@ from markupsafe import Markup
 
 from profimport.schema import Column
 
-from . import flamegraph
+from . import visit
 from .database import TraceDatabase
+from .pages.selection import PARAMETERS
+from .pages.view import TABLES, page_url
+from .table_filters import as_hex
 
 LINK = Markup('<a href="{}">{}</a>')
 # In a query's result these are more likely the author's own names than a mapping's addresses.
 COMMON_WORDS = {"start", "end", "id", "parent_id"}
-# The ready query that a function's name leads to, so that a click goes on in the same direction.
-FUNCTION_COLUMNS = {"caller": "callers", "callee": "callees", "hottest_function": "callers"}
+FUNCTION_COLUMNS = {
+    "caller",
+    "callee",
+    "function",
+    "function_name",
+    "hottest_function",
+    "inlined_function",
+    "next_function_name",
+    "target_function",
+}
+# In these tables `name` is a function's, and so it is in any row that has one of these columns.
+FRAME_TABLES = {"stack_profile_frame", "stack_profile_symbol"}
+BESIDE_FUNCTIONS = re.compile(r"(self|total)_\w+|\w+_(self|total)|mapping_name|rel_pc|change")
+# What the ready queries call the selection's times.
+TIMES = {"from_seconds": "start", "to_seconds": "end"}
+# So many frames of a stack are in view, from its leaf.
+FRAMES_SHOWN = 3
 # Longer names and paths may break anywhere.
 LONG_TEXT, NAME_ENDINGS = 40, ("name", "path", "file", "function")
 
@@ -33,29 +52,59 @@ def render(
     if isinstance(value, float) and name.endswith("percent"):
         return Markup("{:.2f}").format(value)
     if table == "profile_flamegraph" and name == "svg" and "event" in row.keys():  # noqa: SIM118
-        return LINK.format(flamegraph.url(database, event=row["event"]), "Show the flame graph")
+        url = page_url(database, "flamegraph", [("event", row["event"])])
+        return LINK.format(url, "Show the flame graph")
     if isinstance(value, str):
-        return _text(database, row, name, value)
+        return _text(database, table, row, name, value)
     if column is None or not isinstance(value, int):
         return None
     if column.is_address:
-        return Markup("<code>{:#x}</code>").format(value % 2**64)
-    if database.has_target(column):
+        return Markup("<code>{}</code>").format(as_hex(value))
+    # An id of the old trace would lead to some other row of this one.
+    if database.has_target(column) and not visit.current().reads_old_trace:
         return LINK.format(_target(database, table, column, value), value)
     return None
 
 
-def _text(database: TraceDatabase, row: Any, name: str, value: str) -> Markup | None:
-    is_function = name == "name" and {"self_percent", "total_percent"} <= set(row.keys())
-    query = "callers" if is_function else FUNCTION_COLUMNS.get(name)
-    url = query and database.query_url(query, function=value)
-    is_long = len(value) > LONG_TEXT and (url or name.endswith(NAME_ENDINGS))
-    shown = LINK.format(url, value) if url else None
-    return (
-        Markup('<span class="profimport-long">{}</span>').format(shown or value)
-        if is_long
-        else shown
+def _text(
+    database: TraceDatabase, table: str | None, row: Any, name: str, value: str
+) -> Markup | None:
+    columns = list(row.keys())
+    if name == "stack":
+        return _stack(database, table, row, value)
+    is_function = name in FUNCTION_COLUMNS or (
+        name == "name" and (table in FRAME_TABLES or any(map(BESIDE_FUNCTIONS.fullmatch, columns)))
     )
+    shown = None
+    if is_function and value:
+        # The call tree has a dot for each level.
+        function = value.lstrip(".") if visit.current().path.endswith("/call_tree") else value
+        shown = value[: len(value) - len(function)] + _function(database, table, row, function)
+    if len(value) > LONG_TEXT and (shown or name.endswith(NAME_ENDINGS)):
+        return Markup('<span class="profimport-long">{}</span>').format(shown or value)
+    return shown
+
+
+def _function(database: TraceDatabase, table: str | None, row: Any, name: str) -> Markup:
+    """A link that keeps the row's event, and the selection that a query's page was given."""
+    if not database.has(*TABLES):
+        return Markup("{}").format(name)
+    given = [(TIMES.get(key, key), value) for key, value in visit.current().arguments]
+    kept = [pair for pair in given if pair[0] in PARAMETERS and table is None]
+    if "event" in row.keys() and isinstance(row["event"], str):  # noqa: SIM118
+        kept = [("event", row["event"]), *(pair for pair in kept if pair[0] != "event")]
+    return LINK.format(page_url(database, "function", [("name", name), *kept]), name)
+
+
+def _stack(database: TraceDatabase, table: str | None, row: Any, folded: str) -> Markup:
+    """Leaf first, since that is what tells stacks apart."""
+    names = folded.split(";")[::-1]
+    shown = [_function(database, table, row, name) for name in names[:FRAMES_SHOWN]]
+    html = Markup(" ← ").join(shown)
+    if rest := names[FRAMES_SHOWN:]:
+        links = Markup("<br>").join(_function(database, table, row, name) for name in rest)
+        html += Markup("<details><summary>{} more</summary>{}</details>").format(len(rest), links)
+    return Markup('<div class="profimport-long profimport-stack">{}</div>').format(html)
 
 
 def _column(database: TraceDatabase, table: str | None, name: str) -> Column | None:

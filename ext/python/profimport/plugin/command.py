@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import os
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -13,17 +15,24 @@ import click
 
 import profimport
 
-from .database import TraceDatabase
+from .database import BOTH, TraceDatabase
 
 if TYPE_CHECKING:
     from datasette.app import Datasette
 
 SQLITE_MAGIC = b"SQLite format 3\0"
+SNAPSHOT_ID = b"prof"  # Its application id. A snapshot is served as a trace.
 # Datasette's one second suits a public site, not a question put to millions of stack frames. And
 # to suggest facets it would scan a table three times for each column.
-SETTINGS = [("sql_time_limit_ms", 30_000), ("suggest_facets", False)]
+SETTINGS = [
+    ("sql_time_limit_ms", 30_000),
+    ("facet_time_limit_ms", 10_000),
+    ("suggest_facets", False),
+]
 # Options of `serve` that only make sense for database files, or that would start `serve` anew.
 DROPPED_OPTIONS = {"files", "create", "crossdb", "inspect_file", "memory", "reload"}
+SUFFIXES = {"data", "gz", "zst", "zstd", "pb", "pftrace", "pprof", "dump"}
+SUFFIXES |= {"zip", "tar", "tgz", "xz", "bz2", "json", "jfr", "cpuprofile", "folded", "db"}
 
 # `serve` makes the Datasette itself, so the traces wait here for its startup hook.
 _requested: list[tuple[str, Callable[[sqlite3.Connection], None]]] = []
@@ -47,42 +56,66 @@ def build(serve: click.Command) -> click.Command:
     file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
     @click.command("profimport")
-    @click.argument("traces", nargs=-1, required=True, type=file)
+    @click.argument("traces", nargs=-1, required=True, type=click.Path(path_type=Path))
+    @click.option("--set", "set_name", metavar="NAME", help="Serve all the traces as one database")
     @click.option("--symbols", metavar="DIR", multiple=True, help="Look here first for binaries")
     @click.option("--kallsyms", type=file, help="Kernel symbols of the recorded machine")
     @click.option("--jit", metavar="[PID=]FILE", multiple=True, help="A jitdump or perf map")
     @click.option("--no-demangle", is_flag=True, help="Keep linker names")
-    @click.option("--old", type=file, help="A trace to compare with, as the schema `old`")
+    @click.option("--source", metavar="DIR", multiple=True, help="Show source text from here")
+    @click.option("--format", "format_name", metavar="NAME", help="Skip detection")
+    @click.option("--memory", metavar="SIZE", help="How much of a set to keep parsed, as 512M")
+    @click.option("--threads", type=int, help="At most this many threads")
+    @click.option(
+        "--old",
+        type=click.Path(path_type=Path),
+        help="A trace or a set to compare with, as the schema `old`",
+    )
     @click.pass_context
     def command(
         context: click.Context,
         /,
         traces: tuple[Path, ...],
+        set_name: str | None,
         symbols: tuple[str, ...],
         kallsyms: Path | None,
         jit: tuple[str, ...],
         no_demangle: bool,
+        source: tuple[str, ...],
+        format_name: str | None,
+        memory: str | None,
+        threads: int | None,
         old: Path | None,
         **rest: Any,
     ) -> None:
-        """Serve profiler traces, or databases that hold their tables"""
+        """Serve profiler traces, or databases that hold their tables
+
+        A folder, an archive or a quoted pattern is a set of traces, served as one database.
+        """
         options = {
             "symbols": ":".join(symbols) or None,
             "kallsyms": kallsyms,
             "jit": jit,
             "demangle": False if no_demangle else None,
+            "source": ":".join(str(Path(each).absolute()) for each in source) or None,
+            "format": format_name,
+            "memory": memory,
+            "threads": threads,
         }
         stored = [path for path in traces if _is_database(path)]
+        paths = [path for path in traces if path not in stored]
+        databases = [(_database_name(path), [path]) for path in paths]
+        if set_name and paths:
+            databases = [(set_name.replace(".", "-"), paths)]
         try:
             with closing(sqlite3.connect(":memory:")) as conn:
                 profimport.load(conn)
-            for path in traces:
-                if path not in stored:
-                    create_tables = functools.partial(_create_tables, path, old, options)
-                    # A file that is no trace is refused here, before the server starts.
-                    with closing(sqlite3.connect(":memory:")) as conn:
-                        create_tables(conn)
-                    _requested.append((_database_name(path), create_tables))
+            for name, members in databases:
+                create_tables = functools.partial(_create_tables, members, old, options)
+                # A file that is no trace is refused here, before the server starts.
+                with closing(sqlite3.connect(":memory:")) as conn:
+                    create_tables(conn)
+                _requested.append((name, create_tables))
         except sqlite3.Error as error:
             raise click.ClickException(str(error)) from error
         rest["settings"] = [*SETTINGS, *rest["settings"]]
@@ -93,11 +126,12 @@ def build(serve: click.Command) -> click.Command:
 
 
 def _create_tables(
-    path: Path, old: Path | None, options: dict[str, Any], conn: sqlite3.Connection
+    paths: list[Path], old: Path | None, options: dict[str, Any], conn: sqlite3.Connection
 ) -> None:
-    profimport.attach(conn, path, schema="main", **options)
+    profimport.attach(conn, paths if paths[1:] else paths[0], schema="main", **options)
     if old:
         profimport.attach(conn, old, schema="old", **options)
+        profimport.attach(conn, [old, *paths], schema=BOTH, **options)
 
 
 def _is_database(path: Path) -> bool:
@@ -105,11 +139,14 @@ def _is_database(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+        header = file.read(100)
+    return header.startswith(SQLITE_MAGIC) and header[68:72] != SNAPSHOT_ID
 
 
 def _database_name(path: Path) -> str:
     """perf.data is `perf`, and perf.data.old `perf-old`: Datasette reads a dot as a format."""
-    words = [word for word in path.name.split(".") if word]
-    suffixes = {"data", "gz", "zst", "zstd", "pb", "pftrace", "pprof", "dump"}
-    return "-".join(words[:1] + [word for word in words[1:] if word not in suffixes]) or "trace"
+    # A pattern is named after the folder that it starts from.
+    while not path.exists() and re.search(r"[*?[]", str(path)):
+        path = path.parent
+    words = [word for word in Path(os.path.abspath(path)).name.split(".") if word]
+    return "-".join(words[:1] + [word for word in words[1:] if word not in SUFFIXES]) or "trace"

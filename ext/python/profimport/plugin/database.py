@@ -9,43 +9,60 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import errno
 import os
 import re
 import sqlite3
 import sys
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from datasette import Forbidden, NotFound, Request
 from datasette.database import Database, QueryInterrupted, Results
-from datasette.utils import escape_sqlite, tilde_decode
+from datasette.utils import escape_sqlite, sqlite_timelimit, tilde_decode
 from datasette.views.base import DatasetteError
 
 import profimport
 from profimport.schema import Column, Table, read_schema
 
-from .queries import usable_queries
+from . import stored, table_filters, visit
+from .answers import Answers
+from .queries import check_parameters, usable_queries
 from .reader import Reader
 
 if TYPE_CHECKING:
     from datasette.app import Datasette
 
-# The module is the word before the parenthesis; a quoted table name may hold anything.
-MODULE = re.compile(
-    r"""CREATE\s+VIRTUAL\s+TABLE\s+(?:"(?:[^"]|"")*"|'(?:[^']|'')*'|\[[^]]*]|`[^`]*`|\S+)"""
-    r"""\s*USING\s*["'`[]?(\w+)""",
-    re.IGNORECASE,
-)
 # How Datasette counts a page's rows, and how its facets try again if that took too long.
 PAGE_COUNT, FACET_COUNT = "select count(*) from ", "select count(*) from ("
-FILE_MODULE = "profimport"
 # Reading these finishes the parse and names the functions, which nearly every page needs.
 READ_AT_START = ("stats", "profile_function")
 # How long a page waits for a table that is still being read, before it shows progress instead.
 PATIENCE_MS = 400
 POLL_SECONDS = 0.02
+# Listing a set takes time for each of its files, so pages do it only this often.
+RELIST_SECONDS = 2
+# What a row costs in memory beyond its text, while all are held for one CSV file.
+CSV_ROW_OVERHEAD = 50
+# What the pages ask, and a database that an earlier version stored does not have.
+NEWER_TABLES = (
+    "trace_file",
+    "profile_sample",
+    "profile_zoom",
+    "profile_source",
+    "profile_instruction",
+    "profile_diff",
+    "profile_diff_flamegraph",
+    "slice",
+    "track",
+)
+# Reading this readies the trace that --old names.
+OLD_FUNCTIONS = "old.profile_function"
+# The schema that has the old trace and this one as a set, which a comparison needs.
+BOTH = "old_and_new"
 
 
 class StillReading(QueryInterrupted, DatasetteError):  # type: ignore[misc]
@@ -77,12 +94,15 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self._file_tables: list[str] = []
         self._first_tables: list[str] = []
         self._paths: list[str] = []
-        self._stamps: list[tuple[int, ...]] | None = None
+        self._stamps: list[tuple[Any, ...]] | None = None
+        self._listed_at = 0.0
+        self._lent: set[str] = set()
+        self._answers = Answers()
+        self.is_set = False
+        self.has_old = False
         self.tables: dict[str, Table] = {}  # By their names here, which need not be the modules'.
         self.queries: dict[str, dict[str, Any]] = {}
         self.metadata: dict[str, Any] = {}
-        # A page and the image in it need the same graph. By its filters.
-        self.last_graph: dict[Any, str | None] = {}
 
     def connect(self, write: bool = False) -> sqlite3.Connection:
         if self._create_tables is None:
@@ -96,6 +116,10 @@ class TraceDatabase(Database):  # type: ignore[misc]
         if self._create_tables:
             self._create_tables(conn)
             conn.execute("PRAGMA query_only = 1")
+        else:
+            self._lent = stored.add_newer_tables(
+                conn, Path(self.path).resolve().parent, NEWER_TABLES
+            )
 
     def close(self) -> None:
         if self._reader:
@@ -106,10 +130,14 @@ class TraceDatabase(Database):  # type: ignore[misc]
         """With `waits`, a request waits for its data however long that takes."""
         self._waits = waits
         schema = await self.execute_fn(read_schema)
-        modules = await self.execute_fn(_modules)
+        modules = await self.execute_fn(stored.modules)
         self.tables = {name: schema[module] for name, module in modules.items() if module in schema}
-        self._file_tables = [name for name, module in modules.items() if module == FILE_MODULE]
+        self._file_tables = [
+            name for name, module in modules.items() if module == stored.FILE_MODULE
+        ]
         self._first_tables = [name for name in modules if modules[name] in READ_AT_START]
+        schemas = await super().execute("SELECT 1 FROM pragma_database_list WHERE name = 'old'")
+        self.has_old = bool(len(schemas))
         self.queries = await self.execute_fn(usable_queries)
         self.metadata = {"tables": {name: _describe(table) for name, table in self.tables.items()}}
         conn = self.connect()
@@ -123,6 +151,10 @@ class TraceDatabase(Database):  # type: ignore[misc]
     def is_busy(self) -> bool:
         return self._reader is not None and self._reader.is_busy
 
+    @property
+    def being_read(self) -> list[str]:
+        return self._reader.wanted if self._reader else []
+
     async def _files(self) -> list[sqlite3.Row]:
         """The row of each table that describes a file."""
         rows = []
@@ -134,13 +166,33 @@ class TraceDatabase(Database):  # type: ignore[misc]
         return rows
 
     async def _notice_changes(self) -> None:
-        """Has the trace read anew if it was recorded again, or has grown."""
-        self._paths = self._paths or [file["path"] for file in await self._files()]
-        stamps = [_stamp(path) for path in self._paths]
-        if self._reader and stamps != self._stamps:
+        """Has the trace read anew if it was recorded again or has grown, or a set has changed."""
+        if not self._reader:
+            return
+        if self.is_set and (self.is_busy or time.monotonic() < self._listed_at + RELIST_SECONDS):
+            return
+        if self.is_set or not self._paths:
+            self._listed_at = time.monotonic()
+            self._paths = await self.execute_fn(self._list_paths)
+        stamps = [(path, *_stamp(path)) for path in self._paths]
+        if stamps != self._stamps:
             self._stamps = stamps
-            self.last_graph = {}
+            self._answers = Answers()
             self._reader.restart(self._first_tables)
+
+    def _list_paths(self, conn: sqlite3.Connection) -> list[str]:
+        """What was named, then the files that this stands for, then the old trace's."""
+
+        def paths(table: str) -> list[str]:
+            # If the file is gone, pages that need it say so.
+            with contextlib.suppress(sqlite3.Error):
+                return [path for (path,) in conn.execute(f"SELECT path FROM {table}")]
+            return []
+
+        named = [path for table in self._file_tables for path in paths(escape_sqlite(table))]
+        members = paths("trace_file") if self.has("trace_file") else []
+        self.is_set = self.is_set or not set(members) <= set(named)
+        return named + members + (paths("old.trace_file") if self.has_old else [])
 
     async def fraction_parsed(self) -> float | None:
         """None if the parser has reached the end, or if there is no table that tells."""
@@ -162,6 +214,19 @@ class TraceDatabase(Database):  # type: ignore[misc]
                 raise StillReading(self, sql)
             await asyncio.sleep(POLL_SECONDS)
 
+    async def ask(self, sql: str, parameters: Any = None, key: Any = None) -> list[sqlite3.Row]:
+        """One of the plugin's own queries, answered from memory if it was asked before.
+
+        `key` stands for the statement and its parameters, where those are large.
+        """
+        await self._notice_changes()
+        answers, key = self._answers, key or (sql, repr(parameters))
+        rows = answers.get(key)
+        if rows is None:
+            rows = (await self._run(sql, parameters, log_sql_errors=False)).rows
+            answers.put(key, rows)
+        return rows
+
     async def execute(
         self,
         sql: str,
@@ -170,11 +235,58 @@ class TraceDatabase(Database):  # type: ignore[misc]
         custom_time_limit: int | None = None,
         **more: Any,
     ) -> Results:
-        """Runs a query. Time that goes into reading the trace does not count against its limit."""
-        run = super().execute
+        """Runs a query for one of Datasette's own pages."""
+        if not (self._reader and self.tables_in(sql)):
+            return await super().execute(sql, params, truncate, custom_time_limit, **more)
+        page = visit.current()
+        is_ready_query = any(sql == query["sql"] for query in self.queries.values())
+        if is_ready_query:
+            check_parameters(sql, params or {})
+        elif isinstance(params, dict) and "p0" in params:
+            sql, params = table_filters.as_shown(self, sql, params)
+        results = await self._run_when_read(sql, params, truncate, custom_time_limit, **more)
+        if truncate and not results.rows:
+            page.empty_query = sql
+        if results.truncated and page.path.endswith(".csv") and (is_ready_query or page.sql):
+            return await self.execute_fn(lambda conn: self._all_rows(conn, sql, params))
+        if page.is_page and table_filters.is_address_facet(self, sql):
+            results.rows = [
+                {"value": table_filters.as_hex(value), "count": count} for value, count in results
+            ]
+        return results
+
+    def _all_rows(self, conn: sqlite3.Connection, sql: str, params: Any) -> Results:
+        """For CSV, which has no way to show that it was cut."""
+        setting = "max_csv_mb" if self.ds.setting("allow_csv_stream") else "allow_csv_stream"
+        # Zero megabytes means no limit.
+        room = (self.ds.setting(setting) << 20 or sys.maxsize) if setting == "max_csv_mb" else 0
+        rows = []
+        try:
+            with sqlite_timelimit(conn, self.ds.sql_time_limit_ms):
+                cursor = conn.execute(sql, params or {})
+                for row in cursor:
+                    rows.append(row)
+                    room -= sum(len(str(value)) + 1 for value in row) + CSV_ROW_OVERHEAD
+                    if room < 0:
+                        cursor.close()
+                        raise DatasetteError(
+                            f"There are more rows than the setting {setting} allows in CSV. "
+                            "Ask for a part of them, with LIMIT and OFFSET.",
+                            title="Too many rows",
+                            status=400,
+                        )
+        except sqlite3.OperationalError as error:
+            if error.args == ("interrupted",):
+                raise QueryInterrupted(error, sql, params) from error
+            raise
+        return Results(rows, False, cursor.description)
+
+    async def _run_when_read(
+        self, sql: str, params: Any, truncate: bool, custom_time_limit: int | None, **more: Any
+    ) -> Results:
+        """Time that goes into reading the trace does not count against the query's limit."""
+        assert self._reader
         named = sorted(self.tables_in(sql))
-        if not (self._reader and named):
-            return await run(sql, params, truncate, custom_time_limit, **more)
         await self._notice_changes()
         if custom_time_limit and self.is_busy:
             raise StillReading(self, sql)  # Facets, of which a page tries dozens, can wait.
@@ -186,15 +298,24 @@ class TraceDatabase(Database):  # type: ignore[misc]
         if self._reader.unready(named) and not custom_time_limit:
             try:
                 # The first rows of most tables need only the start of the file.
-                return await run(sql, params, truncate, PATIENCE_MS, **more)
+                return await self._run(sql, params, truncate, PATIENCE_MS, **more)
             except QueryInterrupted:
                 await self.require(named, sql)
+        return await self._run(sql, params, truncate, custom_time_limit, **more)
+
+    async def _run(self, sql: str, *arguments: Any, **more: Any) -> Results:
+        assert self._reader
         was_idle = self._reader.is_idle
         try:
-            return await run(sql, params, truncate, custom_time_limit, **more)
+            return await super().execute(sql, *arguments, **more)
         except QueryInterrupted:
             if was_idle and self._reader.is_idle:
                 raise
+        except sqlite3.OperationalError as error:
+            # Datasette would blame the SQL.
+            if str(error).endswith(f"cannot open: {os.strerror(errno.ENOENT)}"):
+                raise DatasetteError(str(error), title="The trace is gone", status=400) from error
+            raise
         # One thread works on a trace at a time, so the time may have gone into waiting.
         raise StillReading(self, sql)
 
@@ -230,7 +351,7 @@ class TraceDatabase(Database):  # type: ignore[misc]
         if table in self.tables and self.is_busy:
             return None
         label: str | None = await super().label_column_for_table(table)
-        return label
+        return label or (table_filters.label_of(self, table) if table in self.tables else None)
 
     async def foreign_keys_for_table(self, table: str) -> list[dict[str, str]]:
         if table not in self.tables:
@@ -258,10 +379,14 @@ class TraceDatabase(Database):  # type: ignore[misc]
 
     def has(self, *tables: str) -> bool:
         """Whether these tables of the extension's are here under their own names."""
-        return all(name in self.tables and self.tables[name].name == name for name in tables)
+        return all(
+            name in self._lent or (name in self.tables and self.tables[name].name == name)
+            for name in tables
+        )
 
     def has_target(self, column: Column) -> bool:
-        return column.references_table is not None and self.has(column.references_table)
+        target = column.references_table
+        return target is not None and target in self.tables and self.has(target)
 
     async def shows(self, actor: Any, *tables: str) -> bool:
         """Whether these tables are here, and open to the visitor."""
@@ -301,10 +426,17 @@ def requested_database(datasette: Datasette, request: Request) -> TraceDatabase:
     raise NotFound("No trace has that name")
 
 
-async def adopt_stored_databases(datasette: Datasette) -> None:
+def _has_trace(database: Database) -> bool:
+    """Not through execute_fn, whose threads would keep their connections for the new database."""
+    with contextlib.closing(database.connect()) as conn:
+        database.ds._prepare_connection(conn, database.name)
+        return stored.has_trace(conn)
+
+
+def adopt_stored_databases(datasette: Datasette) -> None:
     """Replaces each database file that has tables of the extension's with a TraceDatabase."""
     for name, database in datasette.databases.items():
-        if database.path and await database.execute_fn(_has_trace):
+        if database.path and _has_trace(database):
             adopted = TraceDatabase(datasette, database.path, database.is_mutable)
             datasette.remove_database(name)
             datasette.add_database(adopted, name, database.route)
@@ -316,19 +448,6 @@ def _stamp(path: str) -> tuple[int, ...]:
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _modules(conn: sqlite3.Connection) -> dict[str, str]:
-    """The module of each virtual table."""
-    rows = conn.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table' AND rootpage = 0")
-    return {name: match[1].lower() for name, sql in rows if (match := MODULE.match(sql))}
-
-
-def _has_trace(conn: sqlite3.Connection) -> bool:
-    modules = set(_modules(conn).values())
-    if FILE_MODULE in modules:
-        return True  # Even if Python cannot load extensions, which connecting will then explain.
-    return hasattr(conn, "enable_load_extension") and not modules.isdisjoint(read_schema(conn))
 
 
 def _describe(table: Table) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import itertools
+import math
 import re
 import sqlite3
 from collections import defaultdict
@@ -11,6 +12,20 @@ from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parents[1] / "sql"
+# SQL would read any other text as 0. Each with whether it may be 0.
+NUMBERS = {"from_seconds": True, "to_seconds": True, "min_percent": True, "slice_ms": False}
+# Scripts count on a file's own order. A reader wants what grew first.
+PAGE_ORDERS = {"difference": "event, change < 0, abs(change) DESC"}
+
+
+def check_parameters(sql: str, given: dict[str, str]) -> None:
+    """Raises the kind of error that Datasette shows above the query's form."""
+    for name, may_be_zero in NUMBERS.items():
+        text = given.get(name, "") if f":{name}" in sql else ""
+        is_number = re.fullmatch(r"\s*\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", text, re.ASCII)
+        if text and not (is_number and math.isfinite(float(text)) and (may_be_zero or float(text))):
+            least = "0 or more" if may_be_zero else "above 0"
+            raise sqlite3.DataError(f"{name} must be a number, {least}, and is “{text}”")
 
 
 def usable_queries(conn: sqlite3.Connection) -> dict[str, dict[str, Any]]:
@@ -21,6 +36,8 @@ def usable_queries(conn: sqlite3.Connection) -> dict[str, dict[str, Any]]:
         comment = list(itertools.takewhile(lambda line: line.startswith("--"), lines))
         title, *description = (line.lstrip("- ") for line in comment)
         sql = "\n".join(lines[len(comment) :]).strip()
+        if path.stem in PAGE_ORDERS:
+            sql = f"SELECT * FROM (\n{sql.rstrip(';')}\n) ORDER BY {PAGE_ORDERS[path.stem]}"
         try:
             conn.execute(f"EXPLAIN {sql}", defaultdict(str)).close()
         except sqlite3.OperationalError:

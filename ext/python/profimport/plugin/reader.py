@@ -40,6 +40,10 @@ class Reader:
         return bool(self._wanted)
 
     @property
+    def wanted(self) -> list[str]:
+        return list(self._wanted)
+
+    @property
     def is_idle(self) -> bool:
         """Counting is done too, so that no query has to wait for this thread's turn to end."""
         return not (self._wanted or self._uncounted)
@@ -97,7 +101,9 @@ class Reader:
                     self.counts[table] = count
 
     def _read(self, table: str) -> None:
-        self._conn.execute(f"SELECT * FROM {escape_sqlite(table)} LIMIT {FIRST_ROWS}").fetchall()
+        # Any other name is the plugin's own, and may have a schema.
+        name = escape_sqlite(table) if table in self._tables else table
+        self._conn.execute(f"SELECT * FROM {name} LIMIT {FIRST_ROWS}").fetchall()
 
     def _count(self, table: str) -> int:
         with sqlite_timelimit(self._conn, COUNT_LIMIT_MS):

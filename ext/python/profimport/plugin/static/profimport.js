@@ -1,4 +1,4 @@
-// What the pages of a trace do in the browser.
+// What Datasette's own pages of a trace do in the browser.
 
 // Left open, the descriptions of a wide table's columns fill the screen before its first row.
 for (const list of document.querySelectorAll("dl.column-descriptions")) {
@@ -8,12 +8,11 @@ for (const list of document.querySelectorAll("dl.column-descriptions")) {
   folded.append(list);
 }
 
-// The choices on offer depend on those before them, so later ones start afresh.
-const selects = [...document.querySelectorAll("form.flamegraph select")];
-selects.forEach((select, position) => select.addEventListener("change", () => {
-  for (const later of selects.slice(position + 1)) later.value = "";
-  select.form.submit();
-}));
+for (const cause of window.profimportCauses ?? []) {
+  const note = Object.assign(document.createElement("p"), { className: "message-warning" });
+  note.textContent = cause;
+  document.querySelector(".zero-results")?.before(note);
+}
 
 // Datasette suggests the first table of the alphabet.
 const editor = document.querySelector("#sql-editor");

@@ -1,0 +1,108 @@
+// The address holds the whole selection. A change fetches the page for the new address and swaps
+// its parts, so Back, a reload and a copied link all give what was on the screen.
+
+const RETRY_MS = 700;
+const root = document.querySelector(".profile");
+let requests = new AbortController();
+let pending = 0;
+let shown = location.search;
+
+// The page is marked busy until all such work is done.
+export async function busy(work) {
+  root.ariaBusy = String(++pending > 0);
+  try {
+    await work();
+  } catch (error) {
+    if (error.name !== "AbortError") notify(`The server did not answer: ${error.message}`);
+  } finally {
+    root.ariaBusy = String(--pending > 0);
+  }
+}
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+function notify(text) {
+  Object.assign(document.getElementById("notice"), { textContent: text, hidden: !text });
+}
+
+// Waits while the trace is being read.
+export async function fetchPage(url, signal = requests.signal) {
+  for (;;) {
+    const response = await fetch(url, { signal });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    signal.throwIfAborted();
+    if (response.status !== 503) return { page, response };
+    notify(page.querySelector(".profimport-progress")?.textContent ?? "Reading the trace");
+    await pause(RETRY_MS);
+    notify("");
+  }
+}
+
+// Datasette's page for an error has the message in its content.
+export function contentOf({ page, response }) {
+  if (response.ok) return [...page.body.childNodes];
+  const note = Object.assign(document.createElement("p"), { className: "message-error" });
+  note.textContent = page.querySelector(".content div")?.textContent ?? response.statusText;
+  return [note];
+}
+
+// A place that is fetched afterwards keeps what it had until then, so that nothing jumps.
+async function fill(place) {
+  const { source } = place.dataset;
+  place.replaceChildren(...(source ? contentOf(await fetchPage(source)) : []));
+}
+
+export function arrive() {
+  root.dispatchEvent(new Event("arrived"));
+  return Promise.all([...root.querySelectorAll("[data-source]")].map(fill));
+}
+
+function swap(page) {
+  const focused = document.activeElement?.id;
+  for (const place of page.querySelectorAll("[data-source]")) {
+    const current = document.getElementById(place.id);
+    if (!current) continue;
+    current.dataset.source = place.dataset.source;
+    if (current.closest("[data-swapped]")) place.replaceChildren(...current.childNodes);
+  }
+  for (const part of page.querySelectorAll("[data-swapped]")) {
+    document.getElementById(part.id).replaceChildren(...part.childNodes);
+  }
+  document.title = page.title;
+  document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+function load() {
+  requests.abort();
+  requests = new AbortController();
+  shown = location.search;
+  notify("");
+  return busy(async () => {
+    const { page, response } = await fetchPage(location.href);
+    // The server's own page explains an error, and the address must follow a redirect.
+    if (!response.ok || response.redirected) return location.reload();
+    swap(page);
+    await arrive();
+  });
+}
+
+// A run of changes of one `kind`, as typing makes, is one step of the history.
+export function go(url, kind = null) {
+  if (new URL(url, location).href === location.href) return;
+  const method = kind && history.state?.kind === kind ? "replaceState" : "pushState";
+  history[method]({ kind }, "", url);
+  return load();
+}
+
+// An empty value takes its parameter away.
+export function change(values, kind = null) {
+  const url = new URL(location.pathname + location.search, location);
+  for (const [name, value] of Object.entries(values)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  return go(url, kind);
+}
+
+// A jump to a heading changes the address too, and needs nothing.
+addEventListener("popstate", () => location.search === shown || load());

@@ -1,0 +1,105 @@
+// The controls of the pages under /DATABASE/-/.
+import { arrive, busy, change, contentOf, fetchPage, go, pause } from "./address.js";
+import { drawGraphs } from "./graph.js";
+import "./strip.js";
+
+const TYPING_MS = 200;
+const root = document.querySelector(".profile");
+const search = document.getElementById("search");
+
+root.addEventListener("arrived", drawGraphs);
+
+root.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([download])");
+  const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
+  if (!link || !isPlain || link.hash || link.pathname !== location.pathname) return;
+  const [from, to] = [location, link].map(({ search }) => new URLSearchParams(search));
+  // Another function is another page, to be read from its top.
+  if (from.get("name") !== to.get("name")) return;
+  event.preventDefault();
+  search.value = to.get("search") ?? "";
+  go(link.href);
+});
+
+const filters = document.getElementById("filters");
+filters.addEventListener("submit", (event) => event.preventDefault());
+filters.addEventListener("change", ({ target }) => {
+  if (!target.name) return;
+  // With other frames, the zoom would be a path that does not exist.
+  const stale = target.name === "inlined" ? { zoom: "", skip: "" } : {};
+  const times = [...filters.querySelectorAll(".times input")].map((each) => [each.name, each.value]);
+  change({ ...stale, ...Object.fromEntries(times), [target.name]: target.value });
+});
+
+// Calls `action` once the typing in `input` pauses.
+function afterTyping(input, action) {
+  const typed = input.value;
+  busy(async () => {
+    await pause(TYPING_MS);
+    if (input.value === typed) await action(typed);
+  });
+}
+
+search.addEventListener("input", () =>
+  afterTyping(search, (term) => change({ search: term }, "search")),
+);
+for (const moment of ["popstate", "pageshow"]) {
+  addEventListener(moment, () => {
+    search.value = new URLSearchParams(location.search).get("search") ?? "";
+  });
+}
+
+async function offerChoices(picker) {
+  const input = picker.querySelector("input");
+  const url = new URL(picker.dataset.choices, location);
+  const term = input.value;
+  url.searchParams.set("q", term);
+  const choices = contentOf(await fetchPage(url));
+  if (input.value === term) picker.querySelector(".choices").replaceChildren(...choices);
+}
+
+filters.addEventListener("input", ({ target }) => {
+  const picker = target.closest("[data-choices]");
+  if (picker) afterTyping(target, () => offerChoices(picker));
+});
+filters.addEventListener(
+  "toggle",
+  ({ target }) => {
+    if (!target.open || !target.dataset.choices) return;
+    // On a phone, the keyboard would cover the list.
+    if (matchMedia("(hover: hover)").matches) target.querySelector("input").focus();
+    busy(() => offerChoices(target));
+  },
+  true,
+);
+
+function closePickers(except) {
+  for (const picker of root.querySelectorAll(".picker[open]")) {
+    if (!picker.contains(except)) picker.open = false;
+  }
+}
+
+addEventListener("pointerdown", (event) => closePickers(event.target));
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  const graph = root.querySelector(".graph");
+  if (event.key === "Escape") closePickers(null);
+  if (event.target === search && event.key === "Enter") graph?.focus({ preventScroll: true });
+  if (event.target.matches("input, select")) return;
+  if (event.key === "/") {
+    event.preventDefault();
+    search.focus();
+    search.select();
+  } else if (event.key === "i") {
+    root.querySelector('.switch[aria-label="Direction"] a:not([aria-current])')?.click();
+  }
+});
+
+// What the page scrolls to must clear the bar that stays in view.
+new ResizeObserver(() => {
+  const parts = [...root.querySelectorAll(".bar, .top")];
+  const height = Math.max(...parts.map((each) => each.offsetHeight));
+  document.documentElement.style.setProperty("--bar-height", `${height}px`);
+}).observe(root);
+
+busy(arrive);
