@@ -222,7 +222,7 @@ static uint32_t hash_row(progress *p, uint64_t id) {
 
 static uint32_t code_of_row(progress *p, uint64_t id) {
   if (p->index->key_count) return hash_row(p, id);
-  if (p->text_buckets) return p->text_buckets[p->codes[id]];
+  if (p->text_buckets && p->codes) return p->text_buckets[p->codes[id]];
   value v = ordered_value(p, id);
   return v.type == TYPE_NULL ? 0
                              : (uint32_t)stretch_of(p->index, value_code(v, COLLATE_BINARY)) + 1;

@@ -12,7 +12,7 @@ static rowset **newest_rowset(trace *t, const table *described) {
   table_cache *cache = mem_on_demand(t->tables);
   uint32_t *place = map_slot(&cache->places, (uintptr_t)described, 0);
   if (*place == NO_ID) {
-    rowset **none = mem_alloc(1, sizeof *none);
+    rowset **none = mem_alloc(1, sizeof(void *));
     vec_push(&cache->newest, none);
     *place = vec_last_id(&cache->newest);
   }

@@ -182,7 +182,7 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
 
 static void leave_view(vtab_cursor *c) {
   if (c->files.table) set_cursor_close(&c->files, &c->rows);
-  if (c->rows.memory) shared_clean_up(c->view->parse, &c->rows.memory->freeing);
+  if (c->view && c->rows.memory) shared_clean_up(c->view->parse, &c->rows.memory->freeing);
   view_drop(c->view);
   *c = (vtab_cursor){.base = c->base,
                      .rows = {.table = ((vtab *)c->base.pVtab)->table, .at_end = true}};

@@ -76,12 +76,14 @@ typedef VEC(name_share) name_shares;
 
 static name_shares add_up_names(const event_graph *g, const int64_t *widths) {
   name_shares shares = {0};
+  vec_reserve(&shares, 1);
   map by_name = {0};
   id_vec path = {0};
   for (uint32_t i = 1; i < g->tree.nodes.count; i++) {
     checkpoint_at(i);
     const call_node *node = &g->tree.nodes.items[i];
     path.count = node->depth - 1;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first node has depth 1.
     vec_push(&path, i);
     if (!widths[i]) continue;
     const char *name = g->functions[node->key].name;

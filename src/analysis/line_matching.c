@@ -44,6 +44,7 @@ static side_lines gather(comparison *c, int side, map *groups, uint32_t *by_plac
         vec_push(&found.lines, (side_line){p, *group, NO_ID, line, 0});
         vec_push(&found.order, (pair){(uint64_t)*group << 32 | (uint64_t)line, *id});
       }
+      // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a slot holds the id of a line.
       found.lines.items[*id].weight += fabs((double)sums.items[i].total.weight) + 1;
       by_place[sums.items[i].key] = *id;
     }
@@ -186,6 +187,7 @@ line_matches match_lines(comparison *c) {
         vec_push(&m.lines, (matched_line){function_id, line->place->file, {NO_VALUE, NO_VALUE}});
         line->match = vec_last_id(&m.lines);
       }
+      // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a match is the id of a line.
       m.lines.items[line->match].lines[side] = line->place->line;
     }
     for (size_t i = 0; i < c->catalogs[side]->places.count; i++) {

@@ -52,7 +52,7 @@ bool merge_serves(const merge *m, const question *q) {
   return own->inlined == q->inlined && own->by_default == q->by_default &&
          own->by_run == q->by_run && own->self_only == (q->self_only && !q->set.at) &&
          own->set.size == q->set.size &&
-         (!own->set.at || memcmp(own->set.at, q->set.at, own->set.size) == 0);
+         (!q->set.at || !own->set.at || memcmp(own->set.at, q->set.at, own->set.size) == 0);
 }
 
 question merge_question_for(const merge *m, const profile *p) {
@@ -236,7 +236,8 @@ static void name_events(merge *m) {
     uint32_t *slot = map_slot(&uses, (uintptr_t)m->events.items[i].name, 0);
     *slot = *slot != NO_ID;
   }
-  for (merged_event *e = m->events.items; e && e < m->events.items + m->events.count; e++) {
+  for (size_t i = 0; i < m->events.count; i++) {
+    merged_event *e = &m->events.items[i];
     if (!e->unit || !map_get(&uses, (uintptr_t)e->name, 0)) continue;
     const char *longer = intern_printf(&p->strings, "%s (%s)", e->name, e->unit);
     if (p->default_event == e->name) p->default_event = longer;

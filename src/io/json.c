@@ -207,7 +207,8 @@ static void index_rules(json_reader *r) {
   const json_rule *rules = r->grammar->rules, *end = rules + r->grammar->rule_count;
   r->keys = mem_alloc(r->grammar->rule_count, sizeof *r->keys);
   for (const json_rule *rule = rules; rule < end; rule++) r->exits[rule->parent].key_count++;
-  for (uint16_t place = 0, used = 0; place < PLACE_COUNT; place++) {
+  uint16_t used = 0;
+  for (size_t place = 0; place < PLACE_COUNT; place++) {
     r->exits[place].first_key = used;
     used += r->exits[place].key_count;
     r->exits[place].key_count = 0;

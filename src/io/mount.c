@@ -209,9 +209,10 @@ static bool resolve(mount *m, const char *path, bool follows_link, destination *
       to->name[used++] = '/';
       continue;
     }
-    if (++links > MAX_LINKS || strlen(link) + strlen(rest) >= PATH_MAX) return false;
-    memmove(left + strlen(link), rest, strlen(rest) + 1);
-    rest = memcpy(left, link, strlen(link));
+    span head = {link, strlen(link)};
+    if (++links > MAX_LINKS || head.size + strlen(rest) >= PATH_MAX) return false;
+    memmove(left + head.size, rest, strlen(rest) + 1);
+    rest = memcpy(left, head.at, head.size);
     if (*link == '/') used = 0;
   }
   to->name[used] = '\0';

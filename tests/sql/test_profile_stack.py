@@ -31,5 +31,6 @@ def test_a_pprof_stack_has_its_inlined_functions(open_trace):
     trace = open_trace(db.TESTDATA / "pprof/cpu.pb")
     leaves = """SELECT functions ->> 0, sum(weight) FROM profile_sample
                 JOIN profile_stack USING (callsite_id) WHERE event = 'cpu' GROUP BY 1"""
-    own = "SELECT name, self_weight FROM profile_function(NULL, ?) WHERE event = 'cpu' AND self_weight"
+    own = """SELECT name, self_weight FROM profile_function(NULL, ?)
+             WHERE event = 'cpu' AND self_weight"""
     assert dict(trace.rows(leaves)) == dict(trace.rows(own, 1)) != dict(trace.rows(own, 0))

@@ -35,6 +35,7 @@ static void stack_next(builder *b, slice_stacker *stacker) {
       parent->own_time -= s->dur < parent->own_time ? s->dur : parent->own_time;
     }
   }
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a parent was pushed before.
   vec_push(&stacker->slices, stacked);
 }
 

@@ -84,14 +84,15 @@ static bool queue_samples(stack_pass *pass, bool pull) {
 static void add_to_chunk(stack_pass *pass, sample_record *read, bool has_read) {
   perf_state *p = pass->perf;
   sample row = p->builder->profile->samples.all.items[next_index(pass)];
-  const stack_layout *layout = stacker_layout(&pass->stacker, &row, &has_read);
+  bool is_current = true;
+  const stack_layout *layout = stacker_layout(&pass->stacker, &row, &is_current);
   chunk_entry e = {p->unstacked.items[pass->taken], row.utid, .leaf = realm_of_mode(row.cpu_mode)};
   e.is_left = row.cpu_mode == MODE_UNKNOWN || layout->attr.sample_type & SAMPLE_BRANCH_STACK ||
               (perf_needs_unwind_rules(&layout->attr) && !pass->unwinders.count);
   const uint8_t *body = NULL;
   if (!e.is_left) {
     perf_record *record = &read->record;
-    if (!has_read) framer_outline(&p->framer, e.place.record, record);
+    if (!has_read || !is_current) framer_outline(&p->framer, e.place.record, record);
     e.size = (uint32_t)record->body.left;
     if (record->is_hollow) {
       e.file = source_share(framer_source(&p->framer, e.place.record),

@@ -188,8 +188,9 @@ debug_file *debug_file_open_embedded(debug_file *outer) {
 }
 
 void debug_file_spend(debug_file *f, uint64_t amount) {
-  if (amount && (f->allowance -= (int64_t)amount) < 0)
+  if (amount && atomic_fetch_sub(&f->allowance, (int64_t)amount) < (int64_t)amount) {
     fail(FAIL_INPUT, "debug data that repeats itself too often");
+  }
 }
 
 // ---- Relocating a kernel module ----------------------------------------------------------------

@@ -6,4 +6,4 @@ from datasette.version import __version__
 if __version__.split(".")[:2] == ["0", "65"]:
     from .hooks import *  # noqa: F403
 else:
-    from .unsupported import *  # type: ignore[assignment] # noqa: F403
+    from .unsupported import *  # noqa: F403

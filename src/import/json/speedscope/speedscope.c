@@ -189,7 +189,7 @@ static void take_of_profile(speedscope_reader *r, unsigned place, const json_val
       if (v->type != JSON_OBJECT) count_bad(r);
       break;
     case EVENT_TYPE:
-      r->event.type = json_is(v, "O") ? 'O' : json_is(v, "C") ? 'C' : '\0';
+      r->event.type = (char)(json_is(v, "O") ? 'O' : json_is(v, "C") ? 'C' : '\0');
       break;
     case EVENT_FRAME:
       r->event.frame = json_index(v);
@@ -276,8 +276,9 @@ static uint32_t frame_of(void *context, uint32_t node) {
 static double nanoseconds_in(const char *unit) {
   static const char *const UNITS[] = {"nanoseconds", "microseconds", "milliseconds", "seconds"};
   double size = 1;
-  for (size_t i = 0; unit && i < COUNT_OF(UNITS); i++, size *= 1000) {
+  for (size_t i = 0; unit && i < COUNT_OF(UNITS); i++) {
     if (strcmp(unit, UNITS[i]) == 0) return size;
+    size *= 1000;
   }
   return 0;
 }

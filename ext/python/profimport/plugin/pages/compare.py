@@ -109,7 +109,7 @@ async def page(datasette: Datasette, request: Request) -> Response:
     await view.choose()
     pinned = {BASELINE + name: view.address.texts(name) for name in FILTERS}
     context: dict[str, Any] = {
-        "pin_url": view.url(base=1, **pinned),
+        "pin_url": view.url(None, base=1, **pinned),
         "unpin_url": view.url(None, **dict.fromkeys(BASELINE_FILTERS)),
     }
     if not isinstance(sides, tuple) or view.is_empty:
