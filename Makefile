@@ -39,7 +39,7 @@ GEN_HEADERS := $(GEN_SOURCES:.c=.h) $(BUILD)/gen/all_stats.def \
                $(patsubst src/analysis/page/%,$(BUILD)/gen/%.inc,$(wildcard src/analysis/page/*))
 STATS_FILES := src/profile/stats.def $(sort $(shell find src/builder src/import -name stats.def))
 LIB_SOURCES := $(sort $(shell find src -name "*.c"))
-EXT_SOURCES := $(wildcard ext/*.c ext/snapshot/*.c ext/tables/*.c)
+EXT_SOURCES := $(wildcard ext/*.c ext/entry/*.c ext/snapshot/*.c ext/tables/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(GEN_SOURCES:.c=.o)
 EXT_OBJECTS := $(EXT_SOURCES:%.c=$(BUILD)/%.o)

@@ -5,7 +5,7 @@
 #define BUILDER_JIT_JIT_H
 
 #include "base/ranges.h"
-#include "builder/unwind/jit_rules.h"
+#include "builder/jit_rules.h"
 #include "profile/jit.h"
 
 typedef struct builder builder;

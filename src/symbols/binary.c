@@ -2,7 +2,7 @@
 
 #include "object/dwarf/lines.h"
 #include "object/elf_symbols.h"
-#include "object/go_table.h"
+#include "object/go/go_table.h"
 #include "object/unwind/frame_index.h"
 #include "symbols/locate.h"
 

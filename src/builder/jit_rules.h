@@ -1,6 +1,6 @@
 // The unwinding rules that a jitdump gives for its code.
-#ifndef BUILDER_UNWIND_JIT_RULES_H
-#define BUILDER_UNWIND_JIT_RULES_H
+#ifndef BUILDER_JIT_RULES_H
+#define BUILDER_JIT_RULES_H
 
 #include "base/map.h"
 #include "io/source.h"

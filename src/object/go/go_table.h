@@ -1,7 +1,7 @@
 // The table of functions, lines and inlining that Go's runtime needs, and that stripping therefore
 // leaves: .gopclntab, as Go 1.18 and later write it. What is damaged reads as absent.
-#ifndef OBJECT_GO_TABLE_H
-#define OBJECT_GO_TABLE_H
+#ifndef OBJECT_GO_GO_TABLE_H
+#define OBJECT_GO_GO_TABLE_H
 
 #include "object/dwarf/sections.h"
 #include "object/found_line.h"

@@ -1,4 +1,4 @@
-#include "object/go_table.h"
+#include "object/go/go_table.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1

@@ -1,4 +1,4 @@
-#include "builder/unwind/jit_rules.h"
+#include "builder/jit_rules.h"
 
 enum { MAX_EH_FRAME_SIZE = 64 << 10 };  // It is read for each address.
 
