@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "base/map.h"
+#include "base/id_table.h"
 #include "io/inflate.h"
 
 // A symbol table section and its names.
@@ -97,7 +97,9 @@ typedef struct symbol_reading {
   code_sections code;
   size_t types_done;
   symbol_section section;
-  uint64_t symbols_done;
+  uint64_t symbols_done, symbols_repeated;
+  bool adds_symbols;  // .dynsym does.
+  id_table exported;  // What .symtab has that .dynsym may repeat.
   // MiniDebugInfo is an ELF file of the symbols that .dynsym lacks, compressed with xz. Once it is
   // expanded, it takes the file's place.
   reader packed;
@@ -106,15 +108,43 @@ typedef struct symbol_reading {
   bool in_mini_debug_info;
 } symbol_reading;
 
+enum { CHECKPOINT_SYMBOLS = 4096 };
+
+static bool is_in_code(const symbol_reading *r, const GElf_Sym *entry) {
+  return entry->st_shndx < r->code.count && r->code.items[entry->st_shndx].end;
+}
+
+// Whether one of this address, size and kind was noted before.
+static bool note_exported(symbol_reading *r, const GElf_Sym *entry) {
+  uint64_t hash = hash_pair(entry->st_value, entry->st_size << 8 | entry->st_info);
+  uint32_t own = entry->st_value & INT32_MAX;
+  id_search search = id_table_search(&r->exported, hash);
+  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
+    if (id == own) return true;
+  }
+  id_search_add(&search, own);
+  return false;
+}
+
+// Unless .symtab was stripped in part, .dynsym adds nothing, and its names need not be read.
+static bool only_repeats(symbol_reading *r) {
+  GElf_Sym entry;
+  for (; !r->adds_symbols && read_symbol(&r->section, r->symbols_repeated + 1, &entry);
+       r->symbols_repeated++) {
+    if (r->symbols_repeated % CHECKPOINT_SYMBOLS == 0) checkpoint();
+    r->adds_symbols |= is_in_code(r, &entry) && !note_exported(r, &entry);
+  }
+  return !r->adds_symbols;
+}
+
 static void add_section(symbol_reading *r, uint16_t machine, symtab *table) {
-  enum { CHECKPOINT_SYMBOLS = 4096 };
   const code_sections *code = &r->code;
   GElf_Sym entry;
   const char *name;
   for (; (name = read_symbol(&r->section, r->symbols_done + 1, &entry)); r->symbols_done++) {
     if (r->symbols_done % CHECKPOINT_SYMBOLS == 0) checkpoint();
-    if (entry.st_shndx >= code->count || !code->items[entry.st_shndx].end) continue;
-    if (!names_code(&entry, name, machine)) continue;
+    if (!is_in_code(r, &entry) || !names_code(&entry, name, machine)) continue;
+    if (r->types_done == 0 && binding_of(&entry) != BIND_LOCAL) note_exported(r, &entry);
     uint64_t address = code->items[entry.st_shndx].base + entry.st_value;
     if (machine == EM_ARM) address &= ~UINT64_C(1);  // The Thumb bit.
     symtab_add(table, address, entry.st_size, binding_of(&entry), name);
@@ -123,6 +153,8 @@ static void add_section(symbol_reading *r, uint16_t machine, symtab *table) {
 
 static void begin_file(symbol_reading *r, file *f, const elf_layout *layout, symtab *table) {
   vec_free(&r->code);
+  id_table_free(&r->exported);
+  r->adds_symbols = false;
   mem_free(r->elf);
   mem_free(r->file);
   r->file = f;
@@ -143,10 +175,14 @@ static void add_symbols(symbol_reading *r, const elf_layout *layout, symtab *tab
       if (header.sh_type == TYPES[r->types_done])
         r->section = begin_section(r->file, r->elf, section);
     }
-    while (read_some_names(r->file, &r->section)) checkpoint();
-    add_section(r, layout->machine, table);
+    if (TYPES[r->types_done] == SHT_DYNSYM && only_repeats(r)) {
+      mem_free(r->section.names);
+    } else {
+      while (read_some_names(r->file, &r->section)) checkpoint();
+      add_section(r, layout->machine, table);
+    }
     r->section = (symbol_section){0};
-    r->symbols_done = 0;
+    r->symbols_done = r->symbols_repeated = 0;
   }
 }
 
@@ -351,6 +387,25 @@ static void add_ifunc_stubs(const GElf_Shdr *header, const slots *all, symtab *t
   }
 }
 
+// Stubs use few of a program's dynamic names. Those are copied, unless that would save nothing.
+static void keep_names(symtab *table, size_t first, const symbol_section *dynamic) {
+  size_t size = 0;
+  for (size_t i = first; i < table->symbols.count && size < dynamic->names_size; i++) {
+    const char *name = table->symbols.items[i].name;
+    size += name ? strlen(name) + 1 : 0;
+  }
+  if (size >= dynamic->names_size) return;
+  char *copy = mem_resize(NULL, size + 1, 1);
+  for (size_t i = first; i < table->symbols.count; i++) {
+    const char **name = &table->symbols.items[i].name;
+    if (!*name) continue;
+    size_t length = strlen(*name) + 1;
+    *name = memcpy(copy, *name, length);
+    copy += length;
+  }
+  mem_free(dynamic->names);
+}
+
 static void finish(void *table) { symtab_finish(table); }
 
 typedef struct {
@@ -377,6 +432,7 @@ static void add_stubs(const file *f, const elf_handle *h, const elf_layout *layo
     if (!attempt_interruptible(NULL, NULL, finish, &ifuncs, &why)) fail_again(&why);
     name_ifunc_slots(&all, &ifuncs);
   }
+  size_t first_stub = query->table->symbols.count;
   for (section = NULL; (section = elf_next_section(h, section, &header));) {
     const char *name = elf_section_name(h, &header);
     if (!elf_is_plt(name)) continue;
@@ -389,6 +445,7 @@ static void add_stubs(const file *f, const elf_handle *h, const elf_layout *layo
       add_numbered_stubs(&header, name, machine, &all, query->table);
     }
   }
+  keep_names(query->table, first_stub, &dynamic);
   vec_free(&all.names);
   vec_free(&all.resolvers);
   map_free(&all.by_address);

@@ -34,6 +34,17 @@ def test_in_a_stripped_file_an_unsized_symbol_ends_with_its_unwind_entry(open_tr
     assert open_trace(data).leaves() == ["bare", None, "described", "described", None]
 
 
+def test_a_symbol_that_only_the_dynamic_table_kept(open_trace, tmp_path):
+    library = tmp_path / "lib.so"
+    source = "int first(void) { return 1; } int second(void) { return 2; }"
+    run("gcc", "-shared", "-nostdlib", "-xc", "-", "-o", library, input=source)
+    starts = [int(at, 16) for at in re.findall(r"(\w+) T ", run("nm", library))]
+    data = dwarf.sampling(library, starts)
+    run("strip", "--strip-symbol=second", library)
+    assert "second" not in run("nm", library)
+    assert open_trace(data).leaves() == ["first", "second"]
+
+
 # ---- Stubs of ifuncs ----
 
 IFUNCS = """
