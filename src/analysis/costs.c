@@ -47,6 +47,11 @@ static void order_callsites(void *context) {
 static void add_functions(void *c) { catalog_add_functions(c); }
 
 void question_prepare(catalog *c, const question *q) {
+  void (*add_names)(catalog *) = q->inlined ? catalog_add_lines : catalog_add_functions;
+  if (q->for_merging) {
+    add_names(c);
+    return;
+  }
   callsite_order *o = mem_on_demand(c->order);
   o->callsites = c->profile->stacks.callsites.items;
   o->count = c->profile->stacks.callsites.count;
@@ -54,7 +59,7 @@ void question_prepare(catalog *c, const question *q) {
   if (o->count - o->swept_up >= HELPED_CALLSITES) {
     worker_share(&o->worker, (job){add_functions, c}, (job){order_callsites, o});
   }
-  (q->inlined ? catalog_add_lines : catalog_add_functions)(c);
+  add_names(c);
   order_callsites(o);
 }
 

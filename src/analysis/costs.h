@@ -23,8 +23,9 @@ typedef struct {
   // Only self cost is wanted, so without a `set` stacks may be cut to their innermost frames.
   bool self_only;
   // These matter only for a set of files.
-  bool by_default;  // Each file is `inlined` if its own tools show it so.
-  bool by_run;      // The sample set gives an event for each file that it has entries in.
+  bool by_default;   // Each file is `inlined` if its own tools show it so.
+  bool by_run;       // The sample set gives an event for each file that it has entries in.
+  bool for_merging;  // The file is only copied into a merged profile, and is not walked itself.
 } question;
 
 // Makes all of the catalog that the question needs, in the profile's region. Interruptible.

@@ -2,6 +2,7 @@
 
 #include "analysis/merge_binaries.h"
 #include "analysis/sample_set.h"
+#include "builder/stacks.h"
 
 #define UNMAPPED NO_ID
 #define NEEDED (NO_ID - 1)
@@ -18,7 +19,8 @@ struct merge {
   bool has_events;
 
   merged_binaries binaries;
-  id_table frames, callsites;
+  id_table frames;
+  stack_tracker callsites;
   arena lines;
   VEC(merged_event) events;
   map event_ids, sums;  // The second is by event and callsite.
@@ -43,6 +45,7 @@ merge *merge_open(const question *q, const symbol_options *options) {
         (span){memcpy(mem_resize(NULL, q->set.size, 1), q->set.at, q->set.size), q->set.size};
   }
   m->profile.options = options;
+  m->callsites.rows = &m->profile.stacks;
   m->catalog.profile = &m->profile;
   return m;
 }
@@ -57,7 +60,8 @@ bool merge_serves(const merge *m, const question *q) {
 
 question merge_question_for(const merge *m, const profile *p) {
   return (question){.inlined = m->asked.by_default ? p->shows_inlined : m->asked.inlined,
-                    .self_only = m->asked.self_only};
+                    .self_only = m->asked.self_only,
+                    .for_merging = true};
 }
 
 // ---- Frames ----
@@ -121,17 +125,6 @@ static uint32_t merged_frame(merge *m, uint32_t frame_id) {
 
 // ---- Callsites ----
 
-static uint32_t merged_callsite(merge *m, uint32_t parent, uint32_t frame_id, uint32_t depth) {
-  stacks *s = &m->profile.stacks;
-  id_search search = id_table_search(&m->callsites, hash_pair(parent, frame_id));
-  for (uint32_t id; (id = id_search_next(&search)) != NO_ID;) {
-    const callsite *known = &s->callsites.items[id];
-    if (known->parent == parent && known->frame == frame_id) return id;
-  }
-  vec_push(&s->callsites, (callsite){parent, frame_id, depth, 0});
-  return id_search_add(&search, vec_last_id(&s->callsites));
-}
-
 // Those that are NEEDED, and those above them.
 static void add_callsites(merge *m) {
   const callsite *all = m->from->profile->stacks.callsites.items;
@@ -144,7 +137,7 @@ static void add_callsites(merge *m) {
     uint32_t *frame_id = &m->own_frames.items[all[i].frame];
     if (*frame_id == UNMAPPED) *frame_id = merged_frame(m, all[i].frame);
     uint32_t parent = all[i].parent == NO_ID ? NO_ID : become[all[i].parent];
-    become[i] = merged_callsite(m, parent, *frame_id, all[i].depth);
+    become[i] = stacks_callsite(&m->callsites, parent, *frame_id);
   }
 }
 
