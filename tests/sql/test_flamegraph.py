@@ -1,7 +1,6 @@
-"""profile_flamegraph, as XML and in Chromium."""
+"""profile_flamegraph, as XML. tests/hosts/test_browser_svg.py opens it in browsers."""
 
 import random
-import shutil
 from collections import namedtuple
 from xml.etree import ElementTree
 
@@ -12,7 +11,6 @@ from support.program import Program
 
 SVG = "{http://www.w3.org/2000/svg}"
 Box = namedtuple("Box", "name depth x width colour tooltip")
-BACKSPACE, END = "\ue003", "\ue010"  # WebDriver's codes
 MARKUP = ['<script>alert("x")</script>', "]]></title>&amp;", "operator<<", '\'" onclick="x']
 
 
@@ -121,87 +119,3 @@ def test_boxes_match_the_tree_of_a_real_trace(corpus, open_trace):
     )
     drawn = sorted((box.name, box.depth, box.width) for box in boxes(graph(db))[1:])
     assert drawn == [(name, depth, pytest.approx(x, abs=1e-5)) for name, depth, x in sorted(tree)]
-
-
-@pytest.fixture
-def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not shutil.which("chromedriver"):
-        pytest.skip("chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    for option in ["headless=new", "no-sandbox", "disable-background-networking"]:
-        options.add_argument(f"--{option}")
-    options.add_argument("--window-size=1000,600")
-    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as driver:
-        yield driver
-
-
-def test_zoom_and_search_in_chromium(program, open_trace, browser, tmp_path):
-    program.run("main parse parse", period=900).run(["main", "print", "get[]"], period=10)
-    program.run(["main", "print", MARKUP[0]], period=90)
-    svg = graph(open_trace(program))
-    (tmp_path / "alone.svg").write_text(svg)
-    (tmp_path / "two.html").write_text(f"<!doctype html><body style='margin:0'>{svg}{svg}")
-
-    def part(selector):
-        return browser.find_element("css selector", selector)
-
-    def shown():
-        """The first graph's labels, with their boxes' share of its width on the screen."""
-        return browser.execute_script(
-            """const graph = document.querySelector('.flamegraph');
-               const width = node => node.querySelector('rect').getBoundingClientRect().width;
-               return [...graph.querySelectorAll('.boxes text')]
-                 .filter(label => width(label.parentNode))
-                 .map(label => label.textContent + ' ' +
-                               Math.round(100 * width(label.parentNode) / width(graph))).sort()"""
-        )
-
-    def search(term):
-        # An element's own send_keys() does nothing in an SVG document.
-        keys = pytest.importorskip("selenium.webdriver").ActionChains(browser)
-        erase = BACKSPACE * len(part("input").get_property("value"))
-        keys.click(part("input")).send_keys(END + erase + term).perform()
-        return part(".matched").text, len(browser.find_elements("css selector", ".match"))
-
-    for page in ["alone.svg", "two.html"]:
-        browser.get((tmp_path / page).as_uri())
-        whole = [f"{MARKUP[0]} 9", "all 100", "main 100", "parse 90", "parse 90", "print 10"]
-        assert shown() == whole
-        browser.find_element("xpath", "//*[.='print']/../*[local-name()='rect']").click()
-        assert shown() == [f"{MARKUP[0]} 90", "all 100", "get[] 10", "main 100", "print 100"]
-        part(".reset").click()
-        assert shown() == whole
-        assert search("PARSE") == ("Matched: 90.0%", 2)
-        assert search("^p.*t$") == ("Matched: 10.0%", 1)
-        assert search("get[") == ("Matched: 1.0%", 1)
-        assert [line for line in browser.get_log("browser") if line["level"] == "SEVERE"] == []
-
-
-def test_narrow_boxes_in_chromium(program, open_trace, browser, tmp_path):
-    names = {
-        "very::long::(anonymous namespace)::Parser::run": "…run",
-        "com.example.application.Main.go": "…Main.go",
-        "github.com/someone/project/store.Open": "…Open",
-        "a_function_with_a_long_name.isra.0": "a_function_with_a_long_name.isra.0",
-    }
-    for name in names:
-        program.run([name], period=50_000)
-    for number in range(1000):
-        program.run(f"narrow{number}")
-    (tmp_path / "graph.svg").write_text(graph(open_trace(program.run(["a::b"], period=799_000))))
-    browser.get((tmp_path / "graph.svg").as_uri())
-    labels = browser.find_elements("css selector", ".boxes text")
-    assert {label.get_property("textContent") for label in labels} == {
-        "all",
-        "a::b",
-        *names.values(),
-    }
-    matched = browser.execute_script(
-        """const input = document.querySelector('input');
-           input.value = 'example|narrow';
-           input.dispatchEvent(new Event('input'));
-           return document.querySelector('.matched').textContent"""
-    )
-    assert matched == "Matched: at least 5.0%"
