@@ -1,1 +1,0 @@
-TEST_PACKAGES += chromium chromium-driver python3-selenium
