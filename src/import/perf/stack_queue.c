@@ -76,6 +76,8 @@ void stack_queue_push(stack_queue *q, uint32_t utid, const stack_outline *outlin
 }
 
 static void take_callsites(stack_queue *q) {
+  // Once every sample is stacked, other connections read the count without the lock.
+  if (!q->running.stacks.count) return;
   profile *p = q->builder->profile;
   const batched_stack *done = q->running.stacks.items;
   sample *rows = p->samples.all.items;
