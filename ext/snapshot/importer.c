@@ -56,8 +56,10 @@ typedef struct {
 
 static void read_contents(void *context) {
   contents *c = context;
-  statement *files = statement_prepare(private_db_open(c->bytes),
-                                       "SELECT id, path, size, error FROM trace_file ORDER BY id");
+  sqlite3 *db = private_db_open(c->bytes);
+  private_db_check(db);
+  statement *files =
+      statement_prepare(db, "SELECT id, path, size, error FROM trace_file ORDER BY id");
   while (statement_step(files)) {
     int64_t id = sqlite3_column_int64(files->handle, 0);
     const char *path = statement_text(files, 1), *error = statement_text(files, 3);
@@ -68,7 +70,6 @@ static void read_contents(void *context) {
                                       error ? mem_printf("%s", error) : NULL});
   }
   if (!c->found.count) fail(FAIL_INPUT, "trace_file is empty");
-  sqlite3 *db = sqlite3_db_handle(files->handle);
   mem_free(files);
   private_db_close(db);
 }

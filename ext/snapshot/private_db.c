@@ -87,6 +87,17 @@ static void close_database(void *d) { sqlite3_close_v2(((database *)d)->db); }
 // Pages that point at each other many times over could make a small file endless.
 static int has_worked_too_long(void *d) { return --((database *)d)->work_left == 0; }
 
+// better-sqlite3 is built without them.
+static bool has_progress_handlers(void) { return sqlite3_api->progress_handler != NULL; }
+
+void private_db_check(sqlite3 *db) {
+  if (has_progress_handlers()) return;
+  statement *check = statement_prepare(db, "PRAGMA quick_check(1)");
+  const char *verdict = statement_step(check) ? statement_text(check, 0) : NULL;
+  if (!verdict || strcmp(verdict, "ok") != 0) fail(FAIL_INPUT, "its pages do not fit together");
+  mem_free(check);
+}
+
 // NULL for a connection of the host's.
 static database *owner_of(sqlite3 *db) {
   sqlite3_vfs *vfs = NULL;
@@ -111,7 +122,9 @@ sqlite3 *private_db_open(db_bytes bytes) {
   int result = sqlite3_open_v2("snapshot", &d->db, flags, d->vfs_name);
   sqlite3_vfs_unregister(&d->vfs);
   statement_check(d->db, result);
-  sqlite3_progress_handler(d->db, INSTRUCTIONS_PER_LOOK, has_worked_too_long, d);
+  if (has_progress_handlers()) {
+    sqlite3_progress_handler(d->db, INSTRUCTIONS_PER_LOOK, has_worked_too_long, d);
+  }
   sqlite3_drop_modules(d->db, NULL);
   sqlite3_db_config(d->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
   sqlite3_db_config(d->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);

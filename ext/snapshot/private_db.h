@@ -16,6 +16,10 @@ typedef struct {
 // current region, and must be used inside an attempt on it. No value is longer than the file.
 sqlite3 *private_db_open(db_bytes bytes);
 
+// Call it once for each file. Where the host cannot limit a statement's work, it fails for pages
+// that could make that endless.
+void private_db_check(sqlite3 *db);
+
 // Whether it is such a connection, and has stopped a statement that would have had no end.
 bool private_db_gave_up(sqlite3 *db);
 

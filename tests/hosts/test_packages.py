@@ -71,7 +71,7 @@ profimport.attach(conn, {DEMO!r})
 print(*(name for name, in conn.execute({HOTTEST!r})))"""
     assert inside(root, "python3", "-c", job, PYTHONPATH="site").split() == DEMO_FUNCTIONS
     # With --target, pip puts the scripts beside the packages, which the launcher does not expect.
-    run(*pip, "--root", root / "work/user", "--prefix", "/", packages["wheel"])
+    run(*pip, "--prefix", root / "work/user", packages["wheel"])
     (launcher,) = (root / "work/user").rglob("bin/profimport")
     (scripts,) = (root / "work/user").rglob("profimport.scripts")
     installed = root / "usr/local/lib" / scripts.parent.parent.name / "dist-packages"

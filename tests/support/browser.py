@@ -121,7 +121,7 @@ class Browser:
         found = self.run(
             "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
         )
-        return [" ".join(text.split()) for text in found]
+        return [" ".join(text.split()) for text in found or []]  # None while a page unloads.
 
     def text(self, selector):
         return wait_for(lambda: self.texts(selector))[0]
