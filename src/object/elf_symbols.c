@@ -98,8 +98,8 @@ typedef struct symbol_reading {
   size_t types_done;
   symbol_section section;
   uint64_t symbols_done, symbols_repeated;
-  bool adds_symbols;  // .dynsym does.
-  id_table exported;  // What .symtab has that .dynsym may repeat.
+  bool notes_exported, adds_symbols;  // The second is about .dynsym.
+  id_table exported;                  // What .symtab has that .dynsym may repeat.
   // MiniDebugInfo is an ELF file of the symbols that .dynsym lacks, compressed with xz. Once it is
   // expanded, it takes the file's place.
   reader packed;
@@ -144,7 +144,7 @@ static void add_section(symbol_reading *r, uint16_t machine, symtab *table) {
   for (; (name = read_symbol(&r->section, r->symbols_done + 1, &entry)); r->symbols_done++) {
     if (r->symbols_done % CHECKPOINT_SYMBOLS == 0) checkpoint();
     if (!is_in_code(r, &entry) || !names_code(&entry, name, machine)) continue;
-    if (r->types_done == 0 && binding_of(&entry) != BIND_LOCAL) note_exported(r, &entry);
+    if (r->notes_exported && binding_of(&entry) != BIND_LOCAL) note_exported(r, &entry);
     uint64_t address = code->items[entry.st_shndx].base + entry.st_value;
     if (machine == EM_ARM) address &= ~UINT64_C(1);  // The Thumb bit.
     symtab_add(table, address, entry.st_size, binding_of(&entry), name);
@@ -166,6 +166,13 @@ static void begin_file(symbol_reading *r, file *f, const elf_layout *layout, sym
   }
 }
 
+static bool exports_much(const symbol_reading *r) {
+  enum { SHARE = 4 };
+  GElf_Shdr dynamic;
+  return r->section.symbols && elf_find_section(r->elf, ".dynsym", &dynamic) &&
+         dynamic.sh_type == SHT_DYNSYM && dynamic.sh_size >= r->section.symbols->d_size / SHARE;
+}
+
 static void add_symbols(symbol_reading *r, const elf_layout *layout, symtab *table) {
   static const uint32_t TYPES[] = {SHT_SYMTAB, SHT_DYNSYM};
   for (; r->elf && r->types_done < COUNT_OF(TYPES); r->types_done++) {
@@ -175,6 +182,7 @@ static void add_symbols(symbol_reading *r, const elf_layout *layout, symtab *tab
       if (header.sh_type == TYPES[r->types_done])
         r->section = begin_section(r->file, r->elf, section);
     }
+    r->notes_exported = TYPES[r->types_done] == SHT_SYMTAB && exports_much(r);
     if (TYPES[r->types_done] == SHT_DYNSYM && only_repeats(r)) {
       mem_free(r->section.names);
     } else {
