@@ -20,11 +20,13 @@ __attribute__((noipa)) unsigned work_{number}(unsigned x) {{
 MAIN = """
 int main(void) {{
   unsigned x = 1;
-  for (int i = 0; i < 5000; i++) {{ {calls} }}
+  for (int i = 0; i < 3000; i++) {{ {calls} }}
   return !x;
 }}
 """
 CHANGED = 3
+# A round of the ten takes about 250 µs, so perf's usual 4,000 samples a second keep step with it.
+SAMPLING = ["-F", "10000", "--no-bpf-event"]
 
 
 def build(folder, steps=10000, above=""):
@@ -66,7 +68,7 @@ def record_sides(folder, programs):
         for run in range(RUNS):
             for side, program in programs.items():
                 made[side].append(folder / str(comparison) / f"{side}-{run}.data")
-                if why := perf.record(made[side][-1], program, options=["-F", "4000"]):
+                if why := perf.record(made[side][-1], program, options=SAMPLING):
                     raise Unavailable(f"perf cannot record here: {why}")
     return made
 

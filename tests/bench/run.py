@@ -3,6 +3,7 @@
 A case is a function `case_some_name(bench)` in a file tests/bench/case_*.py; it is selected as
 `some-name`. `bench` is a support.bench.Bench. A missed speed target is printed, and a wrong answer
 fails the run. BENCH_DIR holds the traces, and BENCH_RUNS caps the runs of each command.
+With BENCH_BASELINE, the build folder of another commit, our commands take turns with that build's.
 """
 
 import fnmatch
@@ -35,13 +36,14 @@ def main(patterns):
             sys.exit(f"No case matches {pattern}. The cases are: {', '.join(cases)}")
     folder = Path(os.environ.get("BENCH_DIR", HERE.parents[1] / "build/bench")).resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    failed, missed = [], []
+    failed, missed, baseline = [], [], os.environ.get("BENCH_BASELINE")
     for name, case in cases.items():
         if patterns and not any(fnmatch.fnmatch(name, pattern) for pattern in patterns):
             continue
         print(f"\n{name}: {(case.__doc__ or '').strip()}", flush=True)
         with tempfile.TemporaryDirectory(prefix="profimport-bench-") as scratch:
-            bench = Bench(folder, Path(scratch), int(os.environ.get("BENCH_RUNS", "5")))
+            runs = int(os.environ.get("BENCH_RUNS", "5"))
+            bench = Bench(folder, Path(scratch), runs, baseline and os.path.abspath(baseline))
             try:
                 case(bench)
             except Unavailable as reason:

@@ -26,6 +26,7 @@ PACKAGES = db.ROOT / ".ci/packages"
 # A command is not run again once its runs add up to this long.
 ENOUGH_SECONDS = 15
 MEGABYTE = 1e6
+MOST_SLOWDOWN = 1.1
 
 
 class Unavailable(Exception):
@@ -48,10 +49,10 @@ class Result:
 
 class Bench:
     """`folder` keeps traces from run to run. `scratch` is the working directory of every command,
-    and goes with the case."""
+    and goes with the case. `baseline` is the build folder of another commit, or None."""
 
-    def __init__(self, folder, scratch, runs):
-        self.folder, self.scratch, self.runs = folder, scratch, runs
+    def __init__(self, folder, scratch, runs, baseline=None):
+        self.folder, self.scratch, self.runs, self.baseline = folder, scratch, runs, baseline
         self.missed = []
 
     def trace(self, name):
@@ -90,19 +91,26 @@ class Bench:
         """Times the commands, discarding their output. Prints and returns a Result for each."""
         for word in {word for command in commands for word in command.words}:
             self._warm(word)
-        timings = [[] for _ in commands]
+        older = [self._on_baseline(command) for command in commands]
+        timings = {id(command): [] for command in [*commands, *older]}
         for _ in range(runs or self.runs):
-            for command, done in zip(commands, timings):
-                if sum(seconds for seconds, _, _ in done) < ENOUGH_SECONDS:
-                    done.append(self._time(command))
+            for command, twin in zip(commands, older):
+                if sum(seconds for seconds, _, _ in timings[id(command)]) < ENOUGH_SECONDS:
+                    for turn in filter(None, [command, twin]):
+                        timings[id(turn)].append(self._time(turn))
         results = []
-        for command, done in zip(commands, timings):
+        for command, twin in zip(commands, older):
+            done = timings[id(command)]
             result = Result(command.label, *map(statistics.median, zip(*done)))
             self.note(
                 f"{result.label:<44}{result.seconds:9.3f} s{result.cpu_seconds:9.2f} s CPU"
                 f"{result.megabytes:8.0f} MB   {len(done)} runs"
             )
             results.append(result)
+            if twin:
+                ratio = statistics.median(a[0] / b[0] for a, b in zip(done, timings[id(twin)]))
+                text = f"{command.label}: {ratio:.2f} of the baseline's time"
+                self.target(text, ratio, at_most=MOST_SLOWDOWN)
         return results
 
     def compare(self, ours, peer, faster=None, memory=None):
@@ -123,6 +131,20 @@ class Bench:
 
     def note(self, text):
         print(f"  {text}", flush=True)
+
+    def _on_baseline(self, command):
+        """The same command with the baseline's build, if it is ours and that can run it."""
+        if not self.baseline:
+            return None
+        words = [word.replace(str(db.EXTENSION.parent), self.baseline) for word in command.words]
+        if words == command.words:
+            return None
+        try:
+            self._start(words, subprocess.DEVNULL)
+        except AssertionError:
+            self.note(f"{command.label}: the baseline cannot run it")
+            return None
+        return Command(command.label, words)
 
     def _time(self, command):
         # A child of this process would start with this process's peak memory; one of `time` does

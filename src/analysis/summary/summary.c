@@ -98,6 +98,14 @@ static inline void grow_part(summary *s, event_part *part, uint64_t more) {
 
 // ---- Stacks ----
 
+static inline uint32_t new_sum(summary *s, uint32_t part, uint32_t above, uint32_t key) {
+  if (s->sums.count == MAX_TREE_NODES) {
+    fail(FAIL_USAGE, "over the limit of %d frames in a tree", MAX_TREE_NODES);
+  }
+  vec_push(&s->sums, (cost_sum){.part = part, .key = key, .above = above, .is_inlined = true});
+  return vec_last_id(&s->sums);
+}
+
 static uint32_t find_sum(summary *s, uint32_t part, uint32_t above, uint32_t key) {
   id_search search =
       id_table_search(&s->sums_by_hash, hash_pair((uint64_t)above << 32 | key, part));
@@ -105,11 +113,15 @@ static uint32_t find_sum(summary *s, uint32_t part, uint32_t above, uint32_t key
     const cost_sum *sum = &s->sums.items[id];
     if (sum->key == key && sum->above == above && sum->part == part) return id;
   }
-  if (s->sums.count == MAX_TREE_NODES) {
-    fail(FAIL_USAGE, "over the limit of %d frames in a tree", MAX_TREE_NODES);
-  }
-  vec_push(&s->sums, (cost_sum){.part = part, .key = key, .above = above, .is_inlined = true});
-  return id_search_add(&search, vec_last_id(&s->sums));
+  return id_search_add(&search, new_sum(s, part, above, key));
+}
+
+// Most stacks are made just after their start. Those are found there, and are not in the table.
+static inline uint32_t stack_sum(summary *s, uint32_t part, uint32_t above, uint32_t key) {
+  if (above == NO_ID) return find_sum(s, part, above, key);
+  if (above + 1 == s->sums.count) return new_sum(s, part, above, key);
+  const cost_sum *next = &s->sums.items[above + 1];
+  return next->above == above && next->key == key ? above + 1 : find_sum(s, part, above, key);
 }
 
 // A key mostly has the sum that it had last.
@@ -146,7 +158,8 @@ void summary_end_stacks(summary *s) {
 
 static void push_path(summary *s, const uint32_t *keys, size_t depth) {
   for (size_t i = s->stack.count; i < depth; i++) {
-    uint32_t id = sum_of(s, i ? s->stack.items[i - 1] : NO_ID, keys[i] & ~KEY_IS_INLINED);
+    uint32_t above = i ? s->stack.items[i - 1] : NO_ID;
+    uint32_t id = stack_sum(s, s->stack_part, above, keys[i] & ~KEY_IS_INLINED);
     if (!(keys[i] & KEY_IS_INLINED)) s->sums.items[id].is_inlined = false;
     s->stack.items[s->stack.count++] = id;
   }
@@ -262,8 +275,9 @@ void summary_add(summary *s, const summary *more, match_rule rule) {
   for (size_t i = 0; i < more->sums.count; i++) {
     const cost_sum *from = &more->sums.items[i];
     moved_part to = parts[from->part];
-    ids[i] =
-        find_sum(s, to.part, from->above == NO_ID ? NO_ID : above[from->above], keys[from->key]);
+    uint32_t start = from->above == NO_ID ? NO_ID : above[from->above];
+    ids[i] = s->shape == SUM_STACKS ? stack_sum(s, to.part, start, keys[from->key])
+                                    : find_sum(s, to.part, start, keys[from->key]);
     cost_sum *sum = &s->sums.items[ids[i]];
     tally_add(&sum->self, (tally){from->self.samples, from->self.weight * to.factor});
     tally_add(&sum->total, (tally){from->total.samples, from->total.weight * to.factor});
