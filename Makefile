@@ -59,8 +59,9 @@ ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -pthread -Wall -Wextra -Wshadow 
              $(if $(WERROR),-Werror) $(SANITIZE_FLAGS) $(CFLAGS)
 # Only its zip and tar readers are linked. The shared library would bring libxml2 and ICU along.
 ARCHIVE_LIBS ?= -l:libarchive.a -lbz2 -llz4 -lnettle
-ALL_LIBS = -lprotobuf-c -lelf $(DWARF_LIBS) -lopencsd_c_api -ltraceevent $(ARCHIVE_LIBS) \
-           -lz -lzstd -llzma -l:libcapstone.a -lZydis -lpcre2-8 -lcsv -l:libiberty.a -lstdc++ -lm $(LDLIBS)
+# libstdc++ comes first, since loading it looks up thousands of its own symbols in this order.
+ALL_LIBS = -lstdc++ -lprotobuf-c -lelf $(DWARF_LIBS) -lopencsd_c_api -ltraceevent $(ARCHIVE_LIBS) \
+           -lz -lzstd -llzma -l:libcapstone.a -lZydis -lpcre2-8 -lcsv -l:libiberty.a -lm $(LDLIBS)
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
 # gcc and clang both compile C++ too, so that one CC chooses the compiler for all.
 CXX_FLAGS = -x c++ -std=c++17 -DBOOST_DISABLE_ASSERTS

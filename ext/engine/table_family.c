@@ -40,29 +40,30 @@ static bool is_required(const char *name) {
   return strstr(NAMES, sqlite3_snprintf(sizeof word, word, " %s ", name));
 }
 
-// What has the name, such as "view", or NULL.
-static int find_holder(sqlite3 *db, const char *schema, const char *name, char **type) {
-  return first_value(db,
-                     sqlite3_mprintf("SELECT type FROM \"%w\".sqlite_master "
-                                     "WHERE name = %Q COLLATE NOCASE AND type != 'trigger'",
-                                     schema, name),
-                     type);
-}
-
-static int check_name(sqlite3 *db, const char *schema, const char *name, bool *taken,
-                      char **error) {
-  char *type;
-  int result = find_holder(db, schema, name, &type);
-  *taken = type;
-  if (type && is_required(name)) {
-    *error = sqlite3_mprintf(
-        "profimport: %s %s already exists in %s; give each trace a schema of its own, as in "
-        "ATTACH ':memory:' AS other",
-        type, name, schema);
-    result = SQLITE_ERROR;
+// Notes the siblings whose names the schema has. `taken` starts as false.
+static int check_names(table_list *siblings, sqlite3 *db, const char *schema, bool *taken,
+                       char **error) {
+  sqlite3_stmt *held = NULL;
+  char *query =
+      sqlite3_mprintf("SELECT name, type FROM \"%w\".sqlite_master WHERE type != 'trigger'", schema);
+  int result = query ? sqlite3_prepare_v2(db, query, -1, &held, NULL) : SQLITE_NOMEM;
+  while (result == SQLITE_OK && (result = sqlite3_step(held)) == SQLITE_ROW) {
+    const char *name = (const char *)sqlite3_column_text(held, 0);
+    result = sqlite3_errcode(db) == SQLITE_NOMEM ? SQLITE_NOMEM : SQLITE_OK;
+    for (size_t i = 0; name && siblings(i); i++) {
+      if (sqlite3_stricmp(name, siblings(i)->name) != 0) continue;
+      taken[i] = true;
+      if (!is_required(siblings(i)->name)) continue;
+      *error = sqlite3_mprintf(
+          "profimport: %s %s already exists in %s; give each trace a schema of its own, as in "
+          "ATTACH ':memory:' AS other",
+          sqlite3_column_text(held, 1), siblings(i)->name, schema);
+      result = SQLITE_ERROR;
+    }
   }
-  sqlite3_free(type);
-  return result;
+  sqlite3_finalize(held);
+  sqlite3_free(query);
+  return result == SQLITE_DONE ? SQLITE_OK : result;
 }
 
 int table_family_create(table_list *siblings, sqlite3 *db, const char *schema,
@@ -70,10 +71,8 @@ int table_family_create(table_list *siblings, sqlite3 *db, const char *schema,
   size_t count = 0, next = 0;
   while (siblings(count)) count++;
   bool *taken = sqlite3_malloc64(count * sizeof *taken);
-  int result = taken ? SQLITE_OK : SQLITE_NOMEM;
-  for (size_t i = 0; result == SQLITE_OK && i < count; i++) {
-    result = check_name(db, schema, siblings(i)->name, &taken[i], error);
-  }
+  if (!taken) return SQLITE_NOMEM;
+  int result = check_names(siblings, db, schema, memset(taken, 0, count * sizeof *taken), error);
   while (result == SQLITE_OK && next < count) {
     const char *name = siblings(next)->name;
     if (!taken[next]) {

@@ -20,11 +20,17 @@ uint64_t hash_bytes(const void *bytes, size_t size) {
   const uint8_t *at = bytes;
   uint64_t hash = size;
   uint64_t words[2] = {0};
-  for (; size >= sizeof words; at += sizeof words, size -= sizeof words) {
-    memcpy(words, at, sizeof words);
-    hash = hash_pair(hash ^ words[0], words[1]);
+  if (size < sizeof words) {
+    if (size) memcpy(words, at, size);
+  } else {
+    // The last words may overlap those before.
+    const uint8_t *last = at + size - sizeof words;
+    for (; at < last; at += sizeof words) {
+      memcpy(words, at, sizeof words);
+      hash = hash_pair(hash ^ words[0], words[1]);
+    }
+    memcpy(words, last, sizeof words);
   }
-  if (size) memcpy(words, at, size);
   return hash_pair(hash ^ words[0], words[1]);
 }
 

@@ -54,6 +54,10 @@ static size_t sequence_length(const uint8_t *at, size_t left) {
 size_t utf8_prefix(const void *bytes, size_t size) {
   const uint8_t *at = bytes;
   size_t valid = 0;
+  for (uint64_t word; size - valid >= sizeof word; valid += sizeof word) {
+    memcpy(&word, at + valid, sizeof word);
+    if (word & UINT64_C(0x8080808080808080)) break;
+  }
   while (valid < size) {
     size_t length = at[valid] < 0x80 ? 1 : sequence_length(at + valid, size - valid);
     if (length == 0) break;

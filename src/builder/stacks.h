@@ -63,12 +63,11 @@ static inline void stacks_fetch_slot(const stack_tracker *s, uint32_t hash) {
   __builtin_prefetch(&s->later_children[hash & (s->later_capacity - 1)]);
 }
 
+// Most frames have no slot, so a branch here would cost more than the few that it would find.
 static inline void stacks_fetch_callsite(const stack_tracker *s, uint32_t hash) {
-  const id_slot *slots = s->later_children;
-  size_t mask = s->later_capacity - 1, at = hash & mask;
-  while (slots[at].id_plus_one && slots[at].hash != hash) at = (at + 1) & mask;
-  if (slots[at].id_plus_one)
-    __builtin_prefetch(&s->rows->callsites.items[slots[at].id_plus_one - 1]);
+  id_slot slot = s->later_children[hash & (s->later_capacity - 1)];
+  uint32_t id = (slot.id_plus_one - (slot.id_plus_one > 0)) & -(uint32_t)(slot.hash == hash);
+  __builtin_prefetch(s->rows->callsites.items + id);
 }
 
 // Frees what is needed only to add frames and callsites.

@@ -230,7 +230,7 @@ def case_chrome(bench):
         rows = connection.value("SELECT count(*) FROM stack_sample")
         tiers = connection.column(
             """SELECT DISTINCT tier FROM jit_code JOIN v8_js_code USING (jit_code_id)
-               JOIN v8_js_function f ON f.id = v8_js_function_id
+               JOIN v8_js_function f USING (v8_js_function_id)
                WHERE function_name = 'fibonacci' AND f.name = 'fibonacci'"""
         )
     bench.note(f"{rows} stack_sample rows for {expected} StackSample packets")

@@ -144,21 +144,34 @@ void function_key(text *out, const function *f) {
   vec_free(&binary);
 }
 
+// By mapping name, place of definition and start.
+static void order_namesakes(const function *all, pair *namesakes, size_t count) {
+  pair_vec order = {0};
+  vec_append(&order, namesakes, count);
+  for (int pass = 0; pass < 3; pass++) {
+    for (pair *at = order.items; at < vec_end(&order); at++) {
+      const function *f = &all[at->value];
+      const char *name = pass == 1 ? f->defined_in : f->mapping_name;
+      at->key = pass ? (uintptr_t)(name ? name : "")
+                     : (uint64_t)f->start_line << 32 | (uint32_t)f->start_column;
+    }
+    (pass ? sort_pairs_by_text : sort_pairs)(&order, &(sorter){0});
+  }
+  memcpy(namesakes, order.items, count * sizeof *namesakes);
+  vec_free(&order);
+}
+
 static pair_vec order_by_name(const code_table *t, const bool *used) {
   const function *all = t->functions.items;
   pair_vec order = {0};
   for (size_t i = 0; i < t->functions.count; i++) {
-    uint64_t start = (uint64_t)all[i].start_line << 32 | (uint32_t)all[i].start_column;
-    if (used[i]) vec_push(&order, (pair){start, i});
+    if (used[i]) vec_push(&order, (pair){(uintptr_t)all[i].name, i});
   }
-  sort_pairs(&order, &(sorter){0});
-  for (int pass = 0; pass < 3; pass++) {
-    for (size_t i = 0; i < order.count; i++) {
-      const function *f = &all[order.items[i].value];
-      const char *key = pass == 0 ? f->defined_in : pass == 1 ? f->mapping_name : f->name;
-      order.items[i].key = (uintptr_t)(key ? key : "");
-    }
-    sort_pairs_by_text(&order, &(sorter){0});
+  sort_pairs_by_text(&order, &(sorter){0});
+  for (size_t first = 0, i = 1; i <= order.count; i++) {
+    if (i < order.count && order.items[i].key == order.items[first].key) continue;
+    if (i - first > 1) order_namesakes(all, order.items + first, i - first);
+    first = i;
   }
   return order;
 }

@@ -60,7 +60,7 @@ static const char *after_numbers(const text *written, const char *at) {
 }
 
 bool drop_jvm_numbers(text *out, const char *name) {
-  if (!strchr(name, '$') && !strstr(name, "Accessor")) return false;
+  if (!strchr(name, '$') && !(strchr(name, 'G') && strstr(name, "Accessor"))) return false;
   out->count = 0;
   for (const char *at = name; *at; at = after_numbers(out, at + 1)) text_append(out, at, 1);
   return true;

@@ -39,11 +39,13 @@ void callsite_order_make(callsite_order *o, const stacks *s) {
 typedef struct {
   tally cost;
   uint32_t callsite;
-  bool is_reached;
+  uint32_t group_plus_one;  // 0 if there is no cost.
 } callsite_cost;
 
+typedef VEC(callsite_cost) callsite_costs;
+
 typedef struct {
-  VEC(callsite_cost) costs;  // As they came, or if it is dense by callsite.
+  callsite_costs costs;  // As they came, or if it is dense by callsite.
   bool is_dense;
 } group_costs;
 
@@ -62,7 +64,7 @@ static void add_densely(callsite_cost *sum, const callsite_cost *more) {
     fail(FAIL_USAGE, "the weights overflow a 64-bit integer: give sample_set() smaller ones");
   }
   sum->callsite = more->callsite;
-  sum->is_reached = true;
+  sum->group_plus_one = more->group_plus_one;
 }
 
 static void make_dense(const stored_source *s, group_costs *g) {
@@ -81,7 +83,7 @@ static void make_dense(const stored_source *s, group_costs *g) {
 static void gather(void *context, uint32_t group, const cost *c, const cost_origin *origin) {
   (void)origin;
   stored_source *s = context;
-  callsite_cost added = {{c->samples, c->weight}, c->callsite, true};
+  callsite_cost added = {{c->samples, c->weight}, c->callsite, group + 1};
   if (!s->positions) {
     stream_add(s->stream, group, added.cost, NULL, 0, 0);
     return;
@@ -96,21 +98,28 @@ static void gather(void *context, uint32_t group, const cost *c, const cost_orig
   if (g->costs.count > s->asked->profile->stacks.callsites.count / DENSE_SHARE) make_dense(s, g);
 }
 
-// Leaves the group's costs side by side, in the order of the tree.
-static void put_in_order(const stored_source *s, group_costs *g) {
-  callsite_cost *costs = g->costs.items;
+// Takes the costs out of some groups, in the order of the tree.
+static callsite_costs take_in_order(const stored_source *s, group_costs *groups, size_t count) {
   pair_vec order = {0};
-  for (size_t i = 0; i < g->costs.count; i++) {
-    checkpoint_at(i);
-    if (costs[i].is_reached) vec_push(&order, (pair){s->positions[costs[i].callsite], i});
+  for (size_t g = 0; g < count; g++) {
+    for (size_t i = 0; i < groups[g].costs.count; i++) {
+      checkpoint_at(i);
+      const callsite_cost *c = &groups[g].costs.items[i];
+      if (c->group_plus_one) vec_push(&order, (pair){s->positions[c->callsite], (uint64_t)g << 32 | i});
+    }
   }
-  size_t count = order.count;
   sort_pairs(&order, &(sorter){0});
-  g->costs.items = mem_resize(NULL, count, sizeof *costs);
-  g->costs.count = g->costs.capacity = count;
-  for (size_t i = 0; i < count; i++) g->costs.items[i] = costs[order.items[i].value];
+  callsite_costs costs = {0};
+  vec_reserve(&costs, order.count);
+  for (const pair *next = order.items; next < vec_end(&order); next++) {
+    checkpoint_at(costs.count);
+    costs.items[costs.count++] = groups[next->value >> 32].costs.items[(uint32_t)next->value];
+  }
   vec_free(&order);
-  mem_free(costs);
+  for (const group_costs *g = groups; g < groups + count; g++) {
+    mem_free_gradually(g->costs.items, g->costs.capacity * sizeof *g->costs.items);
+  }
+  return costs;
 }
 
 // ---- The walk ----
@@ -143,27 +152,28 @@ __attribute__((always_inline)) static inline void fetch_path(const callsite *cal
 }
 
 // The order has the newest sibling first, so the walk goes backwards.
-static void walk(stored_source *s, uint32_t group, const group_costs *g) {
+static void walk(stored_source *s, const callsite_costs *costs) {
   const callsite *callsites = s->asked->profile->stacks.callsites.items;
-  for (size_t i = g->costs.count; i-- > 0;) {
-    const callsite_cost *at = &g->costs.items[i];
+  s->path.count = 0;
+  for (size_t i = costs->count; i-- > 0;) {
+    const callsite_cost *at = &costs->items[i];
     if (i >= AHEAD) fetch_path(callsites, at[-AHEAD].callsite);
     size_t kept = move_path(s, callsites, at->callsite), depth = s->path.count;
     if (depth - kept > LONG_STEP || i % LONG_STEP == 0 || !stream_naming(s->stream)->is_direct)
       checkpoint();
     for (size_t j = kept; j < depth; j++)
       s->stack.items[j] = code_of(s, callsites[s->path.items[j]].frame);
-    stream_add(s->stream, group, at->cost, s->stack.items, depth, kept);
+    stream_add(s->stream, at->group_plus_one - 1, at->cost, s->stack.items, depth, kept);
   }
 }
 
 // Inlining can make billions of nodes from a small file, so they are counted before any is made.
-static void check_size(stored_source *s, const group_costs *g) {
+static void check_size(stored_source *s, const callsite_costs *costs) {
   const callsite *callsites = s->asked->profile->stacks.callsites.items;
   uint64_t nodes = 0;
-  for (size_t i = 0; i < g->costs.count; i++) {
+  for (size_t i = 0; i < costs->count; i++) {
     checkpoint_at(i);
-    size_t count, at = move_path(s, callsites, g->costs.items[i].callsite);
+    size_t count, at = move_path(s, callsites, costs->items[i].callsite);
     for (; at < s->path.count; at++, nodes += count) {
       code_entries(stream_naming(s->stream), code_of(s, callsites[s->path.items[at]].frame),
                    &count);
@@ -180,18 +190,23 @@ summary *stored_summary(const file_question *q, const callsite_order *order) {
     s.positions = order->positions;
     s.codes = mem_alloc_gradually(all->frames.count, sizeof *s.codes);
   }
-  // The functions that were not chosen still tell whether a script has changed between two files.
-  for (uint32_t i = 0; s.codes && q->question.is_among_many && i < all->frames.count; i++) {
-    if (all->frames.items[i].notes != NO_ID) code_of(&s, i);
+  // Frames are named fastest in their own order. And the functions that were not chosen still tell
+  // whether a script has changed between two files.
+  bool wants_all = !q->question.selection.keys && !q->question.selection.set.at;
+  for (uint32_t i = 0; s.codes && i < all->frames.count; i++) {
+    checkpoint_at(i);
+    if (wants_all || (q->question.is_among_many && all->frames.items[i].notes != NO_ID))
+      code_of(&s, i);
   }
   each_chosen_cost(q, s.stream, gather, &s);
-  for (uint32_t group = 0; group < s.groups.count; group++) {
-    group_costs *g = &s.groups.items[group];
-    put_in_order(&s, g);
-    if (q->question.shape == SUM_STACKS && stream_naming(s.stream)->is_inlined) check_size(&s, g);
-    s.path.count = 0;
-    walk(&s, group, g);
-    mem_free_gradually(g->costs.items, g->costs.capacity * sizeof *g->costs.items);
+  // The events of a sample share its stack, so they share a walk.
+  for (size_t first = 0; first < s.groups.count; first += OPEN_STACKS) {
+    callsite_costs costs =
+        take_in_order(&s, s.groups.items + first, min_u64(OPEN_STACKS, s.groups.count - first));
+    if (q->question.shape == SUM_STACKS && stream_naming(s.stream)->is_inlined)
+      check_size(&s, &costs);
+    walk(&s, &costs);
+    mem_free_gradually(costs.items, costs.capacity * sizeof *costs.items);
   }
   vec_free(&s.groups);
   mem_free(s.codes);
@@ -255,7 +270,7 @@ static uint32_t sum_of_stack(stored_source *s, uint32_t group, uint32_t callsite
     s->stack.items[i] = code_of(s, callsites[s->path.items[i]].frame);
   }
   bool is_chosen = stream_add(s->stream, group, (tally){0}, s->stack.items, s->path.count, kept);
-  return is_chosen ? vec_last(&stream_naming(s->stream)->summary->stack) : NOT_CHOSEN;
+  return is_chosen ? stream_naming(s->stream)->summary->last_sum : NOT_CHOSEN;
 }
 
 static void list_stack(void *context, uint32_t group, const cost *c, const cost_origin *origin) {

@@ -154,27 +154,39 @@ uint32_t stream_group(summary_stream *s, const cost *c, const cost_origin *origi
 
 // ---- Testing and changing stacks ----
 
-static void push_code(summary_stream *s, uint32_t code) {
-  stack_level level = vec_last(&s->levels);
-  size_t count;
-  const stack_entry *entry = code_entries(&s->naming, code, &count);
-  if (level.end + count > MAX_ENTRIES) {
+static void make_room(summary_stream *s, size_t keys) {
+  if (keys > MAX_ENTRIES) {
     fail(FAIL_USAGE, "a stack is over the limit of %d functions, with inlined ones", MAX_ENTRIES);
   }
-  vec_reserve(&s->keys, level.end + count);
-  // What was inlined into a function that is dropped has no frame to be in.
-  for (uint32_t mask = ~KEY_IS_INLINED; count--; entry++) {
-    bool is_dropped = level.flags & ENTRY_PRUNES || entry->flags & ENTRY_IS_HIDDEN ||
-                      (entry->function == level.last_function &&
-                       (s->folds_recursion || entry->flags & ENTRY_IS_OTHER));
-    level.focus |= entry->focus;
-    level.flags |= entry->flags;
-    if (is_dropped) continue;
-    s->keys.items[level.end++] = entry->key & mask;
-    level.last_function = entry->function;
-    mask = UINT32_MAX;
+  vec_reserve(&s->keys, keys);
+}
+
+// Gives the last level. Those before `first` are known.
+static stack_level push_codes(summary_stream *s, const uint32_t *codes, size_t first, size_t depth) {
+  vec_reserve(&s->levels, depth + 1);
+  stack_level *levels = s->levels.items, level = levels[first];
+  uint32_t merging = s->folds_recursion ? ENTRY_IS_MARKED : ENTRY_IS_OTHER;
+  size_t count;
+  for (size_t i = first; i < depth; i++)
+    __builtin_prefetch(code_entries(&s->naming, codes[i], &count));
+  for (size_t i = first; i < depth; i++) {
+    const stack_entry *entry = code_entries(&s->naming, codes[i], &count);
+    make_room(s, level.end + count);
+    // What was inlined into a function that is dropped has no frame to be in.
+    for (uint32_t mask = ~KEY_IS_INLINED; count--; entry++) {
+      bool is_dropped = level.flags & ENTRY_PRUNES || entry->flags & ENTRY_IS_HIDDEN ||
+                        (entry->flags & merging && entry->function == level.last_function);
+      level.focus |= entry->focus;
+      level.flags |= entry->flags;
+      if (is_dropped) continue;
+      s->keys.items[level.end++] = entry->key & mask;
+      level.last_function = entry->function;
+      mask = UINT32_MAX;
+    }
+    levels[i + 1] = level;
   }
-  vec_push(&s->levels, level);
+  s->levels.count = depth + 1;
+  return level;
 }
 
 static void add_word(summary_stream *s, uint32_t part, tally amount, uint32_t word) {
@@ -189,10 +201,9 @@ bool stream_add(summary_stream *s, uint32_t group, tally amount, const uint32_t 
     summary_add_stack(s->summary, g.part, amount, codes, depth, kept);
     return true;
   }
-  s->levels.count = min_u64(s->levels.count, kept + 1);
-  s->keys_kept = min_u64(s->keys_kept, vec_last(&s->levels).end);
-  for (size_t i = s->levels.count - 1; i < depth; i++) push_code(s, codes[i]);
-  stack_level whole = vec_last(&s->levels);
+  kept = min_u64(kept, s->levels.count - 1);
+  s->keys_kept = min_u64(s->keys_kept, s->levels.items[kept].end);
+  stack_level whole = push_codes(s, codes, kept, depth);
   if (whole.focus != s->naming.all_focus || whole.flags & ENTRY_IS_IGNORED) return false;
   if (g.word != NO_ID) {
     add_word(s, g.part, amount, g.word);

@@ -124,45 +124,91 @@ static inline uint32_t stack_sum(summary *s, uint32_t part, uint32_t above, uint
   return next->above == above && next->key == key ? above + 1 : find_sum(s, part, above, key);
 }
 
-// A key mostly has the sum that it had last.
-static inline uint32_t sum_of(summary *s, uint32_t above, uint32_t key) {
-  vec_fill_to(&s->last_by_key, (size_t)key + 1, 0xff);
-  uint32_t id = s->last_by_key.items[key];
-  if (id != NO_ID && s->sums.items[id].part == s->stack_part && s->sums.items[id].above == above) {
-    return id;
-  }
-  return s->last_by_key.items[key] = find_sum(s, s->stack_part, above, key);
-}
-
 // A sum's total is all that passes between its first coming onto the stack and its last leaving, so
 // recursion counts once.
-static inline void push_sum(summary *s, uint32_t id) {
-  s->stack.items[s->stack.count++] = id;
-  cost_sum *sum = &s->sums.items[id];
-  if (sum->count++ == 0) tally_subtract(&sum->total, s->passed);
+static inline void pop_to(summary *s, open_stack *o, size_t depth) {
+  const uint32_t *held = o->held.items;
+  cost_sum *sums = s->sums.items;
+  tally passed = o->passed;
+  size_t count = o->held.count;
+  o->held.count = min_u64(depth, count);
+  while (s->shape == SUM_KEYS && count > depth) {
+    known_key *known = &o->by_key.items[held[--count]];
+    if (--known->count == 0) tally_add(&sums[known->sum].total, passed);
+  }
+  while (s->shape == SUM_CALLS && count > depth) {
+    cost_sum *sum = &sums[held[--count]];
+    sum->count -= 1U;
+    if (!sum->count) tally_add(&sum->total, passed);
+  }
 }
 
-static inline void pop_to(summary *s, size_t depth) {
-  if (s->shape == SUM_STACKS) s->stack.count = min_u64(depth, s->stack.count);
-  while (s->stack.count > depth) {
-    cost_sum *sum = &s->sums.items[s->stack.items[--s->stack.count]];
-    sum->count -= 1U;
-    if (!sum->count) tally_add(&sum->total, s->passed);
+static inline known_key *key_in(open_stack *o, uint32_t key) {
+  vec_fill_to(&o->by_key, (size_t)key + 1, 0);
+  return &o->by_key.items[key];
+}
+
+// These three return the sum in which the stack ends, or NO_ID.
+
+static inline uint32_t follow_keys(summary *s, open_stack *o, const uint32_t *keys, size_t depth) {
+  pop_to(s, o, o->kept);
+  for (size_t i = o->held.count; i < depth; i++) {
+    known_key *known = key_in(o, keys[i]);
+    if (known->part_plus_one != o->part + 1) {
+      *known = (known_key){o->part + 1, find_sum(s, o->part, NO_ID, keys[i]), .count = 0};
+    }
+    if (known->count++ == 0) tally_subtract(&s->sums.items[known->sum].total, o->passed);
+    o->held.items[o->held.count++] = keys[i];
   }
+  return depth ? o->by_key.items[keys[depth - 1]].sum : NO_ID;
+}
+
+// A stack has one call for each key but the outermost.
+static uint32_t follow_calls(summary *s, open_stack *o, const uint32_t *keys, size_t depth) {
+  pop_to(s, o, o->kept - (o->kept > 0));
+  for (size_t i = o->held.count + 1; i < depth; i++) {
+    known_key *known = key_in(o, keys[i]);
+    if (known->part_plus_one != o->part + 1 || known->caller != keys[i - 1]) {
+      *known = (known_key){o->part + 1, find_sum(s, o->part, keys[i - 1], keys[i]),
+                           .caller = keys[i - 1]};
+    }
+    cost_sum *sum = &s->sums.items[o->held.items[o->held.count++] = known->sum];
+    if (sum->count++ == 0) tally_subtract(&sum->total, o->passed);
+  }
+  return o->held.count ? vec_last(&o->held) : NO_ID;
+}
+
+static uint32_t follow_path(summary *s, open_stack *o, const uint32_t *keys, size_t depth) {
+  pop_to(s, o, o->kept);
+  uint32_t id = o->held.count ? vec_last(&o->held) : NO_ID;
+  for (size_t i = o->held.count; i < depth; i++) {
+    id = o->held.items[o->held.count++] = stack_sum(s, o->part, id, keys[i] & ~KEY_IS_INLINED);
+    if (!(keys[i] & KEY_IS_INLINED)) s->sums.items[id].is_inlined = false;
+  }
+  return id;
+}
+
+static void close_stack(summary *s, open_stack *o) {
+  pop_to(s, o, 0);
+  o->passed = (tally){0};
+  o->kept = 0;
 }
 
 void summary_end_stacks(summary *s) {
-  pop_to(s, 0);
-  s->passed = (tally){0};
+  for (size_t i = 0; i < OPEN_STACKS; i++) close_stack(s, &s->open[i]);
 }
 
-static void push_path(summary *s, const uint32_t *keys, size_t depth) {
-  for (size_t i = s->stack.count; i < depth; i++) {
-    uint32_t above = i ? s->stack.items[i - 1] : NO_ID;
-    uint32_t id = stack_sum(s, s->stack_part, above, keys[i] & ~KEY_IS_INLINED);
-    if (!(keys[i] & KEY_IS_INLINED)) s->sums.items[id].is_inlined = false;
-    s->stack.items[s->stack.count++] = id;
+static inline open_stack *stack_of_part(summary *s, uint32_t part, size_t kept) {
+  open_stack *found = NULL;
+  for (open_stack *o = s->open; o < s->open + min_u64(s->opened, OPEN_STACKS); o++) {
+    o->kept = min_u64(o->kept, kept);
+    if (o->part == part) found = o;
   }
+  if (found) return found;
+  found = &s->open[s->opened++ % OPEN_STACKS];
+  close_stack(s, found);
+  found->part = part;
+  return found;
 }
 
 void summary_add_stack(summary *s, uint32_t part, tally amount, const uint32_t *keys, size_t depth,
@@ -171,21 +217,14 @@ void summary_add_stack(summary *s, uint32_t part, tally amount, const uint32_t *
   tally_add(&s->parts.items[part].total, amount);
   s->parts.items[part].files = 1;
   if (s->shape == SUM_EVENTS) return;
-  if (part != s->stack_part) summary_end_stacks(s);
-  s->stack_part = part;
-  vec_reserve(&s->stack, depth);
-  // A stack has one call for each key but the outermost.
-  pop_to(s, s->shape == SUM_CALLS ? kept - (kept > 0) : kept);
-  if (s->shape == SUM_KEYS) {
-    for (size_t i = s->stack.count; i < depth; i++) push_sum(s, sum_of(s, NO_ID, keys[i]));
-  } else if (s->shape == SUM_CALLS) {
-    for (size_t i = s->stack.count + 1; i < depth; i++)
-      push_sum(s, sum_of(s, keys[i - 1], keys[i]));
-  } else {
-    push_path(s, keys, depth);
-  }
-  if (s->stack.count) tally_add(&s->sums.items[vec_last(&s->stack)].self, amount);
-  tally_add(&s->passed, amount);
+  open_stack *o = stack_of_part(s, part, kept);
+  vec_reserve(&o->held, depth);
+  s->last_sum = s->shape == SUM_KEYS    ? follow_keys(s, o, keys, depth)
+                : s->shape == SUM_CALLS ? follow_calls(s, o, keys, depth)
+                                        : follow_path(s, o, keys, depth);
+  o->kept = depth;
+  if (s->last_sum != NO_ID) tally_add(&s->sums.items[s->last_sum].self, amount);
+  tally_add(&o->passed, amount);
 }
 
 // ---- Call graphs ----

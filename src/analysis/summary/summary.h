@@ -57,7 +57,7 @@ typedef struct {
   tally self, total;
   uint32_t part, key;
   uint32_t above;  // The caller's key, or for a stack the sum of its start; else NO_ID.
-  // While adding up, how often the current stack holds it. Then its place in its part.
+  // While adding up calls, how often the current stack holds it. Then its place in its part.
   uint32_t count : 31;
   uint32_t is_inlined : 1;  // In every stack that passes.
 } cost_sum;
@@ -67,6 +67,27 @@ typedef struct {
   int64_t calls;
   int64_t excess;  // Its total weight may be too high by so much.
 } call_facts;
+
+// The sum that a key had last. These are small enough to stay in the processor's cache.
+typedef struct {
+  uint32_t part_plus_one, sum;
+  union {
+    uint32_t count;   // With SUM_KEYS: how often the stack holds the key.
+    uint32_t caller;  // With SUM_CALLS.
+  };
+} known_key;
+
+// The stack that a part was given last.
+typedef struct {
+  id_vec held;  // With SUM_KEYS its keys, and else its sums.
+  VEC(known_key) by_key;
+  size_t kept;  // So many keys are still those of the stack that any part was given last.
+  uint32_t part;
+  tally passed;
+} open_stack;
+
+// So many parts can take turns, each paying only for what has changed in its stack.
+enum { OPEN_STACKS = 4 };
 
 enum { MAX_TREE_NODES = 1 << 28 };
 
@@ -91,10 +112,9 @@ typedef struct {
   map events_by_name, parts_by_key;
   id_table sums_by_hash;
   function_matcher matcher;
-  // The stack that was added last:
-  id_vec stack, last_by_key;
-  uint32_t stack_part;
-  tally passed;
+  open_stack open[OPEN_STACKS];
+  size_t opened;      // How often one was given to another part.
+  uint32_t last_sum;  // In which the last stack ended.
 } summary;
 
 summary *summary_create(const question *q);

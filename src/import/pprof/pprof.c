@@ -16,7 +16,7 @@
 #include "io/wire.h"
 #include "pprof.pb-c.h"
 
-enum { MAX_FIELD_SIZE = 16 << 20, MAX_TYPES = 1024 };
+enum { MAX_FIELD_SIZE = 16 << 20, MAX_TYPES = 1024, BYTES_PER_STEP = 1024 };
 
 typedef struct {
   aggregates *rows;
@@ -202,15 +202,17 @@ static void *open_profile(builder *b) {
 static bool step(void *state) {
   pprof_reader *r = state;
   builder *b = r->tables.builder;
-  wire_field f;
-  bool more = next_field(r, &f);
-  if (!r->defined) {
-    if (more) take_definition(b, r, &f);
-    if (!more) end_first_pass(b, r);
-    return true;
+  for (uint64_t end = r->next + BYTES_PER_STEP; r->next < end;) {
+    wire_field f;
+    if (!next_field(r, &f)) {
+      if (r->defined) return false;
+      end_first_pass(b, r);
+      break;
+    }
+    if (!r->defined) take_definition(b, r, &f);
+    if (r->defined && f.number == PROFILE_SAMPLE) add_sample(b, r, wire_body(&f));
   }
-  if (more && f.number == PROFILE_SAMPLE) add_sample(b, r, wire_body(&f));
-  return more;
+  return true;
 }
 
 const importer PPROF_IMPORTER = {"pprof", pprof_probe,   open_profile,
