@@ -28,9 +28,11 @@ static bool is_java_method(span name) {
 // perf-map-agent writes `outer->inner` with its option unfoldall, and `inner in outer` with unfold.
 // Sets the parts, outermost first, and returns how many there are.
 static size_t split_chain(span name, span parts[MAX_WRITTEN_CHAIN]) {
-  const char *end = name.at + name.size, *in = span_find(name, " in ");
+  const char *end = name.at + name.size, *in = name.size ? memchr(name.at, ' ', name.size) : NULL;
   size_t count = 0;
-  span rest = name;
+  span rest = parts[0] = name;
+  // No method has a blank.
+  if (in && !span_starts_with(span_between(in, end), " in ")) return 1;
   if (in) {
     parts[count++] = span_between(in + strlen(" in "), end);
     rest = span_between(name.at, in);

@@ -303,8 +303,8 @@ bool perf_step_survey(void *state) {
   return true;
 }
 
-void perf_finish_survey(perf_state *p) {
-  while (perf_step_survey(p)) {
+void perf_survey_to(perf_state *p, size_t stretches) {
+  while (p->survey.whole < stretches && perf_step_survey(p)) {
     checkpoint();
     scouts_send(p);
   }
@@ -312,7 +312,7 @@ void perf_finish_survey(perf_state *p) {
 
 static bool survey_all(void *state) {
   perf_state *p = state;
-  perf_finish_survey(p);
+  perf_survey_to(p, SIZE_MAX);
   const survey *s = &p->survey;
   return !p->hardware.decoder && !p->builder->side_files.has_open_map &&
          !s->has_unwinding_results && !(s->counters_go_back && p->events.has_groups) &&

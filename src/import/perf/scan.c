@@ -38,7 +38,7 @@ static size_t stretches_until(const survey *s, uint64_t time) {
 static void *open_scan(void *state, scan_request wanted) {
   perf_state *p = state;
   bool seeks = wanted.from > 0, stops = wanted.to >= 0 && wanted.to < INT64_MAX;
-  if (seeks || stops || wanted.by_time) perf_finish_survey(p);
+  if (seeks || stops || wanted.by_time) perf_survey_to(p, SIZE_MAX);
   if (wanted.by_time && !ids_follow_time(&p->survey)) return NULL;
   scan *s = mem_alloc(1, sizeof *s);
   s->cursor.perf = p;

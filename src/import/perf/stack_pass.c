@@ -15,6 +15,7 @@ enum {
   // A scan that has come so far goes on by a share of that at a time, with other threads.
   LONG_SCAN = 1 << 14,
   SCAN_SHARE = 4,
+  SURVEY_LEAD = 6,
 };
 
 typedef struct stack_pass {
@@ -167,9 +168,14 @@ static void drive(thread_pool *pool, void *context) {
   pool_wait(pool, stack_queue_task(queue));
 }
 
-// Stacks at least the samples before `goal`.
+// Stacks at least the samples before `goal`. The cache of frames lasts only as far as the future is
+// known, so the survey goes ahead in long strides.
 static void run(stack_pass *pass, size_t goal) {
   perf_state *p = pass->perf;
+  size_t reached = p->rows.walk.index + 1;
+  if (goal == SIZE_MAX || p->survey.whole < reached + reached / SCAN_SHARE) {
+    perf_survey_to(p, goal == SIZE_MAX ? SIZE_MAX : reached * SURVEY_LEAD);
+  }
   stack_queue_flush(pass->queue);
   pass->is_small = source_reach(p->builder->input, LARGE_FILE) < LARGE_FILE && !p->parts;
   pass->has_threads = worker_is_wanted(!pass->is_small);
@@ -186,12 +192,7 @@ static void confirm_after(perf_state *p, work_fn *work) {
   if (!done) fail_again(&why);
 }
 
-// What is known of the future lets the cache of frames last longer.
-static void run_to_end(void *context) {
-  stack_pass *pass = context;
-  perf_finish_survey(pass->perf);
-  run(pass, SIZE_MAX);
-}
+static void run_to_end(void *context) { run(context, SIZE_MAX); }
 
 void perf_hurry_stacks(void *state) { confirm_after(state, run_to_end); }
 

@@ -164,8 +164,8 @@ uint32_t perf_apply_sample(perf_state *p, const sample_record *s, bool *changes)
 // perf.c: a step of the survey, or false if that is over. Interruptible.
 bool perf_step_survey(void *state);
 
-// perf.c: the rest of it, faster than its steps. Interruptible.
-void perf_finish_survey(perf_state *p);
+// perf.c: on until so many stretches are whole, faster than its steps. Interruptible.
+void perf_survey_to(perf_state *p, size_t stretches);
 
 // perf.c: reads the JIT code that a sample would see, which may move the survey. Interruptible.
 void perf_read_code(perf_state *p, const trace_moment *now);
