@@ -72,6 +72,14 @@ static inline void mapping_note_use(builder *b, uint32_t mapping_id, uint64_t re
 
 static inline void binaries_use_all(builder *b) { b->profile->binaries.all_in_use = true; }
 
+// ---- Reading lines ahead, as in profile/names.h ----
+
+static inline void mapping_foresee_lines(builder *b, uint32_t mapping_id, uint64_t rel_pc) {
+  mapping_expect_lines(b->profile, mapping_id, rel_pc);
+}
+
+static inline void binaries_read_foreseen_lines(builder *b) { read_expected_lines(b->profile); }
+
 // ---- Code, as in profile/mapped.h ----
 
 static inline binary *builder_locate_binary(builder *b, uint32_t id) {

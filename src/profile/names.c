@@ -3,6 +3,8 @@
 #include "base/worker.h"
 #include "profile/profile.h"
 
+enum { LEAST_EXPECTED = 256 };  // Fewer addresses are not worth other threads.
+
 static symbol_names *names_of(profile *p) {
   symbol_names *names = &p->binaries.names;
   names->pool = &p->strings;
@@ -144,35 +146,43 @@ static void find_lines(profile *p, uint32_t frame_id, source_lines *chain) {
   if (chain->count && !vec_last(chain).function) vec_last(chain).function = frame_name(p, frame_id);
 }
 
-// Takes as many frames as came before, so that a short query stays short. Frames that an
-// interruption cuts off are not tried again: they are read when their turn comes.
-static void read_lines_ahead(profile *p, size_t first) {
-  enum { LEAST_FRAMES = 256, FIRST_FRAMES = 1024, MOST_FRAMES = 16384 };
+void mapping_expect_lines(profile *p, uint32_t mapping_id, uint64_t rel_pc) {
+  const mapping *m = &p->stacks.mappings.items[mapping_id];
+  uint64_t address;
+  if (mapping_elf_address(p, m, rel_pc, &address))
+    vec_push(&p->symbol_sets.coming, (pair){m->binary, address});
+}
+
+void read_expected_lines(profile *p) {
   symbol_sets *sets = &p->symbol_sets;
+  sort_pairs(&sets->coming, NULL);
+  size_t count = sets->coming.count;
+  sets->coming.count = sets->addresses.count = 0;
+  if (!worker_is_wanted(count >= LEAST_EXPECTED) || worker_memory_is_capped()) return;
+  for (size_t i = 0; i < count; i++) {
+    pair next = sets->coming.items[i];
+    vec_push(&sets->addresses, next.value);
+    if (i + 1 < count && sets->coming.items[i + 1].key == next.key) continue;
+    binary_read_lines_ahead(p->binaries.all.items[next.key], p->options, &sets->addresses);
+    sets->addresses.count = 0;
+  }
+}
+
+// Takes as many frames as came before, so that a short query stays short.
+static void read_lines_ahead(profile *p, size_t first) {
+  enum { FIRST_FRAMES = 1024, MOST_FRAMES = 16384 };
   size_t count =
       min_u64(p->stacks.frames.count - first, min_u64(FIRST_FRAMES + first, MOST_FRAMES));
-  sets->frames_foreseen = first + count;
-  if (!worker_is_wanted(count >= LEAST_FRAMES) || worker_memory_is_capped()) return;
-  sets->coming.count = 0;
+  p->symbol_sets.frames_foreseen = first + count;
+  if (!worker_is_wanted(count >= LEAST_EXPECTED)) return;
   for (size_t id = first; id < first + count; id++) {
     const frame *f = &p->stacks.frames.items[id];
     if (f->mapping == NO_ID || f->jit_frame != NO_ID || notes_of(p, (uint32_t)id)->line_count)
       continue;
-    const mapping *m = &p->stacks.mappings.items[f->mapping];
-    uint64_t address;
     checkpoint();
-    if (mapping_elf_address(p, m, f->rel_pc, &address))
-      vec_push(&sets->coming, (pair){m->binary, address});
+    mapping_expect_lines(p, f->mapping, f->rel_pc);
   }
-  sort_pairs(&sets->coming, NULL);
-  sets->addresses.count = 0;
-  for (size_t i = 0; i < sets->coming.count; i++) {
-    pair next = sets->coming.items[i];
-    vec_push(&sets->addresses, next.value);
-    if (i + 1 < sets->coming.count && sets->coming.items[i + 1].key == next.key) continue;
-    binary_read_lines_ahead(p->binaries.all.items[next.key], p->options, &sets->addresses);
-    sets->addresses.count = 0;
-  }
+  read_expected_lines(p);
 }
 
 uint32_t frame_symbol_set(profile *p, uint32_t frame_id) {

@@ -27,6 +27,11 @@ const char *frame_defined_in(profile *p, uint32_t frame_id);
 // Appends the lines that DWARF has for an address, innermost first. Interruptible.
 void mapping_lines(profile *p, uint32_t mapping_id, uint64_t rel_pc, source_lines *chain);
 
+// The first notes an address whose lines will be wanted, and the second reads the DWARF of all
+// those on several threads. What an interruption cuts off is read when its turn comes.
+void mapping_expect_lines(profile *p, uint32_t mapping_id, uint64_t rel_pc);
+void read_expected_lines(profile *p);
+
 typedef struct {
   source_line source;
   uint32_t set;  // The id of the set's first row.

@@ -25,10 +25,12 @@ typedef enum { DETAIL_NONE, DETAIL_FUNCTIONS, DETAIL_LINES } stack_detail;
 struct stack_stream {
   // Takes a cost, without its callsite. Returns whether it is wanted: `add` must then follow.
   bool (*begin)(stack_stream *s, const cost *c, const cost_origin *origin);
-  // The number by which this stream knows some code. It looks names up, so only one stream at a
-  // time may be in here, in an attempt on the profile's region; what is the stream's own still goes
-  // to its own region. With DETAIL_FUNCTIONS, all sites of a function have one key. Interruptible.
-  uint32_t (*key)(stack_stream *s, const code_site *site);
+  // Looks up what some code is called. Only one stream at a time may be in here, in an attempt on
+  // the profile's region. Interruptible.
+  void (*look_up)(stack_stream *s, const code_site *site);
+  // The number by which this stream knows the code that it looked up last. With DETAIL_FUNCTIONS,
+  // all sites of a function have one key. Interruptible.
+  uint32_t (*key)(stack_stream *s);
   // Gives that cost its stack, outermost first, whose first `kept` keys are those of the last call.
   // Only DETAIL_NONE allows a depth of 0. Reaches no checkpoint.
   void (*add)(stack_stream *s, const uint32_t *keys, size_t depth, size_t kept);

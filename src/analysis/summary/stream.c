@@ -222,44 +222,30 @@ bool stream_add(summary_stream *s, uint32_t group, tally amount, const uint32_t 
 
 typedef struct {
   summary_stream *stream;
-  const code_site *site;
-  uint32_t frame, code;
-} code_request;
+  uint32_t frame;
+} frame_request;
 
 static void describe(void *context) {
-  const code_request *r = context;
+  const frame_request *r = context;
   summary_stream *s = r->stream;
-  if (r->site) {
-    site_describe(s->asked->profile, r->site, s->naming.needs_lines, &s->described);
-  } else {
-    frame_describe(s->asked->profile, r->frame, s->naming.needs_lines, &s->described);
-  }
-}
-
-static void name_described(void *context) {
-  code_request *r = context;
-  r->code = naming_code(&r->stream->naming, &r->stream->described, r->frame);
+  frame_describe(s->asked->profile, r->frame, s->naming.needs_lines, &s->described);
 }
 
 uint32_t stream_frame(summary_stream *s, uint32_t frame_id) {
-  code_request r = {s, .frame = frame_id};
-  run_in(s->asked->profile->memory, describe, &r);
-  name_described(&r);
-  return r.code;
+  run_in(s->asked->profile->memory, describe, &(frame_request){s, frame_id});
+  return naming_code(&s->naming, &s->described, frame_id);
 }
 
 // ---- A source without stacks ----
 
 uint32_t stream_line(summary_stream *s, uint32_t frame_id, const char *path, int64_t line) {
-  code_request r = {s, .frame = frame_id};
-  run_in(s->asked->profile->memory, describe, &r);
+  run_in(s->asked->profile->memory, describe, &(frame_request){s, frame_id});
   source_line at = s->described.real;
   at.file = path;
   at.line = line;
   s->described.chain.count = 0;
   vec_push(&s->described.chain, at);
-  name_described(&r);
-  return r.code;
+  return naming_code(&s->naming, &s->described, frame_id);
 }
 
 uint32_t stream_add_without_stack(summary_stream *s, uint32_t group, tally amount) {
@@ -279,11 +265,14 @@ static bool begin_cost(stack_stream *sites, const cost *c, const cost_origin *or
   return (s->group = stream_group(s, c, origin, NULL)) != NO_ID;
 }
 
-static uint32_t code_of_site(stack_stream *sites, const code_site *site) {
-  code_request r = {stream_of_sites(sites), site, .frame = NO_ID};
-  describe(&r);
-  run_in(r.stream->summary->memory, name_described, &r);
-  return r.code;
+static void look_up_site(stack_stream *sites, const code_site *site) {
+  summary_stream *s = stream_of_sites(sites);
+  site_describe(s->asked->profile, site, s->naming.needs_lines, &s->described);
+}
+
+static uint32_t code_of_site(stack_stream *sites) {
+  summary_stream *s = stream_of_sites(sites);
+  return naming_code(&s->naming, &s->described, NO_ID);
 }
 
 static void add_stack(stack_stream *sites, const uint32_t *codes, size_t depth, size_t kept) {
@@ -297,7 +286,7 @@ summary_stream *stream_open(const file_question *q) {
   const selection *chosen = &q->question.selection;
   summary_stream *s = mem_alloc(1, sizeof *s);
   *s = (summary_stream){
-      {begin_cost, code_of_site, add_stack}, q, .summary = summary_create(&q->question)};
+      {begin_cost, look_up_site, code_of_site, add_stack}, q, .summary = summary_create(&q->question)};
   naming_start(&s->naming, &q->question, q->profile, s->summary);
   vec_reserve(&s->described.chain, 1);
   vec_push(&s->levels, (stack_level){.last_function = NO_ID});

@@ -3,8 +3,11 @@
 #include "base/pool.h"
 #include "import/perf/fold_lane.h"
 
-// Less is not worth a thread. Each looks up the same source lines, and they take turns at that.
-enum { BYTES_PER_THREAD = 1 << 20, SAMPLES_PER_THREAD_WITH_LINES = 1 << 17 };
+enum { BYTES_PER_THREAD = 1 << 20 };  // Less is not worth a thread.
+
+// Threads take turns at looking up source lines. So a preview first goes through some stretches for
+// their addresses, whose DWARF all threads then read together.
+enum { LEAST_PREVIEW_STRIDE = 4, PREVIEW_SAMPLES = 1 << 14 };
 
 typedef struct {
   region *memory;
@@ -16,7 +19,8 @@ typedef struct {
 typedef struct fold_progress {
   perf_state *perf;
   fold_job *job;
-  size_t done;  // The stretches before this are in the job's result.
+  size_t done;    // The stretches before this are in the job's result.
+  size_t stride;  // During a preview, it takes one stretch in so many. Else 0.
   // Of a run from there to `end`:
   size_t end;
   atomic_size_t unclaimed;
@@ -36,9 +40,10 @@ static bool claim(fold_progress *f, share *own) {
   return true;
 }
 
-static bool is_wanted(const fold_job *asked, const stretch *s) {
+static bool is_wanted(const fold_progress *f, const stretch *s) {
+  if (f->stride && (size_t)(s - f->perf->survey.stretches.items) % f->stride) return false;
   return s->has_untimed ||
-         ((int64_t)s->last.key >= asked->from && (int64_t)s->first.key <= asked->to);
+         ((int64_t)s->last.key >= f->job->from && (int64_t)s->first.key <= f->job->to);
 }
 
 typedef struct {
@@ -52,9 +57,9 @@ static void fold_ranges(void *context) {
   const stretch *stretches = f->perf->survey.stretches.items;
   while (own->next < own->end || claim(f, own)) {
     const stretch *next = &stretches[own->next];
-    if (next->samples && is_wanted(f->job, next)) {
+    if (next->samples && is_wanted(f, next)) {
       if (!own->lane) {
-        own->stream = f->job->open ? f->job->open(f->job) : NULL;
+        own->stream = f->job->open && !f->stride ? f->job->open(f->job) : NULL;
         own->lane = lane_create(f->perf, own->stream, f->job->detail);
       }
       lane_fold(own->lane, own->next, own->next >= f->census_from);
@@ -83,16 +88,12 @@ static void begin_run(void *context) {
   f->unclaimed = f->done;
   f->end = s->whole;
   f->census_from = f->perf->census.stretches;
-  uint64_t bytes = 0, sampled = 0;
+  uint64_t bytes = 0;
   for (size_t i = f->done; i < f->end; i++) {
-    if (!is_wanted(f->job, &s->stretches.items[i])) continue;
-    bytes += s->stretches.items[i].size;
-    sampled += s->stretches.items[i].samples;
+    if (is_wanted(f, &s->stretches.items[i])) bytes += s->stretches.items[i].size;
   }
-  uint64_t others = f->job->detail == DETAIL_LINES ? sampled / SAMPLES_PER_THREAD_WITH_LINES
-                                                   : bytes / BYTES_PER_THREAD;
   // A number of threads that was asked for holds for any size.
-  uint64_t most = worker_is_wanted(false) ? f->end - f->done : 1 + others;
+  uint64_t most = worker_is_wanted(false) ? f->end - f->done : 1 + bytes / BYTES_PER_THREAD;
   while (f->shares.count < min_u64(worker_threads(), most)) {
     region *memory = region_create_child();
     vec_push(&f->shares, (share){.memory = memory});
@@ -104,7 +105,7 @@ static bool has_census(const fold_progress *f) {
   bool is_whole = f->census_from == p->census.stretches && f->census_from >= f->done;
   for (size_t i = f->census_from; is_whole && i < f->end; i++) {
     const stretch *s = &p->survey.stretches.items[i];
-    is_whole = !s->samples || is_wanted(f->job, s);
+    is_whole = !s->samples || is_wanted(f, s);
   }
   for (const share *s = f->shares.items; s < vec_end(&f->shares); s++) {
     is_whole &= !s->lane || lane_has_census(s->lane);
@@ -137,20 +138,44 @@ static void create_progress(void *context) {
 
 static void read_all_code(void *context) { side_files_finish(context); }
 
+static void read_foreseen_lines(void *context) { binaries_read_foreseen_lines(context); }
+
+static void run_to_end(fold_progress *f) {
+  while (f->done < f->perf->survey.whole) {
+    if (!f->shares.count) run_in(f->job->memory, begin_run, f);
+    perf_share_work(f->perf, fold_shares, f);
+    end_run(f);
+  }
+}
+
+static size_t preview_stride(const fold_progress *f) {
+  const survey *s = &f->perf->survey;
+  if (f->job->detail != DETAIL_LINES || f->perf->has_previewed || worker_threads() == 1) return 0;
+  uint64_t sampled = 0;
+  for (size_t i = 0; i < s->whole; i++) {
+    if (is_wanted(f, &s->stretches.items[i])) sampled += s->stretches.items[i].samples;
+  }
+  return max_u64(LEAST_PREVIEW_STRIDE, sampled / PREVIEW_SAMPLES);
+}
+
 void perf_fold(void *state, fold_job *asked) {
   perf_state *p = state;
-  if (!asked->progress) run_in(asked->memory, create_progress, asked);
+  bool is_new = !asked->progress;
+  if (is_new) run_in(asked->memory, create_progress, asked);
   fold_progress *f = asked->progress;
   f->perf = p;
   f->job = asked;
+  if (is_new) f->stride = preview_stride(f);
   if (asked->detail != DETAIL_NONE || p->events.may_lack_address) {
     run_in(p->shared.memory, read_all_code, p->builder);
   }
-  while (f->done < p->survey.whole) {
-    if (!f->shares.count) run_in(asked->memory, begin_run, f);
-    perf_share_work(p, fold_shares, f);
-    end_run(f);
+  if (f->stride) {
+    run_to_end(f);
+    f->done = f->stride = 0;
+    p->has_previewed = true;
+    run_in(p->shared.memory, read_foreseen_lines, p->builder);
   }
+  run_to_end(f);
 }
 
 void perf_take_census(void *state) {

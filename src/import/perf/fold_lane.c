@@ -89,17 +89,18 @@ static code_site site_of(fold_lane *l, const address_meaning *found) {
 typedef struct {
   fold_lane *lane;
   code_site site;
-  uint32_t key;
-  uint64_t first, end;  // Of the rel_pcs that have this key, if it is known of others.
+  uint64_t first, end;  // Of the rel_pcs that have its key, if it is known of others.
 } question;
 
-static void ask_for_key(void *context) {
+static void look_up_site(void *context) {
   question *q = context;
   stack_stream *stream = q->lane->stream;
   builder *b = q->lane->perf->builder;
   code_site site = q->site;
   source_line lines[MAX_WRITTEN_CHAIN];
   mapping_note_use(b, site.mapping, site.rel_pc);
+  if (!stream && q->lane->detail == DETAIL_LINES && site.jit_code == NO_ID && site.mapping != NO_ID)
+    mapping_foresee_lines(b, site.mapping, site.rel_pc);
   if (!stream) return;
   if (site.jit_code != NO_ID) {
     const char *written = b->jit.rows->code.items[site.jit_code].name;
@@ -109,7 +110,7 @@ static void ask_for_key(void *context) {
   } else if (site.mapping != NO_ID && q->lane->detail == DETAIL_FUNCTIONS) {
     mapping_span_of_name(b, mapping_at(b, site.mapping), site.rel_pc, &q->first, &q->end);
   }
-  q->key = stream->key(stream, &site);
+  stream->look_up(stream, &site);
 }
 
 static uint32_t key_of_site(fold_lane *l, const code_site *site) {
@@ -123,14 +124,15 @@ static uint32_t key_of_site(fold_lane *l, const code_site *site) {
   if (key == NO_ID) key = map_get(&l->keys_by_site, owner, site->rel_pc);
   if (key != NO_ID) return key;
   question q = {l, .site = *site};
-  shared_region_visit(&l->perf->shared, ask_for_key, &q);
+  shared_region_visit(&l->perf->shared, look_up_site, &q);
+  key = l->stream ? l->stream->key(l->stream) : 0;
   if (spans && q.first < q.end) {
-    *spans = ranges_put(&l->spans, *spans, q.first, q.end, q.key);
+    *spans = ranges_put(&l->spans, *spans, q.first, q.end, key);
   } else {
     if (l->keys_by_site.count == MOST_KNOWN_SITES) map_free(&l->keys_by_site);
-    map_put(&l->keys_by_site, owner, site->rel_pc, q.key);
+    map_put(&l->keys_by_site, owner, site->rel_pc, key);
   }
-  return q.key;
+  return key;
 }
 
 static void note_gap(fold_lane *l, const address_meaning *found) {

@@ -7,7 +7,8 @@
 
 typedef struct fold_lane fold_lane;
 
-// In the current region, in which it must also be run. With a NULL `stream` it only takes a census.
+// In the current region, in which it must also be run. With a NULL `stream` it only takes a census,
+// and for DETAIL_LINES notes the addresses whose lines will be wanted.
 fold_lane *lane_create(perf_state *p, stack_stream *stream, stack_detail detail);
 
 // `counts` says whether the stretch is for its census too. After an interruption, call it again
