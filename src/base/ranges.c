@@ -87,11 +87,31 @@ static range_map insert(ranges *pool, range_map at, range_map added) {
   return with_children(pool, at, node.left, insert(pool, node.right, added));
 }
 
+// Puts `changed` in the place of the node that holds `address`.
+static range_map replace(ranges *pool, range_map at, uint64_t address, const range *changed) {
+  range node = pool->nodes.items[at];
+  if (node.end <= address) {
+    return with_children(pool, at, node.left, replace(pool, node.right, address, changed));
+  }
+  if (node.start > address) {
+    return with_children(pool, at, replace(pool, node.left, address, changed), node.right);
+  }
+  if (at < pool->frozen) return add_node(pool, *changed);
+  pool->nodes.items[at] = *changed;
+  return at;
+}
+
 range_map ranges_put(ranges *pool, range_map version, uint64_t start, uint64_t end, uint32_t id) {
   if (start >= end) return version;
   const range *next = ranges_next(pool, version, start);
   if (!next || next->start >= end) {
     return id == NO_ID ? version : insert(pool, version, leaf(pool, start, end, id));
+  }
+  if (id != NO_ID && next->start >= start && next->end == end) {
+    range changed = *next;
+    changed.start = start;
+    changed.id = id;
+    return replace(pool, version, next->start, &changed);
   }
   range first = straddling(pool, version, start), last = straddling(pool, version, end);
   halves outer = split(pool, version, first.start);

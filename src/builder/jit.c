@@ -67,14 +67,19 @@ static void put(jit_tracker *j, jit_process *p, uint64_t start, uint64_t end, ui
 }
 
 // Ends the code in a range. Code without a time is spared, or only gives up the overlap.
-static void end_code(jit_tracker *j, jit_process *p, uint64_t start, uint64_t end, int64_t ts) {
-  for (const range *next; (next = ranges_next(&j->pool, p->code, start)) && next->start < end;) {
+// `is_filled` says that the caller will put other code there.
+static void end_code(jit_tracker *j, jit_process *p, uint64_t start, uint64_t end, int64_t ts,
+                     bool is_filled) {
+  uint64_t at = start;
+  for (const range *next; at < end && (next = ranges_next(&j->pool, p->code, at));) {
     range found = *next;
-    start = found.end;
+    if (found.start >= end) break;
+    at = found.end;
     if (found.id == AMBIGUOUS_CODE || j->rows->code.items[found.id].create_ts == NO_VALUE) continue;
     j->rows->code.items[found.id].delete_ts = ts;
     if (j->rows->code.items[found.id].watched_in == p->version.code) renew_code(j, p);
-    put(j, p, found.start, found.end, NO_ID);
+    if (!is_filled || found.start < start || found.end > end)
+      put(j, p, found.start, found.end, NO_ID);
   }
 }
 
@@ -101,7 +106,7 @@ static void place(jit_tracker *j, jit_process *p, uint32_t id, int64_t ts) {
     place_unordered(j, p, id, start, end);
     return;
   }
-  if (ts != NO_VALUE) end_code(j, p, start, end, ts);
+  if (ts != NO_VALUE) end_code(j, p, start, end, ts, true);
   put(j, p, start, end, id);
 }
 
@@ -130,7 +135,7 @@ void jit_move(builder *b, uint32_t upid, int64_t ts, uint64_t from, uint64_t to,
 }
 
 void jit_forget(builder *b, uint32_t upid, int64_t ts) {
-  end_code(&b->jit, jit_process_of(b, upid), 0, UINT64_MAX, ts);
+  end_code(&b->jit, jit_process_of(b, upid), 0, UINT64_MAX, ts, false);
 }
 
 void jit_clear(builder *b, uint32_t upid) {

@@ -196,17 +196,21 @@ static stack_stream *open_range(fold_job *fold) {
 
 typedef struct {
   summary *into;
-  stack_stream *range;
+  const summary *range;
 } range_result;
 
 static void add_range(void *context) {
   const range_result *r = context;
-  summary_add(r->into, stream_end(stream_of_sites(r->range)), MATCH_EXACTLY);
+  summary_add(r->into, r->range, MATCH_EXACTLY);
 }
 
-static void take_range(fold_job *fold, stack_stream *stream) {
-  summary *into = answer_of_job(fold)->summary;
-  run_in(into->memory, add_range, &(range_result){into, stream});
+static bool take_range(fold_job *fold, stack_stream *stream) {
+  file_answer *a = answer_of_job(fold);
+  summary *more = stream_end(stream_of_sites(stream));
+  bool is_first = !a->summary->parts.count;
+  if (is_first) a->summary = more;
+  if (!is_first) run_in(a->summary->memory, add_range, &(range_result){a->summary, more});
+  return is_first;
 }
 
 static void start_fold(void *context) {

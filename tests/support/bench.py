@@ -96,7 +96,7 @@ class Bench:
         for _ in range(runs or self.runs):
             for command, twin in zip(commands, older):
                 if sum(seconds for seconds, _, _ in timings[id(command)]) < ENOUGH_SECONDS:
-                    for turn in filter(None, [command, twin]):
+                    for turn in filter(None, [twin, command]):
                         timings[id(turn)].append(self._time(turn))
         results = []
         for command, twin in zip(commands, older):

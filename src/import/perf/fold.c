@@ -125,8 +125,8 @@ static void keep_census(void *context) {
 static void end_run(fold_progress *f) {
   if (has_census(f)) shared_region_visit(&f->perf->shared, keep_census, f);
   for (const share *s = f->shares.items; s < vec_end(&f->shares); s++) {
-    if (s->stream) f->job->take(f->job, s->stream);
-    region_destroy(s->memory);
+    if (s->lane) lane_free(s->lane);
+    if (!s->stream || !f->job->take(f->job, s->stream)) region_destroy(s->memory);
   }
   f->shares.count = 0;
   f->done = f->end;

@@ -53,6 +53,16 @@ fold_lane *lane_create(perf_state *p, stack_stream *stream, stack_detail detail)
   return l;
 }
 
+void lane_free(fold_lane *l) {
+  vec_free(&l->bytes);
+  stack_reader_free(&l->reader);
+  mem_free(l->cache.block);
+  map_free(&l->keys_by_site);
+  vec_free(&l->spans.nodes);
+  map_free(&l->gaps);
+  vec_free(&l->gap_list);
+}
+
 // ---- From an address to its key ----
 
 static bool is_twin(const mapping *a, const mapping *b) {

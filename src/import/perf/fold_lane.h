@@ -11,6 +11,9 @@ typedef struct fold_lane fold_lane;
 // and for DETAIL_LINES notes the addresses whose lines will be wanted.
 fold_lane *lane_create(perf_state *p, stack_stream *stream, stack_detail detail);
 
+// Frees what is large. The rest goes with its region.
+void lane_free(fold_lane *l);
+
 // `counts` says whether the stretch is for its census too. After an interruption, call it again
 // with the same. Interruptible.
 void lane_fold(fold_lane *l, size_t stretch_index, bool counts);

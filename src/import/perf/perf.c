@@ -281,7 +281,7 @@ static inline void advance(perf_state *p) {
 // What the decoders of hardware traces find holds from the start.
 static bool step_finish(perf_state *p) {
   views_move_to(p->builder, (trace_moment){0}, true);
-  vec_free(&p->survey.due);
+  due_free(&p->survey.due);
   scouts_free(&p->scouts);
   p->framer.is_skipping = false;
   if (auxtrace_finish_records(&p->hardware)) return true;

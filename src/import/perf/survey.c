@@ -2,22 +2,10 @@
 // the next of the same sort changes nothing more, unless a pid or a tid has got a new holder in
 // between. So only the first of each sort in a round is applied; and after a change of holder, all
 // samples that had been framed by then.
-#include "base/heap.h"
 #include "import/perf/state.h"
 
-typedef struct due_item {
-  trace_moment at;
-  // The first two are due with a stretch's first sample, and come before it.
-  enum { STRETCH_BEGINS, STRETCH_IS_SUSPECT, RECORD } kind;
-} due_item;
-
-static inline bool is_sooner(const due_item *a, const due_item *b) {
-  if (a->at.position == b->at.position) return a->kind < b->kind;
-  return moment_is_before(&a->at, &b->at);
-}
-
-static void enqueue(survey *s, pair time_and_position, unsigned kind) {
-  heap_push(&s->due, is_sooner, (due_item){survey_moment(s, time_and_position), kind});
+static void enqueue(survey *s, pair time_and_position, due_kind kind) {
+  due_push(&s->due, survey_moment(s, time_and_position), kind);
 }
 
 void survey_fail_to_resume(void) {
@@ -270,13 +258,14 @@ static void apply_record(perf_state *p, const trace_moment *at) {
 
 bool survey_apply(perf_state *p) {
   survey *s = &p->survey;
-  if (!s->due.count || (!s->is_draining && s->due.items[0].at.round >= s->round.number)) {
+  const due_item *first = due_first(&s->due);
+  if (!first || (!s->is_draining && first->at.round >= s->round.number)) {
     s->is_applying = false;
     s->applied = s->round;
     return false;
   }
-  due_item next = s->due.items[0];
-  heap_pop(&s->due, is_sooner);
+  due_item next = *first;
+  due_pop(&s->due);
   if (next.kind == RECORD) {
     apply_record(p, &next.at);
   } else if (next.kind == STRETCH_IS_SUSPECT) {

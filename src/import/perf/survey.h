@@ -5,6 +5,7 @@
 #define IMPORT_PERF_SURVEY_H
 
 #include "import/perf/counters.h"
+#include "import/perf/due_queue.h"
 
 static inline uint64_t task_key(const perf_origin *origin) {
   return (uint64_t)(uint32_t)origin->pid << 32 | (uint32_t)origin->tid;
@@ -57,7 +58,7 @@ typedef struct {
   perf_round applied;  // All that was due before this round has been applied.
   bool is_applying, is_draining, has_unwinding_results;
 
-  VEC(struct due_item) due;  // A heap of what is still to be applied.
+  due_queue due;
   // The first sample of each sort in this round.
   pair_vec firsts;
   map first_by_sort;
