@@ -1,7 +1,6 @@
 #include "builder/side_files.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "builder/side_log.h"
 
@@ -99,24 +98,6 @@ static void offer(builder *b, side_file *f, uint32_t utid, int64_t ts) {
                             .clock = {b->is_monotonic, b->cycle_clock}});
 }
 
-static bool exists(char path[PATH_MAX], const char *folder, const char *name) {
-  struct stat status;
-  return snprintf(path, PATH_MAX, "%s/%s", folder, name + (*name == '/')) < PATH_MAX &&
-         path_status(path, true, &status) == 0;
-}
-
-bool side_file_search(const builder *b, const char *recorded, char path[PATH_MAX]) {
-  const symbol_options *o = b->profile->options;
-  if (o->no_symbols) return false;
-  for (size_t i = 0; i <= o->symbol_folders.count; i++) {
-    bool is_given = i < o->symbol_folders.count;
-    const char *folder = is_given ? o->symbol_folders.items[i] : o->folder;
-    if (is_given && *recorded == '/' && exists(path, folder, recorded)) return true;
-    if (exists(path, folder, base_name(recorded))) return true;
-  }
-  return *recorded == '/' && exists(path, "", recorded);
-}
-
 // `inner_pid` is the process's pid in its own container, if that is known.
 static side_file *find_given(const side_files *all, bool is_dump, int64_t pid, int64_t inner_pid) {
   for (size_t i = 0; i < all->given_count; i++) {
@@ -166,24 +147,20 @@ void side_files_note_mmap(builder *b, uint32_t utid, const char *path, int64_t t
   }
 }
 
-void side_file_usual_name(char name[USUAL_NAME_SIZE], bool is_dump, int64_t pid) {
-  snprintf(name, USUAL_NAME_SIZE, is_dump ? "jit-%lld.dump" : "/tmp/perf-%lld.map", (long long)pid);
-}
-
 // A file that an option names comes before any that is found.
 static void probe(builder *b, uint32_t utid, uint32_t upid) {
   side_files *all = &b->side_files;
   int64_t pid = process_at(b, upid)->pid;
   side_file *chosen = chosen_map(all, pid, false);
   side_process_of(all, upid)->probed = true;
-  char name[USUAL_NAME_SIZE];
   for (int is_dump = 1; is_dump >= 0 && !side_process_of(all, upid)->has_dump; is_dump--) {
     side_file *given = find_given(all, is_dump, pid, NO_VALUE);
-    side_file_usual_name(name, is_dump, pid);
     if (given) {
       offer(b, given, utid, NO_VALUE);
     } else if (!is_dump || !(chosen || side_process_of(all, upid)->announced)) {
-      bool is_found = offer_found(b, name, utid, NO_VALUE);
+      char name[USUAL_NAME_SIZE];
+      bool is_found = side_file_may_exist(b, pid) &&
+                      offer_found(b, side_file_usual_name(name, is_dump, pid), utid, NO_VALUE);
       side_process_of(all, upid)->has_missed[is_dump] = !is_found;
     }
   }

@@ -16,7 +16,14 @@ typedef struct {
 typedef VEC(jit_option) jit_options;
 
 typedef struct {
+  size_t searches;
+  map pids;  // In the names of files. If it is whole, no other has any.
+  bool is_whole;
+} side_listing;
+
+typedef struct {
   const jit_options *given;
+  side_listing listing;
   VEC(struct side_file *) files;
   size_t given_count;  // The first files are those of options and those inside the trace.
   VEC(struct side_event) log;

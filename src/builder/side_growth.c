@@ -4,12 +4,15 @@
 #include "builder/side_log.h"
 #include "io/file.h"
 
-static bool has_appeared(const builder *b, uint32_t upid) {
+static bool has_appeared(builder *b, uint32_t upid) {
   char name[USUAL_NAME_SIZE], path[PATH_MAX];
   for (int is_dump = 0; is_dump <= 1; is_dump++) {
     if (!b->side_files.processes.items[upid].has_missed[is_dump]) continue;
-    side_file_usual_name(name, is_dump, process_at(b, upid)->pid);
-    if (side_file_search(b, name, path)) return true;
+    int64_t pid = process_at(b, upid)->pid;
+    if (side_file_may_exist(b, pid) &&
+        side_file_search(b, side_file_usual_name(name, is_dump, pid), path)) {
+      return true;
+    }
   }
   return false;
 }
@@ -51,6 +54,7 @@ static bool follow_files(builder *b) {
 
 bool side_files_resume(builder *b, uint64_t clock) {
   side_files *all = &b->side_files;
+  all->listing = (side_listing){.pids = all->listing.pids};
   if (all->has_open_map || !follow_files(b)) return false;
   for (size_t upid = 0; upid < all->processes.count; upid++) {
     const side_file *f = all->processes.items[upid].dump;

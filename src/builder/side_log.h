@@ -57,7 +57,11 @@ static inline side_process *side_process_of(side_files *all, uint32_t upid) {
 void side_file_reject(builder *b, side_file *f, const char *status, const char *detail);
 
 enum { USUAL_NAME_SIZE = 64 };
-void side_file_usual_name(char name[USUAL_NAME_SIZE], bool is_dump, int64_t pid);
+const char *side_file_usual_name(char name[USUAL_NAME_SIZE], bool is_dump, int64_t pid);
+
+// False if no file has a usual name with that pid. After many processes, the folders are listed
+// once, which is faster than asking for each name.
+bool side_file_may_exist(builder *b, int64_t pid);
 
 // `recorded` is an absolute path, or a bare name if none was recorded.
 bool side_file_search(const builder *b, const char *recorded, char path[PATH_MAX]);

@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+import shutil
 import sqlite3
 from collections import Counter
 from pathlib import Path
@@ -122,6 +123,25 @@ def test_finding_the_map(open_trace, tmp_path, name, option, value):
     db = open_trace(sampled(0x1000), **{option: value.format(folder=tmp_path, path=path)})
     assert db.leaves() == ["first"]
     assert str(path) in db.column("SELECT path FROM symbol_file")
+
+
+@pytest.mark.parametrize("archived", [False, True])
+@pytest.mark.parametrize("place", ["run", "out", "out/tmp"])
+def test_finding_the_map_of_the_last_of_many_processes(open_trace, tmp_path, place, archived):
+    data, root = PerfData(), tmp_path / "all"
+    for pid in range(PID, PID + 400):
+        data.mmap("//anon", 0x1000, 0x1000, pid=pid)
+        data.sample(0x1000, pid=pid)
+    for folder in "run", place:
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    data.write(root / "run/perf.data")
+    (root / place / f"perf-{PID + 399}.map").write_bytes(CLEAN)
+    run, out = root / "run", root / "out"
+    out.mkdir(exist_ok=True)
+    if archived:
+        run, out = (Path(shutil.make_archive(folder, "tar", folder)) for folder in (run, out))
+    db = open_trace(run / "perf.data", symbols=str(out))
+    assert db.leaves(NAME) == [None] * 399 + ["first"]
 
 
 @pytest.mark.parametrize("dump_exists, expected", [(True, "from the dump"), (False, "first")])
