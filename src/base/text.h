@@ -31,8 +31,9 @@ void text_append_base64(text *t, const void *bytes, size_t size);
 // How many leading bytes are valid UTF-8.
 size_t utf8_prefix(const void *bytes, size_t size);
 
+// Scanners ask this at every byte, and the first mostly tells.
 static inline bool starts_with(const char *string, const char *prefix) {
-  return strncmp(string, prefix, strlen(prefix)) == 0;
+  return (*string == *prefix || !*prefix) && strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
 static inline bool ends_with(const char *string, const char *suffix) {

@@ -78,7 +78,8 @@ def case_node_pages(bench):
             "a function's page": [seconds_for(server, "function", name=f[0]) for f in hottest[:5]],
         }
         for name, own, total in hottest:
-            page = re.sub("<[^>]*>", "", server.text("/node/-/flamegraph", search=name))
+            page = server.text("/node/-/flamegraph", search=f"^{re.escape(name)}$")
+            page = re.sub("<[^>]*>", "", page)
             assert f"self {own:.2f}%, total {total:.2f}%" in " ".join(page.split()), name
     bench.note(f"the search gives profile_function's shares for the {len(hottest)} hottest")
     for label, times in steps.items():

@@ -180,7 +180,7 @@ def run_once(trace, query, side):
     ours = db.open_trace(trace)
     ours.execute("ATTACH ':memory:' AS old")
     ours.attach(trace, "old.trace")
-    for source in ["profile_function", *query.analyses]:
+    for source in ["stack_profile_callsite", "profile_function", *query.analyses]:
         ours.rows(f"SELECT count(*) FROM {source}")
     ours.execute(WINDOWS)
     ctypes.CDLL(None).malloc_trim(0)  # Or the query could hide in what the parse has freed.

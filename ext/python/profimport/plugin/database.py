@@ -35,8 +35,9 @@ from .selection import Pairs
 if TYPE_CHECKING:
     from datasette.app import Datasette
 
-# Reading these finishes the parse and names the functions, which nearly every page needs.
-READ_AT_START = ("stats", "profile_function")
+# Reading these finishes the parse and names the functions, which nearly every page needs. In
+# this order, one pass serves both.
+READ_AT_START = ("profile_function", "stats")
 # How long a page waits for a table that is still being read, before it shows progress instead.
 PATIENCE_MS = 400
 POLL_SECONDS = 0.02
@@ -122,7 +123,9 @@ class TraceDatabase(Database):  # type: ignore[misc]
         self._file_tables = [
             name for name, module in modules.items() if module == stored.FILE_MODULE
         ]
-        self._first_tables = [name for name in modules if modules[name] in READ_AT_START]
+        self._first_tables = [
+            name for first in READ_AT_START for name in modules if modules[name] == first
+        ]
         schemas = await super().execute("SELECT 1 FROM pragma_database_list WHERE name = 'old'")
         self.has_old = bool(len(schemas))
         self.queries = await self.execute_fn(usable_queries)
@@ -215,7 +218,10 @@ class TraceDatabase(Database):  # type: ignore[misc]
         answers, key = self._answers, (sql, repr(parameters))
         rows = answers.get(key)
         if rows is None:
-            rows = (await self._run(sql, parameters, False, limit_ms, log_sql_errors=False)).rows
+            assert self._reader
+            with self._reader.giving_way():
+                results = await self._run(sql, parameters, False, limit_ms, log_sql_errors=False)
+            rows = results.rows
             answers.put(key, rows)
         return rows
 

@@ -10,7 +10,8 @@ import atexit
 import contextlib
 import sqlite3
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 
 from datasette.utils import escape_sqlite, sqlite_timelimit
 
@@ -18,6 +19,8 @@ from datasette.utils import escape_sqlite, sqlite_timelimit
 FIRST_ROWS = 1000
 # A table that takes longer to count is listed as having "many rows".
 COUNT_LIMIT_MS = 100
+# Counting waits until a page has asked nothing for the first of these, but for the second at most.
+QUIET_SECONDS, MOST_WAIT_SECONDS = 0.03, 1.0
 
 
 class Reader:
@@ -29,6 +32,8 @@ class Reader:
         self._ready: set[str] = set()
         self._round = 0
         self._stopped = False
+        self._page_queries = 0
+        self._quiet_at = 0.0
         self._changed = threading.Condition()
         self._conn = conn
         self._thread = threading.Thread(target=self._run, name="profimport", daemon=True)
@@ -71,6 +76,25 @@ class Reader:
             self._uncounted += [table for table in self._tables if table not in self._uncounted]
             self._changed.notify()
 
+    @contextlib.contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """For a page's query. One thread works on a trace at a time, and counts can wait."""
+        with self._changed:
+            self._page_queries += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._page_queries -= 1
+                self._quiet_at = time.monotonic() + QUIET_SECONDS
+
+    def _wait_for_pages(self) -> None:
+        deadline = time.monotonic() + MOST_WAIT_SECONDS
+        while not (self._stopped or self._wanted) and time.monotonic() < deadline:
+            if not self._page_queries and time.monotonic() >= self._quiet_at:
+                return
+            self._changed.wait(QUIET_SECONDS)
+
     def stop(self) -> None:
         """Ends the thread, which must not be inside the extension when the process unloads it."""
         atexit.unregister(self.stop)
@@ -86,6 +110,7 @@ class Reader:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._stopped or not self.is_idle)
+                self._wait_for_pages()
                 if self._stopped:
                     return
                 queue, begun = self._wanted or self._uncounted, self._round

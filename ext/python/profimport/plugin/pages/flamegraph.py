@@ -31,10 +31,12 @@ async def image(datasette: Datasette, request: Request) -> Response:
     if view.is_empty:
         raise NotFound(f"No samples match. {await frame.why_empty(view, view.selection)}")
     heading = await frame.heading(view) + (", inverted" if _is_inverted(view) else "")
-    drawn = await graph.load(view, None, _is_inverted(view))
-    root, skip = drawn.data["root"], drawn.data["skip"]
-    if root or skip:
-        heading = f"{_zoomed_part(view, drawn, skip)} of {heading}"
+    root, skip = "", 0
+    if view.address.text("zoom") or view.address.number("skip"):
+        drawn = await graph.load(view, None, _is_inverted(view))
+        root, skip = drawn.data["root"], drawn.data["skip"]
+        if root or skip:
+            heading = f"{_zoomed_part(view, drawn, skip)} of {heading}"
     given = {"root": root, "skip": skip, "heading": heading, "term": view.term()}
     ((svg,),) = await view.rows(IMAGE, inverted=int(_is_inverted(view)), **given)
     return image_response(svg)
