@@ -73,46 +73,62 @@ static range straddling(const ranges *pool, range_map version, uint64_t address)
   return next && next->start < address ? *next : (range){.start = address, .end = address};
 }
 
-// Adds a leaf that overlaps nothing.
-static range_map insert(ranges *pool, range_map at, range_map added) {
-  if (!at) return added;
-  range node = pool->nodes.items[at], fresh = pool->nodes.items[added];
-  if (fresh.priority > node.priority) {
-    halves parts = split(pool, at, fresh.start);
-    return with_children(pool, added, parts.below, parts.above);
-  }
-  if (fresh.start < node.start) {
-    return with_children(pool, at, insert(pool, node.left, added), node.right);
-  }
-  return with_children(pool, at, node.left, insert(pool, node.right, added));
+// A way down from the root, whose nodes so far may all be changed.
+typedef struct {
+  range_map root, parent;
+  bool is_left;
+} descent;
+
+static inline range_map *link_of(ranges *pool, descent *d) {
+  if (!d->parent) return &d->root;
+  range *parent = &pool->nodes.items[d->parent];
+  return d->is_left ? &parent->left : &parent->right;
 }
 
-// Puts `changed` in the place of the node that holds `address`.
-static range_map replace(ranges *pool, range_map at, uint64_t address, const range *changed) {
-  range node = pool->nodes.items[at];
-  if (node.end <= address) {
-    return with_children(pool, at, node.left, replace(pool, node.right, address, changed));
+// Goes down past the next node, towards `address`. Returns the node after that.
+static inline range_map descend(ranges *pool, descent *d, range_map at, uint64_t address) {
+  if (at < pool->frozen) {
+    at = add_node(pool, pool->nodes.items[at]);
+    *link_of(pool, d) = at;
   }
-  if (node.start > address) {
-    return with_children(pool, at, replace(pool, node.left, address, changed), node.right);
+  const range *node = &pool->nodes.items[at];
+  d->parent = at;
+  d->is_left = address < node->start;
+  return d->is_left ? node->left : node->right;
+}
+
+// Adds a leaf that overlaps nothing, unless it is 0.
+static range_map insert(ranges *pool, range_map version, range_map added) {
+  if (!added) return version;
+  range fresh = pool->nodes.items[added];
+  descent d = {.root = version};
+  range_map at = version;
+  while (at && pool->nodes.items[at].priority >= fresh.priority)
+    at = descend(pool, &d, at, fresh.start);
+  halves parts = split(pool, at, fresh.start);
+  added = with_children(pool, added, parts.below, parts.above);
+  *link_of(pool, &d) = added;
+  return d.root;
+}
+
+// For a new range that overlaps no other than `old`, and does not end after it. It takes its node.
+static range_map put_over(ranges *pool, range_map version, range old, range added) {
+  descent d = {.root = version};
+  for (range_map at = version; !d.parent || pool->nodes.items[d.parent].start != old.start;) {
+    at = descend(pool, &d, at, old.start);
   }
-  if (at < pool->frozen) return add_node(pool, *changed);
-  pool->nodes.items[at] = *changed;
-  return at;
+  range *node = &pool->nodes.items[d.parent];
+  *node = (range){added.start, added.end, added.id, node->left, node->right, node->priority};
+  version = insert(pool, d.root, leaf(pool, old.start, added.start, old.id));
+  return insert(pool, version, leaf(pool, added.end, old.end, old.id));
 }
 
 range_map ranges_put(ranges *pool, range_map version, uint64_t start, uint64_t end, uint32_t id) {
   if (start >= end) return version;
   const range *next = ranges_next(pool, version, start);
-  if (!next || next->start >= end) {
-    return id == NO_ID ? version : insert(pool, version, leaf(pool, start, end, id));
-  }
-  if (id != NO_ID && next->start >= start && next->end == end) {
-    range changed = *next;
-    changed.start = start;
-    changed.id = id;
-    return replace(pool, version, next->start, &changed);
-  }
+  if (!next || next->start >= end) return insert(pool, version, leaf(pool, start, end, id));
+  if (id != NO_ID && next->end >= end)
+    return put_over(pool, version, *next, (range){start, end, .id = id});
   range first = straddling(pool, version, start), last = straddling(pool, version, end);
   halves outer = split(pool, version, first.start);
   range_map above = split(pool, outer.above, end).above;

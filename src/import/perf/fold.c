@@ -7,7 +7,7 @@ enum { BYTES_PER_THREAD = 1 << 20 };  // Less is not worth a thread.
 
 // Threads take turns at looking up source lines. So a preview first goes through some stretches for
 // their addresses, whose DWARF all threads then read together.
-enum { LEAST_PREVIEW_STRIDE = 4, PREVIEW_SAMPLES = 1 << 14 };
+enum { LEAST_PREVIEW_STRIDE = 6, PREVIEW_SAMPLES = 1 << 14 };
 
 typedef struct {
   region *memory;
