@@ -69,9 +69,9 @@ static const char *diff_query(const choice *c) {
       "  before_line_number, before_runs, after_runs, unit, %s AS label,"
       " caller_%s AS caller_label,\n"
       "  self_estimate_percent, self_low_percent, self_high_percent,\n"
-      "  total_estimate_percent, total_low_percent, total_high_percent\n"
+      "  total_estimate_percent, total_low_percent, total_high_percent%s\n"
       "FROM %s%s%s",
-      c->event, label_column(r), label_column(r), compared(r, "profile_diff"),
+      c->event, label_column(r), label_column(r), is_for_script(r) ? "" : ", is_idle", compared(r, "profile_diff"),
       r->total ? " ORDER BY total_change DESC, rowid" : "",
       is_for_script(r) ? limit_clause(r, INT64_MAX) : "");
 }
@@ -115,11 +115,12 @@ static bool add_change(grid *g, const choice *c, record row) {
   bool is_moved = strcmp(verdict, "moved") == 0;
   const char *growth = is_moved ? recorded : column_of(r, "*_estimate_percent");
   double change = real_of(row, column_of(r, "*_change"));
-  grid_add(g, tone_of(verdict), verdict);
+  colour tone = integer_of(row, "is_idle") ? DIM : tone_of(verdict);
+  grid_add(g, tone, verdict);
   grid_add(g, PLAIN, cost(c, real_of(row, column_of(r, "before_*"))));
   grid_add(g, PLAIN, cost(c, real_of(row, column_of(r, "after_*"))));
-  grid_add(g, tone_of(verdict), signed_as(change, cost(c, fabs(change))));
-  grid_add(g, tone_of(verdict), growth_in(row, growth));
+  grid_add(g, tone, signed_as(change, cost(c, fabs(change))));
+  grid_add(g, tone, growth_in(row, growth));
   grid_add(g, DIM, is_moved ? NULL : interval_in(row, column_of(r, "*_")));
   grid_add(g, PLAIN, text_of(row, "label"));
   if (r->by && strcmp(r->by, "call") == 0) {

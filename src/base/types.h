@@ -15,6 +15,12 @@
 static inline uint64_t min_u64(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
+// The greatest. That of 0 and another number is the other.
+static inline uint64_t common_divisor(uint64_t a, uint64_t b) {
+  for (uint64_t rest; b; a = b, b = rest) rest = a % b;
+  return a;
+}
+
 // The end of a range whose start and size are untrusted.
 static inline uint64_t range_end(uint64_t start, uint64_t size) {
   return size > UINT64_MAX - start ? UINT64_MAX : start + size;

@@ -1,5 +1,6 @@
 #include "session/repeats.h"
 
+#include "analysis/export/mark.h"
 #include "base/map.h"
 #include "io/lines.h"
 #include "io/mount.h"
@@ -8,8 +9,6 @@
 #include "session/name_hints.h"
 
 #define OLD ".old"
-#define EXPORT_WORD "profimport"
-#define EXPORT_MARK EXPORT_WORD " export of "  // Fingerprints follow.
 
 static bool is_taken(const listed_file *f) { return f && f->role > ROLE_GAP && !f->error; }
 static bool may_omit(const listed_file *f) { return is_taken(f) && f->role != ROLE_NAMED; }
@@ -157,9 +156,9 @@ static void read_mark(claims *all, listed_file *f) {
   file *opened = file_open(f->path, NULL);
   size_t size = opened ? file_read(opened, 0, first, LONGEST_MARK) : 0;
   mem_free(opened);
-  const char *at = span_find((span){first, size}, EXPORT_MARK);
+  const char *at = span_find((span){first, size}, EXPORT_MARK " ");
   if (!at) return;
-  at += strlen(EXPORT_MARK);
+  at += strlen(EXPORT_MARK " ");
   for (claim made = {.export = f}; fingerprint_take(&at, &made.source);) vec_push(all, made);
 }
 

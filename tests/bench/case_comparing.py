@@ -20,7 +20,7 @@ __attribute__((noipa)) unsigned work_{number}(unsigned x) {{
 MAIN = """
 int main(void) {{
   unsigned x = 1;
-  for (int i = 0; i < 3000; i++) {{ {calls} }}
+  for (int i = 0; i < 3500; i++) {{ {calls} }}
   return !x;
 }}
 """

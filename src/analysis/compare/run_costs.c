@@ -4,14 +4,6 @@
 
 // ---- What was observed ----
 
-static uint64_t common_divisor(uint64_t a, uint64_t b) {
-  while (b) {
-    uint64_t rest = a % b;
-    a = b, b = rest;
-  }
-  return a;
-}
-
 // Counts that are really times give their period away, as a divisor that chance cannot explain.
 static uint64_t hidden_period(const counted_runs *runs) {
   enum { MANY_VALUES = 8, SOME_VALUES = 4 };

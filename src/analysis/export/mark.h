@@ -4,6 +4,7 @@
 
 // Within the first 64 bytes of an export that could be taken for a recording. The fingerprints of
 // the files that it was made from follow.
-#define EXPORT_MARK "profimport export of"
+#define EXPORT_WORD "profimport"
+#define EXPORT_MARK EXPORT_WORD " export of"
 
 #endif

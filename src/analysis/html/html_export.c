@@ -227,8 +227,6 @@ static void add_threads(html_page *p, html_event *e, const html_parts *parts, ma
   vec_free(&all);
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
-
 static void add_stacks(html_event *e, html_stacks *into, const html_part *from) {
   call_tree tree = {0};
   call_tree_make(&tree, from->summary, from->part, &(tree_view){0});
@@ -242,7 +240,7 @@ static void add_stacks(html_event *e, html_stacks *into, const html_part *from) 
       fail(FAIL_USAGE, "the weights are too large for an HTML file");
     }
     if (from->scale != 1) self.weight = llround(scaled);
-    e->detail.step = common_divisor(imaxabs(self.weight), e->detail.step);
+    e->detail.step = (int64_t)common_divisor((uint64_t)imaxabs(self.weight), (uint64_t)e->detail.step);
     become[i] =
         html_stacks_child(into, become[node->parent], from->functions[node->key], node->inlined);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the node was just added.

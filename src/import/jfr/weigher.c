@@ -99,11 +99,6 @@ void weigher_weigh(jfr_weigher *w, jfr_chunk *c, const jfr_event *e, sample *nex
   s->last = (uint32_t)w->now.sample_count++;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-  for (int64_t rest; (rest = a % b); b = rest) a = b;
-  return b;
-}
-
 // A weight that is also a number of samples cannot be multiplied.
 static void bring_to_one_period(jfr_weigher *w, event_series *s, int64_t stated) {
   if (stated) s->of_last = stated;
@@ -111,7 +106,7 @@ static void bring_to_one_period(jfr_weigher *w, event_series *s, int64_t stated)
   if (s->period <= 0 || s->of_last <= 0 || s->period == s->of_last) return;
   s->has_several_periods = s->meaning.weighing != WEIGH_ONE;
   if (s->has_several_periods) return;
-  int64_t common = common_divisor(s->period, s->of_last);
+  int64_t common = (int64_t)common_divisor((uint64_t)s->period, (uint64_t)s->of_last);
   reweigh(w, s, s->last_before_chunk, NO_ID, s->period / common);
   reweigh(w, s, s->last, s->last_before_chunk, s->of_last / common);
   s->period = common;
