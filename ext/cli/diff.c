@@ -1,6 +1,7 @@
 // `profimport diff`: what grew or shrank between two sets of runs.
 #include <math.h>
 
+#include "analysis/compare/floor.h"
 #include "changes.h"
 #include "commands.h"
 #include "files.h"
@@ -71,8 +72,8 @@ static const char *diff_query(const choice *c) {
       "  self_estimate_percent, self_low_percent, self_high_percent,\n"
       "  total_estimate_percent, total_low_percent, total_high_percent%s\n"
       "FROM %s%s%s",
-      c->event, label_column(r), label_column(r), is_for_script(r) ? "" : ", is_idle", compared(r, "profile_diff"),
-      r->total ? " ORDER BY total_change DESC, rowid" : "",
+      c->event, label_column(r), label_column(r), is_for_script(r) ? "" : ", is_idle",
+      compared(r, "profile_diff"), r->total ? " ORDER BY total_change DESC, rowid" : "",
       is_for_script(r) ? limit_clause(r, INT64_MAX) : "");
 }
 
@@ -219,7 +220,8 @@ static const char *gate_result(const request *r, const result *reasons,
                                const char *(*show)(const char *)) {
   text out = {0};
   text_printf(&out, "%s by more than %g%%", reasons->count ? "grew" : "nothing grew", r->fail_over);
-  if (r->floor > 0) text_printf(&out, " and %g%% of the run", r->floor);
+  double least = r->floor < 0 ? USUAL_FLOOR : r->floor;
+  if (least > 0) text_printf(&out, " and %g%% of the run", least);
   for (size_t i = 0; i < min_u64(reasons->count, MOST_REASONS); i++) {
     record row = row_of(reasons, i);
     text_printf(&out, "%s %s (%s)", i ? "," : ":", show(text_of(row, "label")),

@@ -44,8 +44,8 @@ static bool is_required(const char *name) {
 static int check_names(table_list *siblings, sqlite3 *db, const char *schema, bool *taken,
                        char **error) {
   sqlite3_stmt *held = NULL;
-  char *query =
-      sqlite3_mprintf("SELECT name, type FROM \"%w\".sqlite_master WHERE type != 'trigger'", schema);
+  char *query = sqlite3_mprintf(
+      "SELECT name, type FROM \"%w\".sqlite_master WHERE type != 'trigger'", schema);
   int result = query ? sqlite3_prepare_v2(db, query, -1, &held, NULL) : SQLITE_NOMEM;
   while (result == SQLITE_OK && (result = sqlite3_step(held)) == SQLITE_ROW) {
     const char *name = (const char *)sqlite3_column_text(held, 0);

@@ -11,7 +11,8 @@ static size_t most_ids(size_t capacity, size_t part) {
 
 void id_table_grow(id_table *table, size_t part) {
   id_table_part *p = &table->parts[part];
-  size_t old = p->slots ? (size_t)p->mask + 1 : 0, capacity = old ? (old < SMALL ? 4 : 2) * old : FIRST_CAPACITY;
+  size_t old = p->slots ? (size_t)p->mask + 1 : 0,
+         capacity = old ? (old < SMALL ? 4 : 2) * old : FIRST_CAPACITY;
   id_slot *slots = mem_alloc_table(capacity, sizeof *slots);
   for (size_t i = 0; i < old; i++) {
     if (!p->slots[i].id_plus_one) continue;

@@ -43,8 +43,8 @@ typedef struct fold_job {
   int64_t from, to;  // No cost is wanted whose time is outside [from, to], if that leaves any out.
   // A stream in the current region, which it keeps to. Any thread may call this.
   stack_stream *(*open)(struct fold_job *job);
-  // Adds a stream's costs to the result, on the calling thread. Returns true if the result now lives
-  // in the stream's region, which must then last as long as the job. Reaches no checkpoint.
+  // Adds a stream's costs to the result, on the calling thread. Returns true if the result now
+  // lives in the stream's region, which must then last as long as the job. Reaches no checkpoint.
   bool (*take)(struct fold_job *job, stack_stream *s);
   // The source's own, to go on from after an interruption or when the file has grown. It starts as
   // NULL, and lies in `memory`, which lasts as long as the job.

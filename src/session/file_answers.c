@@ -226,8 +226,8 @@ static void start_fold(void *context) {
 
 // A tree costs less to make from callsites, which hold each stack once.
 static bool is_for_folding(trace *one, const question *q) {
-  return (q->shape != SUM_STACKS || q->keys == KEYS_ARE_FUNCTIONS) && !q->selection.set.at && !trace_stacks_are_final(one) &&
-         trace_survey(one);
+  return (q->shape != SUM_STACKS || q->keys == KEYS_ARE_FUNCTIONS) && !q->selection.set.at &&
+         !trace_stacks_are_final(one) && trace_survey(one);
 }
 
 // ---- The answer ----

@@ -46,7 +46,8 @@ def test_unchanged_runs(side):
     before, after = side("a"), side("b")
     for other in [after, before, f"{after}/*.pb"]:
         done = run("diff", before, other, "--fail-over", "0")
-        assert done.out.startswith("PASS: nothing grew by more than 0%\n") and done.err == ""
+        assert done.out.startswith("PASS: nothing grew by more than 0% and 1% of the run\n")
+        assert done.err == ""
         assert re.search(r"would show a growth of \d+% .* With 20 runs a side", done.out)
 
 

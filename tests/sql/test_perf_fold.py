@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+from collections import Counter
 
 import pytest
 
@@ -13,7 +14,7 @@ from support.perfdata import PerfData
 from support.reading import bytes_read_by
 
 ANALYSES = ["profile_event", "profile_function", "profile_call", "profile_line"]
-ANALYSES += ["profile_function(NULL, 1)"]
+ANALYSES += ["profile_function(NULL, 1)", "profile_tree", "profile_folded(NULL, 1)"]
 FACTS = ["stats", "symbol_file", "thread", "process", "trace_bounds", "jit_code"]
 WITH_PERF_DATA = ("perf-", "unwind-", "spe", "jitdump-process", "maps-process", "maps-kallsyms")
 STORE = "SELECT count(*) FROM stack_profile_callsite"
@@ -90,7 +91,7 @@ def test_a_machine_that_is_followed(connect, tmp_path, flavour, seed):
     paths = machine.write(finished=False), machine.dump_path
     contents = [path.read_bytes() for path in paths]
     header_size = len(contents[0]) - sum(map(len, machine.written))
-    tables = ["profile_function", "stats", "symbol_file", "thread", "process"]
+    tables = ["profile_function", "profile_tree", "stats", "symbol_file", "thread", "process"]
     if seed >= 2:
         tables += ["perf_sample", "stack_profile_frame", "jit_code", "jit_frame"]
     followed = None
@@ -203,18 +204,47 @@ def test_a_perf_map_beside_a_trace_that_grows(connect, tmp_path):
     assert self_samples(db) == {"new": 30301}
 
 
-def test_a_fold_goes_on_after_interruptions(connect, tmp_path):
+@pytest.mark.parametrize("table", ["profile_function", "profile_line", "profile_tree"])
+def test_a_fold_goes_on_after_interruptions(connect, tmp_path, table):
     data = scenes.plain(1000, depth=64)
     data.records += data.records[2:] * 199
     db = connect().attach(data.write(tmp_path / "perf.data"), threads=2)
     db.set_progress_handler(lambda: True, 300)
     for _ in range(10000):
         try:
-            weight = db.value("SELECT self_weight FROM profile_function")
+            weight = db.value(f"SELECT sum(self_weight) FROM {table}")
             break
         except sqlite3.OperationalError as error:
             assert str(error) == "interrupted"
     assert weight == 200 * sum(range(1, 1001))
+
+
+@pytest.mark.parametrize("events", [2, 4, 7])
+def test_events_that_take_turns(connect, tmp_path, events):
+    """Each event's stack is followed by itself, for as many as there is room for."""
+    dump, data, rng = Jitdump(), bulk.Recording(), random.Random(events)
+    for event in range(events):
+        data.event(name=f"r{event}", type=bulk.TYPE_RAW, config=event)
+    for number in range(5):
+        dump.load(f"f{number}", CODE + 64 * number, 64, time=1)
+    dump.attach(data, tmp_path)
+    totals, calls, stacks, stack = Counter(), Counter(), Counter(), []
+    for period in range(1, 2000):
+        stack = stack[: rng.randint(0, 6)] + rng.choices(range(5), k=rng.randint(1, 3))
+        event, names = rng.randrange(events), [f"f{number}" for number in stack]
+        data.hit(*(CODE + 64 * n + 8 for n in reversed(stack)), period=period, event=event)
+        totals.update({(f"r{event}", name): period for name in names})
+        calls.update({(f"r{event}", *call): period for call in zip(names, names[1:])})
+        stacks[f"r{event}", ";".join(names)] += period
+    path = data.save(tmp_path)
+    assert_all_ways_agree(connect, path)
+    db = connect().attach(path)
+    assert costs(db, "total_weight") == totals
+    for expected, query in [
+        (calls, "SELECT event, caller, callee, weight FROM profile_call"),
+        (stacks, "SELECT event, stack, weight FROM profile_folded"),
+    ]:
+        assert {row[:-1]: row[-1] for row in db.rows(query)} == expected
 
 
 def test_one_address_that_holds_many_functions(open_trace, tmp_path):

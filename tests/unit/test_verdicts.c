@@ -11,6 +11,7 @@ typedef struct {
   bool is_scaled;
   double first_grows, others_grow;  // Shares.
   size_t runs_of_point;             // For a history, whose sides are then counts of points.
+  double lean;                      // Functions follow powers of the speed that are so far from 1.
 } scene;
 
 enum { SAMPLES = 4000 };
@@ -53,7 +54,8 @@ static cost_table simulate(const scene *s) {
     if (starts) starts[at] = true;
     for (size_t f = 0; f < s->functions; f++) {
       double grown = at < s->before ? 1 : 1 + (f ? s->others_grow : s->first_grows);
-      double count = poisson(SAMPLES * share_of(s, f) * speed * grown *
+      double slowed = pow(speed, 1 - s->lean * cos(2.0 * (double)f));
+      double count = poisson(SAMPLES * share_of(s, f) * slowed * grown *
                              (s->own_spread > 0 ? exp(s->own_spread * normal()) : 1));
       double sum = s->weight_spread > 0 ? 0 : count;
       squares += sum;
@@ -125,6 +127,7 @@ static void unchanged_runs_raise_few_alarms(void **state) {
   static const size_t FUNCTIONS[] = {10, 100, 2000};
   static const scene NOISES[] = {{.speed_spread = 0},
                                  {.speed_spread = 0.1, .own_spread = 0.1},
+                                 {.speed_spread = 0.15, .own_spread = 0.02, .lean = 1},
                                  {.speed_spread = 0.1, .weight_spread = 1.5},
                                  {.speed_spread = 0.1, .weight_spread = 1, .is_scaled = true}};
   int alarms = 0, all = 0;
@@ -155,10 +158,23 @@ static void a_regression_is_found_on_a_noisy_machine(void **state) {
   assert_in_range(five.any_other + three.any_other, 0, most_alarms(400));
 }
 
+// The first function is not slowed at all, and some others twice as much as the whole.
+static void a_regression_is_found_where_noise_slows_functions_unevenly(void **state) {
+  (void)state;
+  rates o = try((scene){5, 5, 50, 0.15, .first_grows = 0.25, .lean = 1}, 200);
+  print_message("found in %d of 200\n", o.first_grew);
+  assert_in_range(o.first_grew, 170, 200);
+  assert_in_range(o.any_other, 0, most_alarms(200));
+}
+
 static void a_function_is_not_blamed_when_the_others_shrink(void **state) {
   (void)state;
   assert_in_range(try((scene){5, 5, 50, 0.1, .others_grow = -0.3}, 200).first_grew, 0, 10);
   assert_in_range(try((scene){5, 5, 50, 0.01, .others_grow = -0.2}, 200).first_grew, 0, 10);
+  for (int lean = -1; lean <= 1; lean += 2) {
+    scene s = {5, 5, 50, 0.1, .others_grow = -0.2, .lean = lean};
+    assert_in_range(try(s, 200).first_grew, 0, 10);
+  }
 }
 
 static void a_step_is_put_at_its_point(void **state) {
@@ -172,6 +188,7 @@ static void an_unchanged_history_raises_few_alarms(void **state) {
   (void)state;
   static const scene SCENES[] = {{2, 2, 50, 0.1, 0.05, .runs_of_point = 1},
                                  {15, 15, 50, 0.1, 0.05, .runs_of_point = 3},
+                                 {15, 15, 50, 0.15, 0.02, .runs_of_point = 1, .lean = 1},
                                  {15, 15, 50, 0.1, .weight_spread = 1.5, .runs_of_point = 1},
                                  {150, 150, 20, 0.1, 0.05, .runs_of_point = 1}};
   for (size_t i = 0; i < COUNT_OF(SCENES); i++)
@@ -182,6 +199,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(unchanged_runs_raise_few_alarms),
       cmocka_unit_test(a_regression_is_found_on_a_noisy_machine),
+      cmocka_unit_test(a_regression_is_found_where_noise_slows_functions_unevenly),
       cmocka_unit_test(a_function_is_not_blamed_when_the_others_shrink),
       cmocka_unit_test(a_step_is_put_at_its_point),
       cmocka_unit_test(an_unchanged_history_raises_few_alarms),

@@ -4,8 +4,7 @@
 #define ANALYSIS_GATE_H
 
 #include "analysis/compare/diff.h"
-
-#define USUAL_FLOOR 1.0
+#include "analysis/compare/floor.h"
 
 typedef struct {
   double percent;  // Growth counts if it is more than this, of the cost itself,

@@ -1,97 +1,7 @@
 #include "analysis/compare/noise.h"
 
-#include <math.h>
-
 #include "analysis/compare/statistics.h"
 #include "base/region.h"
-
-// Before anything is known, a subject is taken to vary by 5% beside counting noise.
-static const double USUAL_EXCESS = 0.05 * 0.05;
-
-double subject_count(const cost_table *t, size_t subject) {
-  double sum = 0;
-  for (size_t i = 0; i < t->units.count; i++) sum += t->costs[subject * t->units.count + i];
-  return sum / t->quanta[subject];
-}
-
-void series_of_subject(series *out, const cost_table *t, size_t subject, double excess,
-                       const double *speeds) {
-  checkpoint();
-  const double *costs = t->costs + subject * t->units.count;
-  for (size_t i = 0; i < t->units.count; i++) {
-    out->values[i] =
-        to_even((even_scale){t->quanta[subject], excess}, costs[i] / (speeds ? speeds[i] : 1));
-  }
-  series_add_up(out);
-}
-
-// ---- Speeds ----
-
-// `shares` says by subject how much an observation of it counts.
-static void estimate_speeds(run_speeds *s, const cost_table *t, const double *counts,
-                            const double *shares) {
-  size_t units = t->units.count;
-  double whole = 0;
-  for (size_t i = 0; i < units; i++) s->speeds[i] = 0;
-  for (size_t f = 0; f < t->count; f++) {
-    checkpoint();
-    whole += shares[f] * counts[f];
-    for (size_t i = 0; shares[f] > 0 && i < units; i++)
-      s->speeds[i] += shares[f] * t->costs[f * units + i] / t->quanta[f];
-  }
-  // A unit in which almost nothing was seen tells nothing of the machine.
-  for (size_t i = 0; i < units; i++) s->speeds[i] = (fmax(s->speeds[i], 0) + 1) / (whole + 1);
-  for (size_t f = 0; f < t->count; f++)
-    s->leverages[f] = whole > 0 ? shares[f] * counts[f] / whole : 0;
-  s->counts = whole;
-}
-
-// Subjects that changed are left out, the worst first, since they make all others seem to.
-run_speeds run_speeds_find(const cost_table *t) {
-  enum { ROUNDS = 8, SUSPECT = 3 };
-  static const double NEAR_WORST = 0.7;
-  run_speeds s = {mem_alloc(t->units.count, sizeof *s.speeds),
-                  .leverages = mem_alloc(t->count, sizeof *s.leverages)};
-  double *counts = mem_alloc(3 * t->count, sizeof *counts), *shares = counts + t->count,
-         *scores = shares + t->count;
-  for (size_t f = 0; f < t->count; f++) {
-    counts[f] = subject_count(t, f) / (double)t->units.count;
-    shares[f] = t->is_idle[f] || counts[f] <= 0 ? 0 : 1 / (1 + USUAL_EXCESS * counts[f]);
-  }
-  estimate_speeds(&s, t, counts, shares);
-  series own = series_create(&t->units);
-  double at_first = s.counts;
-  for (int round = 0; round < ROUNDS; round++) {
-    double worst = 0, leaving = 0;
-    for (size_t f = 0; f < t->count; f++) {
-      scores[f] = 0;
-      if (shares[f] == 0 || s.leverages[f] > 0.99) continue;
-      series_of_subject(&own, t, f, 0, s.speeds);
-      stretch_pair at = series_best_split(&own, 0, t->units.count);
-      double variance = series_step_variance(&own, at) * (1 - s.leverages[f]) / shares[f];
-      scores[f] = fabs(series_step(&own, at)) / sqrt(variance * (1 + t->weight_spread));
-      worst = fmax(worst, scores[f]);
-    }
-    double bound = fmax(SUSPECT, NEAR_WORST * worst);
-    for (size_t f = 0; f < t->count; f++) leaving += scores[f] >= bound ? shares[f] * counts[f] : 0;
-    if (s.counts - leaving < at_first / 3) bound = worst;
-    if (worst < SUSPECT || s.counts < at_first / 3) break;
-    for (size_t f = 0; f < t->count; f++) shares[f] *= scores[f] < bound;
-    estimate_speeds(&s, t, counts, shares);
-  }
-  series_free(&own);
-  mem_free(counts);
-  return s;
-}
-
-void run_speeds_for_totals(run_speeds *s, const cost_table *totals) {
-  double most = 0;
-  for (size_t f = 0; f < totals->count; f++) {
-    checkpoint();
-    most = fmax(most, s->leverages[f] = subject_count(totals, f) * totals->quanta[f]);
-  }
-  for (size_t f = 0; most > 0 && f < totals->count; f++) s->leverages[f] /= most;
-}
 
 // ---- Variances ----
 
@@ -102,25 +12,39 @@ typedef struct {
   double freedom;  // Of each.
 } variance_list;
 
+static bool tells_of_noise(const cost_table *t, const run_speeds *s, size_t subject) {
+  return count_in_unit(t, subject) >= LEAST_OBSERVATIONS / 2.0 && !t->is_idle[subject] &&
+         s->leverages[subject] <= 0.5;
+}
+
 // With one run a side, only the differences between the two can tell. Most are taken to be noise.
-static variance_list list_variances(const cost_table *t, const run_speeds *s) {
+static double own_variance(series *scratch, const cost_table *t, const run_speeds *s,
+                           size_t subject, sensitivity own) {
+  series_of_subject(scratch, t, subject, 0, (pacing){s->speeds, own.lean});
+  double freedom = series_freedom(&t->units);
+  stretch_pair at = {0, 1, 2};
+  double variance = freedom > 0
+                        ? series_variance(scratch) * freedom / (freedom - own.fitted)
+                        : pow(series_step(scratch, at), 2) / series_step_variance(scratch, at);
+  // Runs that agree to the last sample did so by chance.
+  return fmax(variance / (1 - s->leverages[subject]),
+              t->has_observations ? 0.02 : 1e-6 * count_in_unit(t, subject));
+}
+
+static variance_list list_variances(const cost_table *t, const run_speeds *s,
+                                    const sensitivity *sensitivities) {
   variance_list l = {mem_alloc(3 * t->count, sizeof(double)), .freedom = series_freedom(&t->units)};
   l.counts = l.variances + t->count;
   l.scratch = l.counts + t->count;
   series own = series_create(&t->units);
+  double fitted = 0;
   for (size_t f = 0; f < t->count; f++) {
-    double count = subject_count(t, f) / (double)t->units.count;
-    if (count < LEAST_OBSERVATIONS / 2.0 || t->is_idle[f] || s->leverages[f] > 0.5) continue;
-    series_of_subject(&own, t, f, 0, s->speeds);
-    stretch_pair at = {0, 1, 2};
-    double variance = l.freedom > 0
-                          ? series_variance(&own)
-                          : pow(series_step(&own, at), 2) / series_step_variance(&own, at);
-    // Runs that agree to the last sample did so by chance.
-    l.variances[l.count] =
-        fmax(variance / (1 - s->leverages[f]), t->has_observations ? 0.02 : 1e-6 * count);
-    l.counts[l.count++] = count;
+    if (!tells_of_noise(t, s, f)) continue;
+    l.variances[l.count] = own_variance(&own, t, s, f, sensitivities[f]);
+    l.counts[l.count++] = count_in_unit(t, f);
+    fitted += sensitivities[f].fitted;
   }
+  if (l.count) l.freedom -= fitted / (double)l.count;
   series_free(&own);
   return l;
 }
@@ -182,18 +106,77 @@ static double highest_spike(const cost_table *t, const run_speeds *s) {
   return highest;
 }
 
-noise_model noise_model_fit(const cost_table *t, const run_speeds *s) {
+static noise_model fit_variances(const cost_table *t, const run_speeds *s,
+                                 sensitivity *sensitivities) {
   enum { FEWEST = 4, FEWEST_DIFFERENCES = 8 };
   static const double LEAST_EXCESS_UNSEEN = 0.03 * 0.03;
-  noise_model m = {0};
-  variance_list l = list_variances(t, s);
+  noise_model m = {.sensitivities = sensitivities};
+  variance_list l = list_variances(t, s, sensitivities);
   if (l.count >= (l.freedom > 0 ? FEWEST : FEWEST_DIFFERENCES)) {
     // Weights that vary have long tails, which a scale that is nearly logarithmic draws in.
     m.excess = fmax(likeliest_excess(&l), t->weight_spread > 1 ? USUAL_EXCESS : 0);
     (l.freedom > 0 ? fit_to_runs : fit_to_differences)(&m, &l);
   }
   if (l.freedom == 0 && m.freedom == 0) m.excess = LEAST_EXCESS_UNSEEN;
-  if (!t->has_observations || t->weight_spread > 0.25) m.heaviest = highest_spike(t, s);
   mem_free(l.variances);
+  return m;
+}
+
+// ---- Sensitivities ----
+
+// Each by a regression of its own, with its variance in units of the subject's.
+static void measure_sensitivities(sensitivity *all, const cost_table *t, const run_speeds *s) {
+  series own = series_create(&t->units), pace = series_create(&t->units);
+  series_of_speeds(&pace, s);
+  for (size_t f = 0; f < t->count; f++) {
+    if (!tells_of_noise(t, s, f)) continue;
+    series_of_subject(&own, t, f, 0, (pacing){s->speeds, 0});
+    series_products sums = series_products_of(&pace, &own);
+    double count = count_in_unit(t, f);
+    // Speeds that hardly differ tell nothing.
+    if (sums.xx * count > 1)
+      all[f] = (sensitivity){sums.xy / sums.xx / sqrt(count), 1 / (sums.xx * count), 1};
+  }
+  series_free(&own);
+  series_free(&pace);
+}
+
+// Scales their variances, and returns how much more than by those they differ. That is 0 unless it
+// is plain to see.
+static double spread_of_sensitivities(const noise_model *m, const cost_table *t,
+                                      const run_speeds *s) {
+  static const double USUAL_SPREAD = 0.1, PLAIN_TO_SEE = 2.5;
+  series own = series_create(&t->units);
+  double weights = 0, excess = 0, chance = 0;
+  for (size_t f = 0; m->freedom > 0 && f < t->count; f++) {
+    sensitivity *one = &m->sensitivities[f];
+    if (one->fitted == 0) continue;
+    double usual = m->variance * (1 + m->excess * count_in_unit(t, f));
+    one->variance *= fmax(fmax(usual, t->has_observations), own_variance(&own, t, s, f, *one));
+    double weight = pow(one->variance + USUAL_SPREAD, -2);
+    weights += weight;
+    excess += weight * (one->lean * one->lean - one->variance);
+    chance += 2 * pow(weight * one->variance, 2);
+  }
+  series_free(&own);
+  return excess > PLAIN_TO_SEE * sqrt(chance) ? excess / weights : 0;
+}
+
+// Each is drawn towards that of the whole, the more so the less sure it is.
+static void find_sensitivities(sensitivity *all, const cost_table *t, const run_speeds *s) {
+  measure_sensitivities(all, t, s);
+  noise_model loose = fit_variances(t, s, all);
+  double spread = spread_of_sensitivities(&loose, t, s);
+  for (sensitivity *one = all; one < all + t->count; one++) {
+    double trust = one->fitted > 0 && spread > 0 ? spread / (spread + one->variance) : 0;
+    *one = (sensitivity){trust * one->lean, (1 - trust) * spread, trust};
+  }
+}
+
+noise_model noise_model_fit(const cost_table *t, const run_speeds *s) {
+  sensitivity *sensitivities = mem_alloc(t->count, sizeof *sensitivities);
+  if (series_freedom(&t->units) >= 2) find_sensitivities(sensitivities, t, s);
+  noise_model m = fit_variances(t, s, sensitivities);
+  if (!t->has_observations || t->weight_spread > 0.25) m.heaviest = highest_spike(t, s);
   return m;
 }

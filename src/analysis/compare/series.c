@@ -70,9 +70,11 @@ double median_of(double *values, size_t count) {
 
 // Where steps may be anywhere, the variance comes from the differences of neighbours. Those
 // overlap, so they are worth two thirds as many independent ones.
+static const double OVERLAP_WORTH = 2.0 / 3;
+
 double series_freedom(const unit_layout *units) {
   double left = fmax((double)units->count - 2, 0);
-  return units->starts ? fmax(2 * left / 3, fmin(left, 1)) : left;
+  return units->starts ? fmax(OVERLAP_WORTH * left, fmin(left, 1)) : left;
 }
 
 static double variance_between_neighbours(const series *s) {
@@ -102,4 +104,25 @@ double series_variance(const series *s) {
     squares += distance * distance / s->units->noise[i];
   }
   return squares / series_freedom(s->units);
+}
+
+series_products series_products_of(const series *x, const series *y) {
+  const unit_layout *units = x->units;
+  size_t count = units->count, split = series_best_split(x, 0, count).split,
+         other_split = series_best_split(y, 0, count).split;
+  series_products sum = {0};
+  for (size_t i = 1; units->starts && i < count; i++) {
+    if (i == split || i == other_split) continue;
+    double weight = OVERLAP_WORTH / (units->noise[i] + units->noise[i - 1]);
+    double across = x->values[i] - x->values[i - 1];
+    sum.xx += weight * across * across;
+    sum.xy += weight * across * (y->values[i] - y->values[i - 1]);
+  }
+  double means[] = {series_mean(x, 0, split), series_mean(x, split, count)};
+  for (size_t i = 0; !units->starts && i < count; i++) {
+    double distance = x->values[i] - means[i >= split];
+    sum.xx += distance * distance / units->noise[i];
+    sum.xy += distance * y->values[i] / units->noise[i];
+  }
+  return sum;
 }

@@ -53,6 +53,13 @@ stretch_pair series_best_split(const series *s, size_t first, size_t end);
 double series_variance(const series *s);
 double series_freedom(const unit_layout *units);
 
+// Sums of squares and products of two series' noise, leaving out what steps add. They are scaled so
+// that a regression of `y` on `x` has the variance of a usual unit over `xx`.
+typedef struct {
+  double xx, xy;
+} series_products;
+series_products series_products_of(const series *x, const series *y);
+
 // Reorders the values.
 double median_of(double *values, size_t count);
 

@@ -31,7 +31,8 @@ static double quantile(judge *j, double p, double freedom) {
 static spread steady_spread(const judge *j, size_t subject, double count) {
   const cost_table *t = j->table;
   const noise_model *m = &j->noise;
-  double freedom = series_freedom(&t->units), own = series_variance(&j->steady);
+  double fitted = m->sensitivities[subject].fitted, freedom = series_freedom(&t->units) - fitted;
+  double own = series_variance(&j->steady) * (fitted > 0 ? 1 + fitted / freedom : 1);
   spread s = {own, freedom + m->freedom};
   if (m->freedom > 0 && own < UNLIKE_OTHERS * m->variance) {
     s.variance = (freedom * own + m->freedom * m->variance) / s.freedom;
@@ -74,11 +75,9 @@ static double p_value_of(const series *s, stretch_pair at, double step, spread o
   return fmin(1, t_p_value(t, of.freedom) * chances_of(s->units, at, t) / risk);
 }
 
-static double plain_mean(const cost_table *t, size_t subject, const double *speeds, size_t first,
-                         size_t end) {
+static double plain_mean(const cost_table *t, size_t subject, pacing by, size_t first, size_t end) {
   double sum = 0;
-  for (size_t i = first; i < end; i++)
-    sum += t->costs[subject * t->units.count + i] / (speeds ? speeds[i] : 1);
+  for (size_t i = first; i < end; i++) sum += paced_cost(t, subject, i, by);
   return sum / (double)(end - first);
 }
 
@@ -86,6 +85,7 @@ typedef struct {
   size_t subject;
   even_scale scale;
   double slope;
+  pacing pacing;
   spread steady, plain;
   bool can_be_steady;
 } trial;
@@ -94,12 +94,20 @@ static double plain_risk(const trial *r) {
   return r->can_be_steady ? PLAIN_RISK : PLAIN_RISK + STEADY_RISK;
 }
 
+// The more the speeds of two stretches differ, the more it matters how the subject follows them.
+static spread steady_across(const judge *j, const trial *r, stretch_pair at) {
+  double doubt =
+      j->noise.sensitivities[r->subject].variance * pow(r->slope * series_step(&j->pace, at), 2);
+  return (spread){r->steady.variance + doubt / series_step_variance(&j->pace, at),
+                  r->steady.freedom};
+}
+
 static finding describe(judge *j, const trial *r, stretch_pair at, bool is_steady, double p_value) {
   static const double FOUR_IN_FIVE = 0.84;
-  const double *speeds = is_steady ? j->speeds.speeds : NULL;
-  finding f = {plain_mean(j->table, r->subject, speeds, at.first, at.split),
-               plain_mean(j->table, r->subject, speeds, at.split, at.end), .p_value = p_value};
-  spread of = is_steady ? r->steady : r->plain;
+  pacing by = is_steady ? r->pacing : (pacing){0};
+  finding f = {plain_mean(j->table, r->subject, by, at.first, at.split),
+               plain_mean(j->table, r->subject, by, at.split, at.end), .p_value = p_value};
+  spread of = is_steady ? steady_across(j, r, at) : r->plain;
   double error = sqrt(of.variance * series_step_variance(&j->plain, at));
   double margin = error * quantile(j, SIGNIFICANT, of.freedom), after = to_even(r->scale, f.after);
   double risk = SIGNIFICANT * j->risks[r->subject] * (is_steady ? STEADY_RISK : plain_risk(r));
@@ -133,11 +141,12 @@ static finding test_at(judge *j, const trial *r, stretch_pair at) {
   // If all others changed by more than whole runs differ, that is no speed to take out. If not, the
   // speed may hide as much of the subject's own change as it is unsure.
   bool is_real_pace = pace_has_changed(j, at);
-  spread of = r->steady;
+  spread of = steady_across(j, r, at);
   if (is_real_pace && plain < steady) of.variance = fmax(of.variance, r->plain.variance);
-  double hidden =
-      is_real_pace ? 0
-                   : r->slope * sqrt(j->pace_spread.variance * series_step_variance(&j->pace, at));
+  double hidden = is_real_pace
+                      ? 0
+                      : r->slope * fabs(1 + r->pacing.lean) *
+                            sqrt(j->pace_spread.variance * series_step_variance(&j->pace, at));
   double p_steady = p_value_of(&j->steady, at, fmin(steady, plain + fmin(hidden, plain / 2)), of,
                                risk * STEADY_RISK);
   return describe(j, r, at, !is_real_pace && p_steady <= p_plain, fmin(p_plain, p_steady));
@@ -145,10 +154,11 @@ static finding test_at(judge *j, const trial *r, stretch_pair at) {
 
 static trial start_trial(judge *j, size_t subject) {
   const cost_table *t = j->table;
-  trial r = {subject, .scale = {t->quanta[subject], j->noise.excess}};
-  series_of_subject(&j->plain, t, subject, r.scale.excess, NULL);
-  series_of_subject(&j->steady, t, subject, r.scale.excess, j->speeds.speeds);
-  double count = subject_count(t, subject) / (double)t->units.count;
+  trial r = {subject, .scale = {t->quanta[subject], j->noise.excess},
+             .pacing = {j->speeds.speeds, j->noise.sensitivities[subject].lean}};
+  series_of_subject(&j->plain, t, subject, r.scale.excess, (pacing){0});
+  series_of_subject(&j->steady, t, subject, r.scale.excess, r.pacing);
+  double count = count_in_unit(t, subject);
   r.steady = steady_spread(j, subject, count);
   r.slope = sqrt(count / (1 + r.scale.excess * count));
   r.plain = plain_spread(t, &j->plain, r.steady.variance, r.slope);
@@ -157,8 +167,8 @@ static trial start_trial(judge *j, size_t subject) {
 }
 
 static finding untested(const cost_table *t, size_t subject, stretch_pair at) {
-  finding f = {plain_mean(t, subject, NULL, at.first, at.split),
-               plain_mean(t, subject, NULL, at.split, at.end),
+  finding f = {plain_mean(t, subject, (pacing){0}, at.first, at.split),
+               plain_mean(t, subject, (pacing){0}, at.split, at.end),
                NAN,
                NAN,
                NAN,
@@ -249,13 +259,13 @@ void judge_start(judge *j, const cost_table *t, run_speeds speeds) {
                series_create(&t->units),
                series_create(&t->units),
                .pace = series_create(&t->units)};
-  for (size_t i = 0; i < t->units.count; i++) j->pace.values[i] = log(speeds.speeds[i]);
-  series_add_up(&j->pace);
+  series_of_speeds(&j->pace, &speeds);
   j->pace_spread = plain_spread(t, &j->pace, 1 / (speeds.counts + 1), 1);
 }
 
 void judge_free(judge *j) {
   mem_free(j->risks);
+  mem_free(j->noise.sensitivities);
   series_free(&j->plain);
   series_free(&j->steady);
   series_free(&j->pace);

@@ -240,7 +240,8 @@ static void add_stacks(html_event *e, html_stacks *into, const html_part *from) 
       fail(FAIL_USAGE, "the weights are too large for an HTML file");
     }
     if (from->scale != 1) self.weight = llround(scaled);
-    e->detail.step = (int64_t)common_divisor((uint64_t)imaxabs(self.weight), (uint64_t)e->detail.step);
+    e->detail.step =
+        (int64_t)common_divisor((uint64_t)imaxabs(self.weight), (uint64_t)e->detail.step);
     become[i] =
         html_stacks_child(into, become[node->parent], from->functions[node->key], node->inlined);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the node was just added.

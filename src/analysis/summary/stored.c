@@ -105,7 +105,8 @@ static callsite_costs take_in_order(const stored_source *s, group_costs *groups,
     for (size_t i = 0; i < groups[g].costs.count; i++) {
       checkpoint_at(i);
       const callsite_cost *c = &groups[g].costs.items[i];
-      if (c->group_plus_one) vec_push(&order, (pair){s->positions[c->callsite], (uint64_t)g << 32 | i});
+      if (c->group_plus_one)
+        vec_push(&order, (pair){s->positions[c->callsite], (uint64_t)g << 32 | i});
     }
   }
   sort_pairs(&order, &(sorter){0});

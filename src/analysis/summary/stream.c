@@ -162,7 +162,8 @@ static void make_room(summary_stream *s, size_t keys) {
 }
 
 // Gives the last level. Those before `first` are known.
-static stack_level push_codes(summary_stream *s, const uint32_t *codes, size_t first, size_t depth) {
+static stack_level push_codes(summary_stream *s, const uint32_t *codes, size_t first,
+                              size_t depth) {
   vec_reserve(&s->levels, depth + 1);
   stack_level *levels = s->levels.items, level = levels[first];
   uint32_t merging = s->folds_recursion ? ENTRY_IS_MARKED : ENTRY_IS_OTHER;
@@ -285,8 +286,9 @@ static void add_stack(stack_stream *sites, const uint32_t *codes, size_t depth, 
 summary_stream *stream_open(const file_question *q) {
   const selection *chosen = &q->question.selection;
   summary_stream *s = mem_alloc(1, sizeof *s);
-  *s = (summary_stream){
-      {begin_cost, look_up_site, code_of_site, add_stack}, q, .summary = summary_create(&q->question)};
+  *s = (summary_stream){{begin_cost, look_up_site, code_of_site, add_stack},
+                        q,
+                        .summary = summary_create(&q->question)};
   naming_start(&s->naming, &q->question, q->profile, s->summary);
   vec_reserve(&s->described.chain, 1);
   vec_push(&s->levels, (stack_level){.last_function = NO_ID});

@@ -1,5 +1,5 @@
-// What the survey has still to apply, soonest first. Items mostly come in runs that are in order, one
-// for each CPU, so only the first of each run is in a heap. A zeroed queue is empty.
+// What the survey has still to apply, soonest first. Items mostly come in runs that are in order,
+// one for each CPU, so only the first of each run is in a heap. A zeroed queue is empty.
 #ifndef IMPORT_PERF_DUE_QUEUE_H
 #define IMPORT_PERF_DUE_QUEUE_H
 

@@ -28,7 +28,7 @@ struct perf_state {
   bool from_simpleperf;
   bool may_grow;  // Its recorder may still be writing.
   bool has_grown;
-  bool has_previewed;  // A fold has, for source lines.
+  bool has_previewed;           // A fold has, for source lines.
   atomic_bool missed_deferred;  // A stack has been read without the part that was to come.
   bool has_samples;             // One has been applied.
   perf_events events;
