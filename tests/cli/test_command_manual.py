@@ -51,7 +51,9 @@ def check_regression(done, folder):
 def test_the_recipe_on_known_runs(tmp_path, parse_after, recipe):
     """perf is replaced by a script that hands out prepared runs, so that no status is chance."""
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/perf").write_text('#!/bin/sh\nshift 6; cp "prepared/$1" "$1"\n')
+    (tmp_path / "bin/perf").write_text(
+        '#!/bin/sh\nuntil [ "$1" = -o ]; do shift; done\ncp "prepared/$2" "$2"\n'
+    )
     (tmp_path / "bin/perf").chmod(0o755)
     for side, parse, noises in [
         ("before", 200, [-6, 3, 0, 7, -4]),
