@@ -204,10 +204,12 @@ def test_a_long_sequence_of_lines(open_trace, tmp_path):
     db.set_progress_handler(lambda: 1, 400)
     for _ in range(10000):  # Each try is interrupted, and the next goes on from there.
         with suppress(sqlite3.OperationalError):
-            db.value("SELECT name FROM profile_line LIMIT 1")
+            # It needs every line, but has only one row to sort, which is a step that starts again.
+            file = db.value("SELECT name FROM profile_function(selection('by', 'file'))")
             break
     else:
         pytest.fail("no progress")
+    assert file.endswith("long.c")
     db.set_progress_handler(None, 0)
     (found,) = dwarf.chains(db).values()
     assert [found[at][0].line for at in code] == [1 + n * 7919 % 30011 for n in range(30000)]
