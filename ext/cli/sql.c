@@ -11,6 +11,7 @@
 #include "page.h"
 #include "ready.h"
 #include "records.h"
+#include "warnings.h"
 
 // Rows are printed in batches, so that a result of any size takes little memory. The first sets the
 // widths of the columns.
@@ -242,6 +243,11 @@ int run_sql(const request *r) {
     check_scripts(r);
     const char *query = sql("SELECT %s AS selection", selection_with(r, NULL, NULL));
     run.selection = cell_of(row_of(database_ask(query), 0), "selection");
+  }
+  // Finding the problems reads the whole trace, which a statement may not need. But a log does.
+  if (request_option(r, "slices") && !r->show_sql) {
+    choice whole = choose_event(r);
+    warn_of_problems(&whole);
   }
   run.is_used = mem_alloc(run.parameters.count + 1, sizeof *run.is_used);
   for (size_t i = 0; i < r->scripts.count; i++) {

@@ -72,3 +72,13 @@ def test_without_slices(server):
     assert "leave no slice" in refusal("slices", server, "--slower", "1s")
     assert "request" in refusal("slices", server, "--slice", "requets")
     assert section("name", "count", server, "--slice", "request", "--from", "25ms") == [(1,)]
+
+
+@pytest.mark.parametrize("command", [["slices"], ["top"], ["sql", "-c", "SELECT * FROM slice"]])
+def test_a_skipped_line_of_a_log_is_told(server, tmp_path, command):
+    log = tmp_path / "log.csv"
+    words = [command[0], server, *command[1:], "--slices", log]
+    log.write_text("start_ms,ms,path\n10,2,/a\n20,3,/b\n")
+    assert run(*words).err == ""
+    log.write_text("start_ms,ms,path\n10,2,/a\n20,n/a,/b\n")
+    assert "log_bad_line: 1" in run(*words).err
