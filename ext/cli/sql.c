@@ -244,7 +244,7 @@ int run_sql(const request *r) {
     const char *query = sql("SELECT %s AS selection", selection_with(r, NULL, NULL));
     run.selection = cell_of(row_of(database_ask(query), 0), "selection");
   }
-  // Finding the problems reads the whole trace, which a statement may not need. But a log does.
+  // Finding the problems ranks the whole trace, so it is done only to tell of a log's bad lines.
   if (request_option(r, "slices") && !r->show_sql) {
     choice whole = choose_event(r);
     warn_of_problems(&whole);
