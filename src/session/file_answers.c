@@ -141,7 +141,8 @@ static void note_file(void *context) {
   uint32_t keys = TERMS_OF_TASKS | TERMS_OF_TIME | TERMS_OF_SLICES | 1 << TERM_LABEL;
   for (size_t i = 0; i < chosen->terms.count; i++) {
     const term *t = &chosen->terms.items[i];
-    if (keys >> t->key & 1) s->is_found.items[i] = term_is_found(t, q->profile, q->number, NULL);
+    if (keys >> t->subject & 1)
+      s->is_found.items[i] = term_is_found(t, q->profile, q->number, NULL);
   }
   if (q->question.by_run || q->question.is_among_many) {
     binaries_list(&s->binaries, &s->code.pool, q->profile);

@@ -128,7 +128,7 @@ static void visit_for_name(trace *one, const file_question *q, void *context) {
   s->file = q;
   if (s->is_found) return;
   while (TERMS_OF_SLICES >> s->term->key & 1 && trace_step_timeline(one)) continue;
-  if (s->term->key == TERM_LABEL && !trace_survey(one)) trace_finish_stacks(one);
+  if (s->term->subject == TERM_LABEL && !trace_survey(one)) trace_finish_stacks(one);
   run_in(s->memory, search_file, s);
 }
 
@@ -171,9 +171,10 @@ static void require_match(trace *t, const question *q, const term *wanted) {
              ? "the trace does not tell the time of day; record with perf record -k mono"
              : "its samples have no times");
   }
-  const char *what = is_function ? "function" : TERMS_OF_SLICES >> wanted->key & 1 ? "slice" : key;
+  term_key subject = TERMS_OF_SLICES >> wanted->key & 1 ? TERM_SLICE : wanted->subject;
+  const char *what = is_function ? "function" : term_key_name(subject);
   fail(FAIL_USAGE, "%s '%.200s': no such %s%s", key, wanted->written, what,
-       nearest_names(wanted->written, &s.tried));
+       nearest_names(term_wanted(wanted), &s.tried));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as above.
@@ -181,7 +182,7 @@ static void require_matches(trace *t, const question *q, summary *s) {
   uint32_t others = TERMS_OF_FILES | 1 << TERM_RECURSION | 1 << TERM_BY;
   for (size_t i = 0; i < q->selection.terms.count; i++) {
     const term *wanted = &q->selection.terms.items[i];
-    if (!s->is_found.items[i] && !(others >> wanted->key & 1)) require_match(t, q, wanted);
+    if (!s->is_found.items[i] && !(others >> wanted->subject & 1)) require_match(t, q, wanted);
     s->is_found.items[i] = true;
   }
 }

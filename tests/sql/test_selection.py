@@ -220,6 +220,8 @@ def test_frames_are_named_by_line_and_file(open_trace):
         (["slice", "request"], "no such slice"),
         (["label", "a=b"], "no such label"),
         (["tag", "a=b"], "matches no tag"),
+        (["by", "label:a"], "by 'label:a': no such label; the trace has none"),
+        (["by", "tag:a"], "by 'tag:a' matches no tag"),
         (["file", "other"], "matches no path"),
         (["from", "1s"], "its samples have no times"),
         (["from", "soon"], "from takes a time such as"),
@@ -233,6 +235,17 @@ def test_frames_are_named_by_line_and_file(open_trace):
 def test_a_mistake_is_an_error_that_says_which(open_trace, words, complaint):
     with pytest.raises(sqlite3.Error, match=re.escape(complaint)):
         ranked(open_trace(folded(main_parse=1, main_emit=2)), *words)
+
+
+def test_a_misspelt_label_to_group_by_offers_those_there_are(labelled):
+    with pytest.raises(sqlite3.Error, match="no such label; the trace has status, route$"):
+        ranked(labelled, "by", "label:stauts")
+
+
+def test_a_tag_to_group_by_must_be_in_the_trace_but_not_in_the_chosen_files(fleet):
+    with pytest.raises(sqlite3.Error, match="matches no tag in trace_file; .* has host, zone$"):
+        ranked(fleet, "by", "tag:hots")
+    assert ranked(fleet, "by", "tag:host", "file", "odd[1]") == {"[none]": 1000}
 
 
 def test_a_name_that_only_the_chosen_samples_lack_is_no_mistake(fleet, tmp_path):

@@ -39,22 +39,24 @@ static bool path_matches(const file_list *files, const char *pattern, const char
 }
 
 static bool term_matches(const file_list *files, const term *t, const char *path) {
-  if (t->key != TERM_TAG) return path_matches(files, t->written, path);
+  if (t->subject != TERM_TAG) return path_matches(files, t->written, path);
   span value = path_tag(path, t->name);
-  return value.at && span_is(value, t->value);
+  return value.at && (!t->value || span_is(value, t->value));
 }
 
 static _Noreturn void fail_unmatched(const file_list *files, const term *t) {
   strings known = {0};
+  bool is_tag = t->subject == TERM_TAG;
   for (size_t i = 0; i < files->count; i++) {
     const char *path = files->paths[i];
-    if (t->key != TERM_TAG) intern_string(&known, path + files->shared);
-    for (const char *end; t->key == TERM_TAG && (end = strchr(path, '/')); path = end + 1) {
-      if (memchr(path, '=', (size_t)(end - path))) intern(&known, path, (size_t)(end - path));
+    if (!is_tag) intern_string(&known, path + files->shared);
+    for (const char *end; is_tag && (end = strchr(path, '/')); path = end + 1) {
+      const char *sign = memchr(path, '=', (size_t)(end - path));
+      if (sign) intern(&known, path, (size_t)((t->value ? end : sign) - path));
     }
   }
   fail(FAIL_USAGE, "%s '%.200s' matches no %s in trace_file%s", term_key_name(t->key), t->written,
-       t->key == TERM_TAG ? "tag" : "path", nearest_names(t->written, &known));
+       is_tag ? "tag" : "path", nearest_names(term_wanted(t), &known));
 }
 
 // Raises `passed` for the files that the term keeps, from `group` to the next.
@@ -73,6 +75,14 @@ static void apply_term(file_list *files, const term *t, uint32_t group, uint32_t
   if (!is_found) fail_unmatched(files, t);
 }
 
+static void require_tag(const file_list *files, const term *t) {
+  for (size_t i = 0; i < files->count; i++) {
+    checkpoint_at(i);
+    if (term_matches(files, t, files->paths[i])) return;
+  }
+  fail_unmatched(files, t);
+}
+
 id_vec files_chosen(const selection *s, const char *const *paths, size_t count) {
   file_list files = {.paths = paths, .count = count};
   for (size_t at = 0; paths[0][at] && paths[0][at] == paths[count - 1][at]; at++) {
@@ -86,6 +96,7 @@ id_vec files_chosen(const selection *s, const char *const *paths, size_t count) 
   uint32_t *passed = mem_alloc(count, sizeof *passed), groups = 0;
   for (uint32_t first = 0; first < s->terms.count; first++) {
     const term *t = &s->terms.items[first];
+    if (t->key == TERM_BY && t->subject == TERM_TAG) require_tag(&files, t);
     if (!(TERMS_OF_FILES >> t->key & 1) || t->is_alternative) continue;
     for (uint32_t at = first; at != NO_ID; at = s->terms.items[at].next) {
       apply_term(&files, &s->terms.items[at], groups, passed);

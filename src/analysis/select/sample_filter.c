@@ -123,6 +123,7 @@ static bool has_label(const term *t, const void *context) {
   const cost_labels *labels = context;
   for (const cost_label *l = labels->items; l < vec_end(labels); l++) {
     if (strcmp(l->key, t->name) != 0) continue;
+    if (!t->value) return true;
     char *end;
     if (l->text ? strcmp(l->text, t->value) == 0
                 : *t->value && strtoll(t->value, &end, 10) == l->number && !*end) {
@@ -152,7 +153,8 @@ static bool label_is_found(const term *t, const profile *p, strings *tried) {
       is_found = has_label(t, &labels);
       for (size_t j = 0; tried && tried->all.count < MOST_TRIED && j < labels.count; j++) {
         label_text(&value, &labels.items[j]);
-        intern_printf(tried, "%s=%s", labels.items[j].key, value.items);
+        const char *key = labels.items[j].key;
+        t->value ? intern_printf(tried, "%s=%s", key, value.items) : intern_string(tried, key);
       }
     }
   }
@@ -163,7 +165,7 @@ static bool label_is_found(const term *t, const profile *p, strings *tried) {
 
 bool term_is_found(const term *t, const profile *p, uint32_t file_number, strings *tried) {
   if (TERMS_OF_TIME >> t->key & 1) return time_in(p, t) != NO_VALUE;
-  if (t->key == TERM_LABEL) return label_is_found(t, p, tried);
+  if (t->subject == TERM_LABEL) return label_is_found(t, p, tried);
   if (t->key == TERM_SLOWER || t->key == TERM_FASTER) return p->timeline.slices.count;
   for (uint32_t id = 0; t->key == TERM_SLICE && id < p->timeline.slices.count; id++) {
     checkpoint_at(id);

@@ -44,7 +44,7 @@ static _Noreturn void refuse(const term *t, const char *wanted) {
   fail(FAIL_USAGE, "%s takes %s, not '%.200s'", KEY_NAMES[t->key], wanted, t->written);
 }
 
-static void read_grouping(selection *s, const term *t) {
+static void read_grouping(selection *s, term *t) {
   static const char *const NAMES[] = {"function", "line",   "file",   "package", "binary",
                                       "process",  "thread", "label:", "tag:"};
   for (grouping by = 0; by < COUNT_OF(NAMES); by++) {
@@ -53,6 +53,7 @@ static void read_grouping(selection *s, const term *t) {
     if ((by >= BY_LABEL) != (*rest != '\0')) continue;
     s->by = by;
     s->by_name = rest;
+    if (by >= BY_LABEL) t->name = rest, t->subject = by == BY_LABEL ? TERM_LABEL : TERM_TAG;
     return;
   }
   refuse(t, "function, line, file, package, binary, process, thread, label:KEY or tag:KEY");
@@ -104,7 +105,7 @@ static void check_whole(const selection *s, term_key added) {
 }
 
 static void add_term(selection *s, term_key key, const char *written) {
-  term t = {key, mem_printf("%s", written), .next = NO_ID, .clause = s->clause};
+  term t = {key, mem_printf("%s", written), key, .next = NO_ID, .clause = s->clause};
   read_value(s, &t);
   uint32_t *last = map_slot(&s->last_alternatives, (uint64_t)s->clause << 32 | key,
                             t.name ? hash_bytes(t.name, strlen(t.name)) : 0);

@@ -67,7 +67,8 @@ typedef enum {
 typedef struct {
   term_key key;
   const char *written;
-  const char *name, *value;  // The two sides of "name=value".
+  term_key subject;          // Its key, but TERM_LABEL or TERM_TAG for a `by` that names one.
+  const char *name, *value;  // The two sides of "name=value". That `by` has no value.
   int64_t ns;                // A duration, or a time since the trace's start or since 1970.
   bool is_time_of_day;
   // Terms with one key and name are alternatives, unless they come from different selections.
@@ -75,6 +76,11 @@ typedef struct {
   uint32_t next;        // The next alternative, or NO_ID.
   uint32_t clause;      // Which of those selections it is from.
 } term;
+
+// What it looks for in a trace.
+static inline const char *term_wanted(const term *t) {
+  return t->name && !t->value ? t->name : t->written;
+}
 
 // A zeroed one keeps everything.
 typedef struct {
