@@ -87,6 +87,7 @@ typedef struct {
   bool *is_used;          // By the place of a parameter's name.
   const cell *selection;  // For :selection, or NULL if no flag chooses.
   bool took_selection;
+  bool may_warn;     // It does so once.
   const char *text;  // What is left to run.
 } runner;
 
@@ -143,6 +144,20 @@ static void run_statement(void *context) {
   print_flush();
 }
 
+// Finding the problems ranks the whole trace. So it is done only for a log's bad lines, or for a
+// file that is cut or damaged, once an answer may have depended on all of it.
+static void warn_if_due(void *context) {
+  runner *run = context;
+  const request *r = run->request;
+  if (!request_option(r, "slices")) {
+    if (!run->selection && !database_ask("SELECT 1 FROM temp.trace WHERE complete")->count) return;
+    if (!database_ask("SELECT 1 FROM temp.trace_file WHERE status != 'ok' LIMIT 1")->count) return;
+  }
+  run->may_warn = false;
+  choice whole = choose_event(r);
+  warn_of_problems(&whole);
+}
+
 static void run_statements(void *context) {
   runner *run = context;
   const result *plain = database_ask(sql("SELECT perfetto_sql(%Q) AS text", run->text));
@@ -150,6 +165,8 @@ static void run_statements(void *context) {
   for (run->text = text_of(row_of(plain, 0), "text"); *run->text;) {
     if (!attempt_apart(run_statement, run, &why)) fail_again(&why);
   }
+  // The statements may have dropped the trace's tables.
+  if (run->may_warn) tolerate(warn_if_due, run, &why);
 }
 
 static bool try_script(runner *run, const char *script_text, failure *why) {
@@ -236,18 +253,13 @@ static void check_scripts(const request *r) {
 }
 
 int run_sql(const request *r) {
-  runner run = {.request = r};
+  runner run = {.request = r, .may_warn = !r->show_sql};
   vec_append(&run.parameters, r->parameters.items, r->parameters.count);
   if (r->function) vec_push(&run.parameters, "function"), vec_push(&run.parameters, r->function);
   if (request_chooses(r)) {
     check_scripts(r);
     const char *query = sql("SELECT %s AS selection", selection_with(r, NULL, NULL));
     run.selection = cell_of(row_of(database_ask(query), 0), "selection");
-  }
-  // Finding the problems ranks the whole trace, so it is done only to tell of a log's bad lines.
-  if (request_option(r, "slices") && !r->show_sql) {
-    choice whole = choose_event(r);
-    warn_of_problems(&whole);
   }
   run.is_used = mem_alloc(run.parameters.count + 1, sizeof *run.is_used);
   for (size_t i = 0; i < r->scripts.count; i++) {

@@ -20,6 +20,18 @@ def test_statements_from_standard_input(shop):
     assert "the path -" in refusal("sql", shop, input=shop.read_bytes()[:16])
 
 
+def test_an_answer_from_a_cut_file_comes_with_one_warning(tmp_path):
+    whole = DEMO.read_bytes()
+    (tmp_path / "cut.data").write_bytes(whole[: len(whole) // 2])
+    count = "SELECT count(*) FROM perf_sample"
+    assert run("sql", DEMO, "-c", count).err == ""
+    assert run("sql", tmp_path / "cut.data", "-c", count, "-c", count).err.count("cut short") == 1
+    (tmp_path / "whole.folded").write_text("main;work 1\n")
+    assert "cut short" in run("sql", tmp_path, "-c", count).err
+    assert "cut short" in run("sql", tmp_path, "-q", "by_thread", "--file", "cut.data").err
+    assert run("sql", tmp_path, "-c", "DROP TABLE trace").err == ""
+
+
 def test_an_error_stops_the_rest(shop):
     done = run("sql", shop, "--csv", input=b"SELECT 1 AS a;\nSELECT b;\nSELECT 3;\n", status=2)
     assert (done.out, done.err) == ("a\n1\n", "profimport: no such column: b\n")
