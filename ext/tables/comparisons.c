@@ -65,10 +65,12 @@ static comparison *compare(trace *t, const value *arguments, question like) {
   return c;
 }
 
-static differences compare_functions(trace *t, const value *arguments, inlining how,
+static differences compare_functions(trace *t, const value *arguments, question like,
                                      comparison **c) {
-  question keys = {.shape = SUM_KEYS, .inlining = how},
-           calls = {.shape = SUM_CALLS, .inlining = how};
+  question keys = {
+      .shape = SUM_KEYS, .inlining = like.inlining, .for_total_gate = like.for_total_gate};
+  question calls = keys;
+  calls.shape = SUM_CALLS;
   differences found = diff_totals(*c = compare(t, arguments, keys), DIFF_BY_FUNCTION);
   find_moves(&found, may_have_moves(&found) ? compare(t, arguments, calls) : NULL);
   return found;
@@ -133,7 +135,7 @@ static rows compute_diff(trace *t, const value *arguments) {
   question like = {.shape = SUM_CALLS, .inlining = inlining_argument(arguments[DIFF_INLINED])};
   if (by == DIFF_BY_LINE) like = (question){.shape = SUM_KEYS, KEYS_ARE_LINES, INLINED_SHOWN};
   comparison *c;
-  differences found = by == DIFF_BY_FUNCTION ? compare_functions(t, arguments, like.inlining, &c)
+  differences found = by == DIFF_BY_FUNCTION ? compare_functions(t, arguments, like, &c)
                                              : diff_totals(compare(t, arguments, like), by);
   return ROWS_OF(&found.rows);
 }
@@ -292,7 +294,7 @@ static rows compute_regressions(trace *t, const value *given) {
             flag_argument(given[BY_TOTAL], "total")};
   if (!has_sides(arguments)) return (rows){0};
   comparison *c;
-  differences found = compare_functions(t, arguments, inlining_argument(null_value()), &c);
+  differences found = compare_functions(t, arguments, (question){.for_total_gate = g.by_total}, &c);
   for (int side = BEFORE; side <= AFTER; side++) {
     selection chosen = side_argument(arguments, side);
     run_in(t->memory, check_runs, &(run_check){t, &c->given[side], trace_files_chosen(t, &chosen)});
@@ -369,7 +371,7 @@ static rows compute_page(trace *t, const value *arguments) {
   selection after = side_argument(arguments, AFTER), before = side_argument(arguments, BEFORE);
   html_page *page = html_open(text_argument(arguments[TITLE], "title"), &after);
   comparison *functions;
-  differences found = compare_functions(t, arguments, like.inlining, &functions);
+  differences found = compare_functions(t, arguments, like, &functions);
   html_add_comparison(page, compare(t, arguments, like), &before, &found,
                       outcome_of(functions, &found).reach);
   return html_row(t, page, NULL);

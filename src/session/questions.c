@@ -299,8 +299,8 @@ static answer *find_answer(answers *all, const question *q, uint64_t samples_has
 summary *trace_answer(trace *t, const question *q) {
   answers *all = answers_of(t);
   uint64_t samples_hash = hash_of_samples(q);
-  uint64_t hash =
-      hash_pair(samples_hash, q->spans_builds << 24 | q->shape << 16 | q->keys << 8 | q->inlining);
+  uint64_t hash = hash_pair(samples_hash, q->for_total_gate << 25 | q->spans_builds << 24 |
+                                              q->shape << 16 | q->keys << 8 | q->inlining);
   if (q->only) hash = hash_pair(hash, hash_bytes(q->only, strlen(q->only)));
   answer *a = find_answer(all, q, samples_hash, hash);
   if (!a) kept_add(all->whole, (kept_answer *)(a = kept_create(sizeof *a, hash)));

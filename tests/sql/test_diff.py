@@ -385,3 +385,31 @@ def test_the_picture_shows_each_kind_of_change(compare):
         "flat": ("same", "10.0"),
     }
     assert boxes["up"][0].text.endswith("(+150.0%)")
+
+
+@pytest.mark.parametrize(
+    "changes, total",
+    [
+        ("", 0),
+        ("", 1),
+        *((f", 'by', '{by}'", 0) for by in ("binary", "file", "package", "thread")),
+        (", 'show', 'work'", 0),
+        (", 'hide', 'idle'", 0),
+        (", 'prune', 'main'", 1),
+    ],
+)
+def test_idle_time_fails_no_gate_whatever_becomes_of_its_stacks(compare, changes, total):
+    def runs(work, idle):
+        return [
+            {"main;work": work + i, "main;(idle)": idle, "swapper;do_idle;intel_idle": idle}
+            for i in range(5)
+        ]
+
+    db = compare(runs(4000, 1000), runs(1600, 5000))
+    before, after = (f"selection('file', '{side}'{changes})" for side in ("before", "after"))
+    assert db.rows(f"SELECT name FROM profile_regression({before}, {after}, 10, 1, {total})") == []
+    # And it hides no growth.
+    kinds = db.column(f"SELECT kind FROM profile_regression({after}, {before}, 10, 1, {total})")
+    assert "run" in kinds
+    costs = f"SELECT before_self, after_self FROM profile_diff({before}, {after}) WHERE is_idle"
+    assert [sum(side) for side in zip(*db.rows(costs))] == [2000, 10000]

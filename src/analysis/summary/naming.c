@@ -72,6 +72,7 @@ static stack_entry mark(naming *n, uint32_t id, const code_description *code) {
   bool is_shown = terms_hold(s, TERM_SHOW, has_matched, &found);
   const char *only = n->question->only;
   if (only && !function_is_called(f, only, &n->scratch)) entry.flags |= ENTRY_IS_OTHER;
+  if (question_sets_idle_apart(n->question) && name_is_idle(f->name)) entry.flags |= ENTRY_IS_IDLE;
   bool is_marker = !code->is_in_binary && name_is_marker(f->name);
   n->has_markers |= is_marker;
   if (is_marker || !is_shown) entry.flags |= ENTRY_IS_HIDDEN;

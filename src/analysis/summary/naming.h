@@ -11,7 +11,8 @@ enum {
   ENTRY_PRUNES = 2,
   ENTRY_IS_HIDDEN = 4,
   ENTRY_IS_OTHER = 8,
-  ENTRY_IS_MARKED = 16
+  ENTRY_IS_MARKED = 16,
+  ENTRY_IS_IDLE = 32,  // And is to be set apart.
 };
 
 #define OTHER_FUNCTION (NO_ID - 1)

@@ -31,17 +31,24 @@ typedef struct {
   sum_shape shape;
   key_kind keys;
   inlining inlining;
-  const char *only;    // Optional: the name or label of a function. All other code has one key.
-  bool by_run;         // Each file's costs stay apart, and a function's clones and tiers are one.
-  bool spans_builds;   // And those runs are of many builds.
-  bool by_labels;      // The costs of samples with different labels stay apart.
-  bool by_threads;     // So do those of threads. A part's labels: a name, and in one file a tid.
-  bool is_among_many;  // The answer is one file's, and will be added to those of others.
-  bool with_origins;   // Costs are listed, with their threads and times.
+  const char *only;     // Optional: the name or label of a function. All other code has one key.
+  bool by_run;          // Each file's costs stay apart, and a function's clones and tiers are one.
+  bool spans_builds;    // And those runs are of many builds.
+  bool for_total_gate;  // And a gate will judge their functions' totals.
+  bool by_labels;       // The costs of samples with different labels stay apart.
+  bool by_threads;      // So do those of threads. A part's labels: a name, and in one file a tid.
+  bool is_among_many;   // The answer is one file's, and will be added to those of others.
+  bool with_origins;    // Costs are listed, with their threads and times.
 } question;
 
 static inline bool question_needs_origins(const question *q) {
   return q->by_labels || q->by_threads || q->with_origins || selection_needs_origins(&q->selection);
+}
+
+// Whether a stack that ends in an idle function is the one name "(idle)". Else its time would be
+// taken for growth of a caller, or of whatever the selection makes of the stack.
+static inline bool question_sets_idle_apart(const question *q) {
+  return q->for_total_gate || (q->by_run && q->selection.keys & TERMS_THAT_CHANGE_STACKS);
 }
 
 #endif

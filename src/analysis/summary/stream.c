@@ -13,8 +13,11 @@ typedef struct {
 typedef struct {
   uint32_t end;  // In `keys`.
   uint32_t last_function;
-  uint32_t focus, flags;
+  uint32_t focus, flags;  // ENTRY_IS_IDLE is only the last entry's.
 } stack_level;
+
+// Keys of `words` that are no task's.
+enum { WORD_FOR_NO_NAME, WORD_FOR_HIDDEN, WORD_FOR_IDLE };
 
 struct summary_stream {
   stack_stream sites;
@@ -38,7 +41,8 @@ struct summary_stream {
 
 stack_detail question_detail(const file_question *q) {
   const selection *s = &q->question.selection;
-  bool is_named = q->question.shape != SUM_EVENTS && s->by < BY_PROCESS;
+  bool seeks_idle = question_sets_idle_apart(&q->question) && !q->profile->call_graph.nodes.count;
+  bool is_named = q->question.shape != SUM_EVENTS && (s->by < BY_PROCESS || seeks_idle);
   if (!is_named && !(s->keys & TERMS_THAT_TEST_STACKS)) return DETAIL_NONE;
   return question_needs_lines(&q->question, q->profile) ? DETAIL_LINES : DETAIL_FUNCTIONS;
 }
@@ -102,6 +106,12 @@ static uint32_t thread_part(summary_stream *s, uint32_t plain_part, uint32_t uti
   return *part = summary_part(s->summary, event, run_of(s->asked), &one);
 }
 
+static uint32_t fixed_word(summary_stream *s, uint32_t which, const char *name) {
+  uint32_t *word = map_slot(&s->words, NO_ID, which);
+  if (*word == NO_ID) *word = naming_word(&s->naming, name);
+  return *word;
+}
+
 static uint32_t word_for(summary_stream *s, const cost_origin *origin, const cost_labels *labels) {
   const selection *chosen = &s->asked->question.selection;
   if (chosen->by == BY_PROCESS || chosen->by == BY_THREAD) {
@@ -112,9 +122,7 @@ static uint32_t word_for(summary_stream *s, const cost_origin *origin, const cos
     label_text(&s->naming.scratch, &labels->items[i]);
     return naming_word(&s->naming, s->naming.scratch.items);
   }
-  uint32_t *word = map_slot(&s->words, NO_ID, 0);
-  if (*word == NO_ID) *word = naming_word(&s->naming, s->asked->tag ? s->asked->tag : "[none]");
-  return *word;
+  return fixed_word(s, WORD_FOR_NO_NAME, s->asked->tag ? s->asked->tag : "[none]");
 }
 
 static uint32_t choose(summary_stream *s, const cost *c, const cost_origin *origin,
@@ -178,7 +186,7 @@ static stack_level push_codes(summary_stream *s, const uint32_t *codes, size_t f
       bool is_dropped = level.flags & ENTRY_PRUNES || entry->flags & ENTRY_IS_HIDDEN ||
                         (entry->flags & merging && entry->function == level.last_function);
       level.focus |= entry->focus;
-      level.flags |= entry->flags;
+      level.flags = (level.flags & ~ENTRY_IS_IDLE) | entry->flags;
       if (is_dropped) continue;
       s->keys.items[level.end++] = entry->key & mask;
       level.last_function = entry->function;
@@ -206,12 +214,12 @@ bool stream_add(summary_stream *s, uint32_t group, tally amount, const uint32_t 
   s->keys_kept = min_u64(s->keys_kept, s->levels.items[kept].end);
   stack_level whole = push_codes(s, codes, kept, depth);
   if (whole.focus != s->naming.all_focus || whole.flags & ENTRY_IS_IGNORED) return false;
-  if (g.word != NO_ID) {
+  if (whole.flags & ENTRY_IS_IDLE) {
+    add_word(s, g.part, amount, fixed_word(s, WORD_FOR_IDLE, "(idle)"));
+  } else if (g.word != NO_ID) {
     add_word(s, g.part, amount, g.word);
   } else if (!whole.end && s->summary->shape != SUM_EVENTS) {
-    uint32_t *hidden = map_slot(&s->words, NO_ID, 1);
-    if (*hidden == NO_ID) *hidden = naming_word(&s->naming, "[hidden]");
-    add_word(s, g.part, amount, *hidden);
+    add_word(s, g.part, amount, fixed_word(s, WORD_FOR_HIDDEN, "[hidden]"));
   } else {
     summary_add_stack(s->summary, g.part, amount, s->keys.items, whole.end, s->keys_kept);
     s->keys_kept = whole.end;
@@ -296,7 +304,8 @@ summary_stream *stream_open(const file_question *q) {
   s->folds_recursion = selection_has(chosen, TERM_RECURSION) &&
                        (q->question.shape != SUM_KEYS || q->question.keys == KEYS_ARE_FUNCTIONS);
   s->changes_stacks = !s->naming.is_direct || s->folds_recursion ||
-                      chosen->keys & TERMS_OF_FUNCTIONS || chosen->by != BY_FUNCTION;
+                      chosen->keys & TERMS_OF_FUNCTIONS || chosen->by != BY_FUNCTION ||
+                      question_sets_idle_apart(&q->question);
   return s;
 }
 
