@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/pool.h"
+#include "io/lines.h"
 #include "session/log/slice_log.h"
 #include "session/repeats.h"
 
@@ -39,6 +40,36 @@ static member_state opened_state(member *m) {
   member_unpin(m);
   if (why.code) fail_again(&why);
   return member_look(m);
+}
+
+static uint64_t hash_without_digits(const char *name) {
+  uint64_t hash = 0;
+  for (; *name; name++) hash = is_digit(*name) ? hash : hash_pair(hash, (uint8_t)*name);
+  return hash;
+}
+
+// An empty file that is named like a trace of the set, but for its numbers, is a run that failed.
+static void promise_empty_runs(trace_set *s) {
+  listed_file *files = s->listed.files.items;
+  map by_name = {0};
+  id_vec empty = {0};
+  for (uint32_t i = 0; i < s->count; i++) {
+    checkpoint_at(i);
+    if (files[i].role == ROLE_FOUND && !files[i].stamp.size) vec_push(&empty, i);
+    if (files[i].role < ROLE_FOUND || !files[i].stamp.size) continue;
+    map_put(&by_name, hash_without_digits(base_name(files[i].path)), 0, i);
+  }
+  for (const uint32_t *i = empty.items; i < vec_end(&empty); i++) {
+    checkpoint();
+    uint32_t like = map_get(&by_name, hash_without_digits(base_name(files[*i].path)), 0);
+    if (like == NO_ID || opened_state(s->members[like]).is_passed_over) continue;
+    files[*i].role = ROLE_PROMISED;
+    member *found = s->members[*i];
+    s->members[*i] = member_for(s, &files[*i], NULL);
+    member_release(found);
+  }
+  map_free(&by_name);
+  vec_free(&empty);
 }
 
 // Files are opened only if no name promises a trace, or to try the option `format`.
@@ -79,6 +110,7 @@ void set_open(trace *t, const trace_request *request, file_list listed, const tr
   for (; s->count < listed.files.count; s->count++) {
     s->members[s->count] = member_for(s, &listed.files.items[s->count], previous);
   }
+  promise_empty_runs(s);
   t->kind = &SET_KIND;
   t->set = s;
   t->profile.options = &t->options.symbols;

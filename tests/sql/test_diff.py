@@ -175,6 +175,29 @@ def test_the_gate_refuses_a_cut_run(compare):
         reasons(db)
 
 
+def in_binary(costs):
+    profile = Profile()
+    app = profile.mapping("/bin/app", 0x1000, 0x9000)
+    for number, (name, count) in enumerate(costs.items()):
+        lines = [(profile.function(name), 1)] if name else []
+        profile.sample([profile.location(*lines, mapping=app, address=0x1000 + number)], [count])
+    return profile
+
+
+def test_the_gate_refuses_a_binary_that_has_its_names_on_one_side_alone(compare):
+    db = compare([in_binary({None: 9000})] * 3, [in_binary({"a": 5000, "b": 4000})] * 3)
+    with pytest.raises(sqlite3.Error, match="names on both sides, and /bin/app has none before"):
+        reasons(db)
+    with pytest.raises(sqlite3.Error, match="/bin/app has none after"):
+        db.rows("SELECT * FROM profile_regression('after', 'before')")
+
+
+def test_new_code_without_names_fails_the_gate_like_any_other(compare):
+    named = {"a": 5000, "b": 4000}
+    db = compare([in_binary(named)] * 3, [in_binary({**named, None: 900})] * 3)
+    assert "[app]" in db.column("SELECT name FROM profile_regression('before', 'after', 50)")
+
+
 def test_runs_that_agree_by_chance_show_nothing(compare):
     db = compare([{"a": 2, "b": 50}] * 5, [{"a": 3, "b": 50}] * 4 + [{"a": 3, "b": 50, "c": 9}])
     assert db.rows(f"SELECT name, after_self, p_value IS NULL, verdict FROM {DIFF.format('')}") == [

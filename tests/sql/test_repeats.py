@@ -32,6 +32,19 @@ def left_out(db):
     return [(os.path.basename(a), why, b and os.path.basename(b)) for a, why, b in rows]
 
 
+def test_an_empty_file_that_is_named_like_a_trace_is_a_run_that_failed(open_trace, runs):
+    (runs / "out.12").write_bytes(RUN)
+    (runs / "log.12").write_text("all went well\n")
+    for name in "out.7", "log.7", "done":
+        (runs / name).touch()
+    db = open_trace(runs)
+    bad = db.rows("SELECT path, error FROM trace_file WHERE status != 'ok'")
+    assert bad == [(str(runs / "out.7"), "the file is empty")]
+    assert [name for name, _, _ in left_out(db)] == ["done", "log.12", "log.7"]
+    (runs / "out.7").write_bytes(RUN)
+    assert total(db) == 30
+
+
 def snapshot(db, path):
     db.execute("ATTACH ? AS saved", (str(path),))
     db.execute("SELECT profimport_snapshot('saved')")

@@ -11,11 +11,38 @@ static void consider(regressions *reasons, regression r, double run, gate g) {
   if (r.change.verdict == GREW && is_over && r.run_percent >= g.floor) vec_push(reasons, r);
 }
 
+static double self_on(const diff_row *row, int side) {
+  return side ? row->self.after : row->self.before;
+}
+
+// Where a binary has its names on one side alone, each of its functions would seem new or gone.
+static void check_names(const differences *d, const diff_row *unnamed) {
+  const double LITTLE = 0.1;
+  const function *code = function_of(&unnamed->function);
+  int side = unnamed->self.after > unnamed->self.before;  // That lacks them.
+  if (self_on(unnamed, !side) > LITTLE * self_on(unnamed, side)) return;
+  double named[2] = {0};
+  for (const diff_row *row = d->rows.items; row < vec_end(&d->rows); row++) {
+    const function *f = function_of(&row->function);
+    if (f->is_unnamed || f->binary != code->binary) continue;
+    for (int i = 0; i < 2; i++) named[i] += self_on(row, i);
+  }
+  if (named[side] > LITTLE * named[!side] || named[!side] < LITTLE * self_on(unnamed, side)) return;
+  fail(FAIL_USAGE,
+       "a gate needs names on both sides, and %.400s has none %s: keep each build until it is "
+       "compared, or save a snapshot",
+       code->mapping_name ? code->mapping_name : code->name, side ? "after" : "before");
+}
+
 regressions gate_reasons(const comparison *c, const differences *d, gate g) {
   regressions found = {0}, reasons = {0};
   consider(&reasons, (regression){"run", {.name = WHOLE_RUN}, c->unit, .change = d->whole},
            d->whole.before, g);
   for (const diff_row *row = d->rows.items; row < vec_end(&d->rows); row++) {
+    checkpoint();
+    bool counts = 100 * fabs(row->self.after - row->self.before) >= g.floor * d->whole.before;
+    if (row->self.verdict != SAME && counts && function_of(&row->function)->is_unnamed)
+      check_names(d, row);
     regression r = {"function", row->function, c->unit,
                     .change = g.by_total ? row->total : row->self};
     if (!row->is_idle) consider(&found, r, d->whole.before, g);

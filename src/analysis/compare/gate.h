@@ -21,7 +21,8 @@ typedef struct {
 } regression;
 typedef VEC(regression) regressions;
 
-// The whole run first, and then the functions by falling growth.
+// The whole run first, and then the functions by falling growth. FAIL_USAGE if only one side has
+// the names of a binary.
 regressions gate_reasons(const comparison *c, const differences *d, gate g);
 
 typedef struct {
