@@ -81,6 +81,7 @@ static cost_table simulate(const scene *s) {
 typedef struct {
   const scene *scene;
   int first_grew, any_other;  // Trials in which that was said.
+  int steps, shrinkings;      // In all trials.
 } rates;
 
 static void try_once(void *context) {
@@ -98,6 +99,8 @@ static void try_once(void *context) {
       if (!(s->finding.p_value < SIGNIFICANT)) continue;
       bool is_first = f == 0 && s->finding.after > s->finding.before && s->unit == o->scene->before;
       o->first_grew += is_first;
+      o->steps++;
+      o->shrinkings += s->finding.after < s->finding.before;
       other |= !is_first || is_same;
     }
   }
@@ -184,6 +187,15 @@ static void a_step_is_put_at_its_point(void **state) {
   assert_in_range(o.any_other, 0, most_alarms(60));
 }
 
+static void a_step_of_all_functions_brings_no_others(void **state) {
+  (void)state;
+  scene s = {10, 20, 20, 0.05, .first_grows = 0.3, .others_grow = 0.3, .runs_of_point = 3};
+  rates o = try(s, 60);
+  assert_in_range(o.first_grew, 57, 60);
+  assert_in_range(o.steps, 19 * 60, 20 * 60 + most_alarms(60));
+  assert_in_range(o.shrinkings, 0, most_alarms(60));
+}
+
 static void an_unchanged_history_raises_few_alarms(void **state) {
   (void)state;
   static const scene SCENES[] = {{2, 2, 50, 0.1, 0.05, .runs_of_point = 1},
@@ -202,6 +214,7 @@ int main(void) {
       cmocka_unit_test(a_regression_is_found_where_noise_slows_functions_unevenly),
       cmocka_unit_test(a_function_is_not_blamed_when_the_others_shrink),
       cmocka_unit_test(a_step_is_put_at_its_point),
+      cmocka_unit_test(a_step_of_all_functions_brings_no_others),
       cmocka_unit_test(an_unchanged_history_raises_few_alarms),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,8 +119,6 @@ static history_line line_of(const timeline_costs *c, judge *j, const cost_table 
   history_line line = {.self = by_point(c, j->table, subject),
                        .total = by_point(c, totals, subject)};
   judge_history(j, subject, &line.steps);
-  if (line.steps.count)
-    qsort(line.steps.items, line.steps.count, sizeof *line.steps.items, by_unit);
   for (size_t i = 0, p = 0; i < line.steps.count; i++) {
     while (c->first_units.items[p] < line.steps.items[i].unit) p++;
     line.steps.items[i].unit = p;

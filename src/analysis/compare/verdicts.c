@@ -193,23 +193,32 @@ static void split_history(judge *j, const trial *r, size_t first, size_t end, in
   finding found = test_at(j, r, at);
   stretch_pair other = series_best_split(&j->steady, first, end);
   finding second = r->can_be_steady ? test_at(j, r, other) : found;
-  // With the speed taken out, the place is the surer.
-  if (r->can_be_steady && second.p_value < fmin(SIGNIFICANT, sqrt(found.p_value)))
+  // With the speed taken out, the place is the surer, unless it is the speed that stepped.
+  if (r->can_be_steady && second.p_value < fmin(SIGNIFICANT, sqrt(found.p_value)) &&
+      !(found.p_value < SIGNIFICANT && pace_has_changed(j, at))) {
     found = second, at = other;
-  if (!(found.p_value < SIGNIFICANT)) return;
-  size_t place = out->count;
-  vec_push(out, (history_step){at.split, found});
-  split_history(j, r, first, at.split, depth + 1, out);
-  size_t middle = out->count;
-  split_history(j, r, at.split, end, depth + 1, out);
-  // Its size is between its neighbours.
-  for (size_t i = place + 1; i < out->count; i++) {
-    if (i < middle) at.first = max_u64(at.first, out->items[i].unit);
-    if (i >= middle) at.end = min_u64(at.end, out->items[i].unit);
   }
-  if (out->count == place + 1) return;
-  out->items[place].finding = test_at(j, r, at);
-  out->items[place].finding.p_value = found.p_value;
+  if (!(found.p_value < SIGNIFICANT)) return;
+  split_history(j, r, first, at.split, depth + 1, out);
+  vec_push(out, (history_step){.unit = at.split});
+  split_history(j, r, at.split, end, depth + 1, out);
+}
+
+// A split may have stood only for a step that was found later. So each is judged between its
+// neighbours, and the weakest goes until all hold.
+static void settle_steps(judge *j, const trial *r, history_steps *all) {
+  while (all->count) {
+    checkpoint();
+    history_step *steps = all->items, *weakest = steps;
+    for (size_t i = 0; i < all->count; i++) {
+      stretch_pair at = {i ? steps[i - 1].unit : 0, steps[i].unit,
+                         i + 1 < all->count ? steps[i + 1].unit : j->table->units.count};
+      steps[i].finding = test_at(j, r, at);
+      if (!(steps[i].finding.p_value <= weakest->finding.p_value)) weakest = &steps[i];
+    }
+    if (weakest->finding.p_value < SIGNIFICANT) return;
+    memmove(weakest, weakest + 1, (size_t)(steps + --all->count - weakest) * sizeof *steps);
+  }
 }
 
 void judge_history(judge *j, size_t subject, history_steps *out) {
@@ -223,6 +232,7 @@ void judge_history(judge *j, size_t subject, history_steps *out) {
   if (j->risks[subject] == 0) return;
   trial r = start_trial(j, subject);
   split_history(j, &r, 0, t->units.count, 0, out);
+  settle_steps(j, &r, out);
 }
 
 // ---- The table ----

@@ -50,7 +50,7 @@ finding judge_sides(judge *j, size_t subject);
 // The same for the sum of all subjects that are not idle.
 finding judge_whole(const cost_table *t);
 
-// For a history: appends the steps that are significant, in no order.
+// For a history: fills an empty list with the steps that are significant, in order.
 typedef struct {
   size_t unit;  // The first after it.
   finding finding;
