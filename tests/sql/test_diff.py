@@ -99,8 +99,31 @@ def test_amounts_prove_nothing_with_one_run_a_side(compare):
         ({"a": 700}, {"a": 200, "a;b": 500}, {"a": "moved", "b": "moved"}),
         ({"a;old": 500}, {"a;new": 1500}, {"old": "moved", "new": "grew"}),
         ({"a;old": 500, "b": 9}, {"b;new": 500, "a": 9}, {"old": "shrank", "new": "grew"}),
+        (
+            {"A.run": 200, "A.run;A.step": 500},
+            {"B.run": 200, "B.run;B.step": 500},
+            dict.fromkeys(["A.run", "A.step", "B.run", "B.step"], "moved"),
+        ),
+        (
+            {"A.run": 300, "A.run;A.step": 600},
+            {"B.run": 900, "B.run;B.step": 600},
+            {**dict.fromkeys(["A.run", "A.step", "B.step"], "moved"), "B.run": "grew"},
+        ),
+        ({"a": 200, "a;b;c": 500}, {"a": 700}, {"a": "moved", "c": "moved"}),
+        ({"a": 700}, {"a": 200, "a;b;c": 500}, {"a": "moved", "c": "moved"}),
+        (
+            {"a": 200, "a;b;c": 500, "d;b;c": 400},
+            {"a": 700, "d;b;c": 400},
+            {"a": "moved", "c": "moved"},
+        ),
+        ({"a;x": 500, "b;y": 500}, {"a;x": 1000}, {"x": "grew", "y": "shrank"}),
+        ({"a;x": 500, "b;y;z": 500, "b": 50}, {"a;x": 1000, "b;x": 1, "b": 50}, {"x": "grew"}),
     ],
-    ids=["renamed", "inlined", "outlined", "renamed and slower", "unrelated"],
+    ids=[
+        *("renamed", "inlined", "outlined", "renamed and slower", "unrelated"),
+        *("class renamed", "class renamed and slower", "chain inlined", "chain outlined"),
+        *("chain inlined in one place", "other work dropped", "and beside a rare new call"),
+    ],
 )
 def test_cost_that_only_moved(compare, before, after, expected):
     sides = [

@@ -5,12 +5,25 @@
 // A cost is gone, or new, if the other side has no more of it than this share.
 static const double TRACE_OF = 0.1;
 
-enum { MOST_GROWN = 1000 };
+enum { MOST_GROWN = 1000, MOST_STEPS = 500, MOST_ALIKE = 256 };
 
 typedef struct {
   uint32_t caller, callee;  // Rows.
-  double weights[2];        // By side: of the stacks that end in the call.
+  double weights[2];        // By side: of the stacks that end in the call,
+  double totals[2];         // and of those that pass through it.
 } call;
+
+// A row, and the most cost that can have come or gone on the way to it.
+typedef struct {
+  uint32_t id;
+  double most;
+} reached;
+
+typedef struct {
+  VEC(reached) rows;
+  map seen;
+  size_t steps;
+} walk;
 
 typedef struct {
   diff_row *rows;
@@ -76,6 +89,7 @@ static void list_calls(mover *m, const comparison *c) {
         if (*slot == NO_ID) vec_push(&m->calls, met), *slot = vec_last_id(&m->calls);
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each slot has a call.
         m->calls.items[*slot].weights[side] += (double)sum->self.weight * scale;
+        m->calls.items[*slot].totals[side] += (double)sum->total.weight * scale;
       }
     }
   }
@@ -88,7 +102,9 @@ static void index_calls(mover *m) {
   bool *is_called = mem_alloc(m->count, sizeof *is_called);
   for (size_t i = 0; i < m->calls.count; i++) is_called[m->calls.items[i].callee] = true;
   for (uint32_t i = 0; i < m->count; i++) {
-    if (!is_called[i]) vec_push(&m->calls, (call){NO_ID, .callee = i});
+    const cost_change *total = &m->rows[i].total;
+    if (!is_called[i])
+      vec_push(&m->calls, (call){NO_ID, i, .totals = {total->before, total->after}});
   }
   for (size_t i = 0; i < m->calls.count; i++) {
     vec_push(&m->by_caller, (pair){m->calls.items[i].caller, i});
@@ -105,6 +121,66 @@ static const call *next_call(const mover *m, const pair_vec *index, uint32_t key
   checkpoint_at(*at);
   return *at && index->items[*at - 1].key == key ? &m->calls.items[index->items[--*at].value]
                                                  : NULL;
+}
+
+// ---- Where a cost can have come from ----
+
+// A call that is still made now and then was neither renamed nor inlined.
+static bool is_only_on(const call *c, int side) {
+  static const double STRAY = 0.01;
+  return c->totals[!side] <= STRAY * c->totals[side];
+}
+
+static double surplus_on(const call *c, int side) {
+  return fmax(c->totals[side] - c->totals[!side], c->weights[side] - c->weights[!side]);
+}
+
+static void reach(walk *w, uint32_t id, double most) {
+  if (most <= 0 || w->steps++ >= MOST_STEPS || map_get(&w->seen, id, 0) != NO_ID) return;
+  map_put(&w->seen, id, 0, 0);
+  vec_push(&w->rows, (reached){id, most});
+}
+
+static void walk_free(walk *w) {
+  vec_free(&w->rows);
+  map_free(&w->seen);
+}
+
+// The function itself, and those above it that make a new call on the way to it.
+static walk find_new_callers(const mover *m, uint32_t id) {
+  const cost_change *own = &m->rows[id].self;
+  walk above = {0}, found = {0};
+  reach(&above, id, INFINITY);
+  reach(&found, id, INFINITY);
+  for (size_t i = 0; i < above.rows.count && above.steps < MOST_STEPS; i++) {
+    reached from = above.rows.items[i];
+    size_t at = SIZE_MAX;
+    for (const call *c; (c = next_call(m, &m->by_callee, from.id, &at));) {
+      double most = fmin(from.most, surplus_on(c, 1));
+      if (is_only_on(c, 1) || (from.id == id && is_new(own))) reach(&found, c->caller, most);
+      if (most >= TRACE_OF * (own->after - own->before)) reach(&above, c->caller, most);
+    }
+  }
+  walk_free(&above);
+  return found;
+}
+
+// Whole chains of calls are renamed, inlined or outlined at once. So these are the new callers, and
+// whatever has less to do below a call that they no longer make.
+static walk find_givers(const mover *m, uint32_t id) {
+  walk found = find_new_callers(m, id);
+  found.steps = 0;
+  for (size_t i = 0, callers = found.rows.count; i < found.rows.count && found.steps < MOST_STEPS;
+       i++) {
+    reached from = found.rows.items[i];
+    size_t at = SIZE_MAX;
+    for (const call *c; (c = next_call(m, &m->by_caller, from.id, &at));) {
+      const cost_change *callee = &m->rows[c->callee].self;
+      if (i >= callers || is_only_on(c, 0) || (callee->before > 0 && is_gone(callee)))
+        reach(&found, c->callee, fmin(from.most, surplus_on(c, 0)));
+    }
+  }
+  return found;
 }
 
 // ---- Who gave what ----
@@ -127,15 +203,38 @@ static bool may_give_to_sibling(const mover *m, const diff_row *from, const diff
          fabs(loss_of(from) - growth) <= growth / 4;
 }
 
-// This comes first, or a sibling that really grew could take what a renamed function had.
-static void collect_old_names(mover *m, uint32_t id) {
-  size_t at = SIZE_MAX;
-  for (const call *c; is_new(&m->rows[id].self) && (c = next_call(m, &m->by_callee, id, &at));) {
-    size_t next = SIZE_MAX;
-    for (const call *sibling; (sibling = next_call(m, &m->by_caller, c->caller, &next));) {
-      if (is_gone(&m->rows[sibling->callee].self)) give(m, sibling->callee, &m->rows[id], INFINITY);
+// How many bytes the names share at their ends, and less than 1 more for like costs.
+static double likeness(const mover *m, uint32_t from, const diff_row *to) {
+  const char *a = m->rows[from].function.name, *b = to->function.name;
+  size_t a_size = string_size(a), b_size = string_size(b), head = 0, tail = 0;
+  size_t most = min_u64(min_u64(a_size, b_size), MOST_ALIKE);
+  while (head < most && a[head] == b[head]) head++;
+  while (head + tail < most && a[a_size - tail - 1] == b[b_size - tail - 1]) tail++;
+  double loss = m->losses[from], growth = to->self.found.after - to->self.found.before;
+  return (double)(head + tail) + fmin(loss, growth) / (loss + growth);
+}
+
+// In this order for all that grew. Else one that really grew could take what a renamed one had.
+typedef enum { FROM_ITS_OLD_NAME, FROM_ALL_OLD_NAMES, FROM_ANY_GIVER } taking;
+
+static void take(mover *m, uint32_t id, taking how) {
+  static const double SLACK = 1.25;  // The calls still have the machine's speed in them.
+  diff_row *row = &m->rows[id];
+  if (how != FROM_ANY_GIVER && !is_new(&row->self)) return;
+  if (row->self.found.after <= row->self.found.before) return;
+  walk givers = find_givers(m, id);
+  const reached *nearest = NULL;
+  for (const reached *g = givers.rows.items; g < vec_end(&givers.rows); g++) {
+    if (g->id == NO_ID || m->losses[g->id] <= 0) continue;
+    if (how != FROM_ANY_GIVER && !is_gone(&m->rows[g->id].self)) continue;
+    if (how != FROM_ITS_OLD_NAME) {
+      give(m, g->id, row, SLACK * g->most);
+    } else if (!nearest || likeness(m, g->id, row) > likeness(m, nearest->id, row)) {
+      nearest = g;
     }
   }
+  if (nearest) give(m, nearest->id, row, SLACK * nearest->most);
+  walk_free(&givers);
 }
 
 static void collect(mover *m, uint32_t id) {
@@ -181,12 +280,17 @@ static void move_self_costs(mover *m, const comparison *calls) {
   for (uint32_t i = 0; i < m->count && grown.count < MOST_GROWN; i++) {
     if (m->rows[i].self.verdict != GREW || m->rows[i].is_idle) continue;
     vec_push(&grown, (grown_row){i, m->rows[i].self.found.before});
-    collect_old_names(m, i);
+    take(m, i, FROM_ITS_OLD_NAME);
   }
+  for (size_t i = 0; i < grown.count; i++) take(m, grown.items[i].id, FROM_ALL_OLD_NAMES);
   for (size_t i = 0; i < grown.count; i++) {
     grown_row g = grown.items[i];
+    take(m, g.id, FROM_ANY_GIVER);
     collect(m, g.id);
-    m->rows[g.id].total.found.before += m->rows[g.id].self.found.before - g.had;
+    finding *own = &m->rows[g.id].self.found;
+    // So little is noise, and would only keep a new function from being called new.
+    if (own->before - g.had < TRACE_OF * (own->after - g.had)) own->before = g.had;
+    m->rows[g.id].total.found.before += own->before - g.had;
     judge_rest(&m->rows[g.id].self, g.had);
   }
   for (size_t i = 0; i < m->count; i++) {
