@@ -132,7 +132,10 @@ choice choose_samples(const request *r) {
     fail(FAIL_USAGE, "the options leave no sample of %.200s%s", name_of(c.whole),
          request_key(r, "from") || request_key(r, "to") ? about_times() : "");
   }
+  const char *usual = name_of(c.whole);
   take_event(&c, row_of(left, 0));
+  if (strcmp(usual, name_of(c.part)) != 0 && !request_key(r, "file") && !request_key(r, "tag"))
+    warn("the options leave no sample of %.200s, so this is %.200s", usual, name_of(c.part));
   for (size_t i = 0; i < c.events->count; i++) {
     record each = row_of(c.events, i);
     if (strcmp(name_of(each), name_of(c.part)) == 0 &&

@@ -225,3 +225,8 @@ def test_the_sql_that_is_shown_gives_the_answer(shop, options):
     script = run(*options.split(), shop, "--json", "--show-sql").out
     from_shell = json.loads(db.shell(".mode json", "\n" + script).stdout)
     assert from_shell and from_shell == [pytest.approx(row) for row in rows(*options.split(), shop)]
+
+
+def test_it_says_so_when_the_options_leave_only_another_event():
+    done = run(db.TESTDATA / "stack_counts/bpftrace.txt", "--ignore", "malloc", "--json")
+    assert "the options leave no sample of bytes, so this is samples" in done.err

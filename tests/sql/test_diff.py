@@ -57,6 +57,13 @@ def steady(seed, count, growth, speeds=0.1):
     ]
 
 
+def beside_steady_work(seed, costs):
+    return [
+        {**run, **{f"main;{stack}": n + i % 3 for stack, n in costs.items()}}
+        for i, run in enumerate(steady(seed, 5, {}, 0))
+    ]
+
+
 @pytest.mark.parametrize("before, after", [(5, 5), (3, 8), (1, 6)])
 def test_a_change_is_found_on_a_noisy_machine(compare, before, after):
     sides = steady(1, before, {}), steady(2, after, {"f1": 1.5, "f2": 0.5})
@@ -126,13 +133,7 @@ def test_amounts_prove_nothing_with_one_run_a_side(compare):
     ],
 )
 def test_cost_that_only_moved(compare, before, after, expected):
-    sides = [
-        [
-            {**run, **{f"main;{stack}": n + i for stack, n in own.items()}}
-            for i, run in enumerate(steady(seed, 5, {}, 0))
-        ]
-        for seed, own in enumerate([before, after])
-    ]
+    sides = [beside_steady_work(seed, own) for seed, own in enumerate([before, after])]
     found = verdicts(compare(*sides))
     assert {name: found.get(name) for name in expected} == expected
 
@@ -459,3 +460,22 @@ def test_idle_time_fails_no_gate_whatever_becomes_of_its_stacks(compare, changes
     assert "run" in kinds
     costs = f"SELECT before_self, after_self FROM profile_diff({before}, {after}) WHERE is_idle"
     assert [sum(side) for side in zip(*db.rows(costs))] == [2000, 10000]
+
+
+SMALL = {f"m{i}": 12 for i in range(50)}
+
+
+@pytest.mark.parametrize(
+    "before, after, blamed",
+    [
+        ({"x": 900}, {"wrapper;x": 900, "wrapper": 20}, []),
+        ({"x": 900}, {"outer;inner;x": 900, "outer": 20, "outer;inner": 20}, []),
+        ({"x": 900}, {"wrapper;x": 900, "wrapper": 300}, ["wrapper"]),
+        ({f"A;A.{m}": n for m, n in SMALL.items()}, {f"B;B.{m}": n for m, n in SMALL.items()}, []),
+        ({}, {f"feature;{m}": 6 for m in SMALL}, ["feature"]),
+    ],
+    ids=["thin wrapper", "two of them", "thick wrapper", "renamed callees", "new callees"],
+)
+def test_a_new_caller_is_blamed_only_for_new_work(compare, before, after, blamed):
+    db = compare(*(beside_steady_work(seed, own) for seed, own in enumerate([before, after])))
+    assert db.column("SELECT name FROM profile_regression('before', 'after', 10, 1, 1)") == blamed

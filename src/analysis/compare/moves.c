@@ -1,35 +1,13 @@
 #include "analysis/compare/moves.h"
 
-#include "base/sort.h"
+#include "analysis/compare/compared_calls.h"
 
-// A cost is gone, or new, if the other side has no more of it than this share.
-static const double TRACE_OF = 0.1;
-
-enum { MOST_GROWN = 1000, MOST_STEPS = 500, MOST_ALIKE = 256 };
-
-typedef struct {
-  uint32_t caller, callee;  // Rows.
-  double weights[2];        // By side: of the stacks that end in the call,
-  double totals[2];         // and of those that pass through it.
-} call;
-
-// A row, and the most cost that can have come or gone on the way to it.
-typedef struct {
-  uint32_t id;
-  double most;
-} reached;
-
-typedef struct {
-  VEC(reached) rows;
-  map seen;
-  size_t steps;
-} walk;
+enum { MOST_GROWN = 1000, MOST_ALIKE = 256 };
 
 typedef struct {
   diff_row *rows;
   size_t count;
-  VEC(call) calls;
-  pair_vec by_caller, by_callee;
+  compared_calls calls;
   double *losses;  // By row: what it lost and has not yet given.
   double growth;   // Of all that grew.
 } mover;
@@ -40,147 +18,20 @@ static double loss_of(const diff_row *row) {
   return fmax(0, row->self.found.before - row->self.found.after);
 }
 
+static bool has_new_total(const diff_row *row) {
+  return row->total.verdict == GREW && is_new(&row->total);
+}
+
 bool may_have_moves(const differences *functions) {
   double least_growth = INFINITY, losses = 0;
   for (size_t i = 0; i < functions->rows.count; i++) {
     const diff_row *row = &functions->rows.items[i];
+    if (has_new_total(row) && row->total.after > row->self.after) return true;
     if (row->self.verdict == GREW)
       least_growth = fmin(least_growth, row->self.found.after - row->self.found.before);
     losses += loss_of(row);
   }
   return losses >= TRACE_OF * least_growth;
-}
-
-// ---- The calls ----
-
-// By function of the calls' own comparison: its row, or NO_ID.
-static uint32_t *rows_of_functions(const mover *m, const comparison *calls) {
-  code_table *own = &m->rows[0].function.summary->code;
-  const code_table *other = &calls->functions->code;
-  uint32_t *by_own = mem_alloc(own->functions.count, sizeof *by_own);
-  for (size_t i = 0; i < own->functions.count; i++) by_own[i] = NO_ID;
-  for (uint32_t i = 0; i < m->count; i++) by_own[m->rows[i].function.id] = i;
-  uint32_t *rows = mem_alloc(other->functions.count, sizeof *rows);
-  for (size_t i = 0; i < other->functions.count; i++) {
-    checkpoint_at(i);
-    function f = function_as_known(own, other->functions.items[i]);
-    uint32_t id = function_find(own, &f);
-    rows[i] = id == NO_ID ? NO_ID : by_own[id];
-  }
-  mem_free(by_own);
-  return rows;
-}
-
-static void list_calls(mover *m, const comparison *c) {
-  uint32_t *rows = rows_of_functions(m, c);
-  map known = {0};
-  for (int side = 0; side < 2; side++) {
-    const compared_side *own = &c->given[side];
-    for (size_t run = 0; run < own->runs.count; run++) {
-      const event_part *part = own->runs.items[run];
-      double scale = comparison_scale(c, side, part) / (double)own->runs.count;
-      for (size_t i = 0; i < part->count; i++) {
-        checkpoint_at(i);
-        const cost_sum *sum = part_sum(own->summary, part, i);
-        call met = {rows[own->function_ids[sum->above]],
-                    .callee = rows[own->function_ids[sum->key]]};
-        if (met.caller == NO_ID || met.callee == NO_ID) continue;
-        uint32_t *slot = map_slot(&known, met.caller, met.callee);
-        if (*slot == NO_ID) vec_push(&m->calls, met), *slot = vec_last_id(&m->calls);
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each slot has a call.
-        m->calls.items[*slot].weights[side] += (double)sum->self.weight * scale;
-        m->calls.items[*slot].totals[side] += (double)sum->total.weight * scale;
-      }
-    }
-  }
-  map_free(&known);
-  mem_free(rows);
-}
-
-// Functions that nothing calls get a caller in common, which is NO_ID.
-static void index_calls(mover *m) {
-  bool *is_called = mem_alloc(m->count, sizeof *is_called);
-  for (size_t i = 0; i < m->calls.count; i++) is_called[m->calls.items[i].callee] = true;
-  for (uint32_t i = 0; i < m->count; i++) {
-    const cost_change *total = &m->rows[i].total;
-    if (!is_called[i])
-      vec_push(&m->calls, (call){NO_ID, i, .totals = {total->before, total->after}});
-  }
-  for (size_t i = 0; i < m->calls.count; i++) {
-    vec_push(&m->by_caller, (pair){m->calls.items[i].caller, i});
-    vec_push(&m->by_callee, (pair){m->calls.items[i].callee, i});
-  }
-  sort_pairs(&m->by_caller, &(sorter){0});
-  sort_pairs(&m->by_callee, &(sorter){0});
-  mem_free(is_called);
-}
-
-// The calls with that key in turn; then NULL. `*at` starts as SIZE_MAX.
-static const call *next_call(const mover *m, const pair_vec *index, uint32_t key, size_t *at) {
-  if (*at == SIZE_MAX) *at = pairs_upper_bound(index->items, index->count, key);
-  checkpoint_at(*at);
-  return *at && index->items[*at - 1].key == key ? &m->calls.items[index->items[--*at].value]
-                                                 : NULL;
-}
-
-// ---- Where a cost can have come from ----
-
-// A call that is still made now and then was neither renamed nor inlined.
-static bool is_only_on(const call *c, int side) {
-  static const double STRAY = 0.01;
-  return c->totals[!side] <= STRAY * c->totals[side];
-}
-
-static double surplus_on(const call *c, int side) {
-  return fmax(c->totals[side] - c->totals[!side], c->weights[side] - c->weights[!side]);
-}
-
-static void reach(walk *w, uint32_t id, double most) {
-  if (most <= 0 || w->steps++ >= MOST_STEPS || map_get(&w->seen, id, 0) != NO_ID) return;
-  map_put(&w->seen, id, 0, 0);
-  vec_push(&w->rows, (reached){id, most});
-}
-
-static void walk_free(walk *w) {
-  vec_free(&w->rows);
-  map_free(&w->seen);
-}
-
-// The function itself, and those above it that make a new call on the way to it.
-static walk find_new_callers(const mover *m, uint32_t id) {
-  const cost_change *own = &m->rows[id].self;
-  walk above = {0}, found = {0};
-  reach(&above, id, INFINITY);
-  reach(&found, id, INFINITY);
-  for (size_t i = 0; i < above.rows.count && above.steps < MOST_STEPS; i++) {
-    reached from = above.rows.items[i];
-    size_t at = SIZE_MAX;
-    for (const call *c; (c = next_call(m, &m->by_callee, from.id, &at));) {
-      double most = fmin(from.most, surplus_on(c, 1));
-      if (is_only_on(c, 1) || (from.id == id && is_new(own))) reach(&found, c->caller, most);
-      if (most >= TRACE_OF * (own->after - own->before)) reach(&above, c->caller, most);
-    }
-  }
-  walk_free(&above);
-  return found;
-}
-
-// Whole chains of calls are renamed, inlined or outlined at once. So these are the new callers, and
-// whatever has less to do below a call that they no longer make.
-static walk find_givers(const mover *m, uint32_t id) {
-  walk found = find_new_callers(m, id);
-  found.steps = 0;
-  for (size_t i = 0, callers = found.rows.count; i < found.rows.count && found.steps < MOST_STEPS;
-       i++) {
-    reached from = found.rows.items[i];
-    size_t at = SIZE_MAX;
-    for (const call *c; (c = next_call(m, &m->by_caller, from.id, &at));) {
-      const cost_change *callee = &m->rows[c->callee].self;
-      if (i >= callers || is_only_on(c, 0) || (callee->before > 0 && is_gone(callee)))
-        reach(&found, c->callee, fmin(from.most, surplus_on(c, 0)));
-    }
-  }
-  return found;
 }
 
 // ---- Who gave what ----
@@ -222,9 +73,9 @@ static void take(mover *m, uint32_t id, taking how) {
   diff_row *row = &m->rows[id];
   if (how != FROM_ANY_GIVER && !is_new(&row->self)) return;
   if (row->self.found.after <= row->self.found.before) return;
-  walk givers = find_givers(m, id);
-  const reached *nearest = NULL;
-  for (const reached *g = givers.rows.items; g < vec_end(&givers.rows); g++) {
+  givers found = find_givers(&m->calls, id);
+  const giver *nearest = NULL;
+  for (const giver *g = found.items; g < vec_end(&found); g++) {
     if (g->id == NO_ID || m->losses[g->id] <= 0) continue;
     if (how != FROM_ANY_GIVER && !is_gone(&m->rows[g->id].self)) continue;
     if (how != FROM_ITS_OLD_NAME) {
@@ -234,21 +85,15 @@ static void take(mover *m, uint32_t id, taking how) {
     }
   }
   if (nearest) give(m, nearest->id, row, SLACK * nearest->most);
-  walk_free(&givers);
+  vec_free(&found);
 }
 
-static void collect(mover *m, uint32_t id) {
+static void take_from_siblings(mover *m, uint32_t id) {
   diff_row *row = &m->rows[id];
   size_t at = SIZE_MAX;
-  for (const call *c; (c = next_call(m, &m->by_caller, id, &at));) {
-    if (c->weights[1] <= TRACE_OF * c->weights[0]) give(m, c->callee, row, c->weights[0]);
-  }
-  at = SIZE_MAX;
-  for (const call *c; (c = next_call(m, &m->by_callee, id, &at));) {
-    if (c->caller != NO_ID && c->weights[0] <= TRACE_OF * c->weights[1])
-      give(m, c->caller, row, c->weights[1]);
+  for (const call *c; (c = next_call_to(&m->calls, id, &at));) {
     size_t next = SIZE_MAX;
-    for (const call *sibling; (sibling = next_call(m, &m->by_caller, c->caller, &next));) {
+    for (const call *sibling; (sibling = next_call_from(&m->calls, c->caller, &next));) {
       if (may_give_to_sibling(m, &m->rows[sibling->callee], row))
         give(m, sibling->callee, row, INFINITY);
     }
@@ -268,8 +113,7 @@ typedef struct {
 } grown_row;
 
 static void move_self_costs(mover *m, const comparison *calls) {
-  list_calls(m, calls);
-  index_calls(m);
+  m->calls = compared_calls_of(m->rows, m->count, calls);
   m->losses = mem_alloc(m->count, sizeof *m->losses);
   for (size_t i = 0; i < m->count; i++) {
     const cost_change *c = &m->rows[i].self;
@@ -286,7 +130,7 @@ static void move_self_costs(mover *m, const comparison *calls) {
   for (size_t i = 0; i < grown.count; i++) {
     grown_row g = grown.items[i];
     take(m, g.id, FROM_ANY_GIVER);
-    collect(m, g.id);
+    take_from_siblings(m, g.id);
     finding *own = &m->rows[g.id].self.found;
     // So little is noise, and would only keep a new function from being called new.
     if (own->before - g.had < TRACE_OF * (own->after - g.had)) own->before = g.had;
@@ -299,17 +143,56 @@ static void move_self_costs(mover *m, const comparison *calls) {
   }
 }
 
+// ---- Totals ----
+
+// What new functions cost, beyond what those that are gone or shrank did.
+static double new_work(const mover *m) {
+  double sum = 0;
+  for (const diff_row *row = m->rows; row < m->rows + m->count; row++) {
+    const cost_change *c = &row->self;
+    bool counts = is_new(c) || is_gone(c) || c->verdict == SHRANK;
+    if (counts && !row->is_idle) sum += c->found.after - c->found.before;
+  }
+  return sum;
+}
+
+// What a new function spends in old ones is no growth of its total.
+static void credit_new_total(mover *m, uint32_t id) {
+  cost_change *total = &m->rows[id].total;
+  double old = m->rows[id].self.found.before;
+  size_t at = SIZE_MAX;
+  for (const call *c; (c = next_call_from(&m->calls, id, &at));) {
+    const finding *callee = &m->rows[c->callee].total.found;
+    if (c->callee == id || callee->after <= 0) continue;
+    old +=
+        fmin(1, callee->before / callee->after) * c->totals[1] * total->found.after / total->after;
+  }
+  total->found.before = fmin(old, total->found.after);
+}
+
+static bool total_has_moved(const diff_row *row, double unexplained) {
+  const finding *total = &row->total.found;
+  double growth = total->after - total->before;
+  // Callees that are too small to be judged have not been followed, so all new work must bear it
+  // out.
+  if (has_new_total(row) && row->self.verdict != GREW)
+    return growth <= TRACE_OF * total->after || growth > 2 * unexplained;
+  return row->self.verdict == MOVED && row->total.verdict != SAME &&
+         (row->total.verdict == SHRANK || growth <= M_SQRT2 * (total->after - total->low));
+}
+
 void find_moves(differences *functions, const comparison *calls) {
+  enum { ROUNDS = 16 };  // Each reaches one new caller further up.
   mover m = {.rows = functions->rows.items, .count = functions->rows.count};
+  double unexplained = new_work(&m);
   if (calls) move_self_costs(&m, calls);
-  // A new function that has no new cost of its own only stands above others, which are judged too.
+  for (int round = 0; calls && round < ROUNDS; round++) {
+    for (uint32_t i = 0; i < m.count; i++) {
+      checkpoint_at(i);
+      if (has_new_total(&m.rows[i])) credit_new_total(&m, i);
+    }
+  }
   for (diff_row *row = m.rows; row < m.rows + m.count; row++) {
-    const finding *total = &row->total.found;
-    bool is_new_place =
-        row->total.verdict == GREW && is_new(&row->total) && row->self.verdict != GREW;
-    bool is_own_move = row->self.verdict == MOVED && row->total.verdict != SAME &&
-                       (row->total.verdict == SHRANK ||
-                        total->after - total->before <= M_SQRT2 * (total->after - total->low));
-    if (is_new_place || is_own_move) row->total.verdict = MOVED;
+    if (total_has_moved(row, unexplained)) row->total.verdict = MOVED;
   }
 }
