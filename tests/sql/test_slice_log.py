@@ -168,6 +168,15 @@ def test_lines_that_give_no_slice_are_counted(logged):
     assert db.problems() == {"log_bad_line": 2, "log_line_without_thread": 1}
 
 
+def test_starts_that_were_rounded_to_seconds_are_a_problem(logged):
+    head = f"start,Request Name,duration_ms,tid\n{NOON},a,5,11\n"
+    db = logged(head + f"{NOON},b,2,11\n{NOON},c,3000,11\n")
+    assert db.problems() == {"log_line_misplaced": 2}
+    assert [row[0] for row in db.rows(SLICES)] == ["a", "b", "c"]
+    assert logged(head + f"{NOON + 1},b,2,11\n").problems() == {}
+    assert logged(head + f"{NOON},b,2,11\n{NOON}.02,c,3,11\n").problems() == {}
+
+
 def test_a_log_of_another_time_is_a_problem(logged):
     assert logged(PLAIN.replace(str(NOON), str(NOON + 3600))).problems() == {"log_unused": 1}
 

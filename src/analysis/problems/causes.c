@@ -25,6 +25,7 @@ static const cause CAUSES[] = {
 
     // A log of requests.
     {"log_bad_line", "damaged", .remedy = "Correct those lines of the log."},
+    {"log_line_misplaced", "damaged", .remedy = "Log the start with its microseconds."},
     {"log_line_without_thread", "lost",
      .remedy =
          "Log the kernel's id of the thread, as `gettid()` gives it, or leave that column out."},

@@ -1,6 +1,7 @@
 // How a column writes numbers and dates may show only in a later line, so there are two passes.
 #include "session/log/entries.h"
 
+#include "base/map.h"
 #include "base/time_text.h"
 #include "io/csv_rows.h"
 #include "io/lines.h"
@@ -201,6 +202,24 @@ static void read_row(const csv_row *row, void *context) {
   vec_push(&entries->all, e);
 }
 
+// Starts in whole seconds were rounded if a thread has the same one twice.
+static uint64_t count_misplaced(const log_entries *entries) {
+  enum { SECOND = 1000000000 };
+  map starts = {0};
+  bool is_whole = true;
+  uint64_t brief = 0;
+  for (size_t i = 0; is_whole && i < entries->all.count; i++) {
+    checkpoint_at(i);
+    const log_entry *e = &entries->all.items[i];
+    is_whole = e->start % SECOND == 0;
+    brief += e->dur < SECOND;
+    map_put(&starts, (uint64_t)e->start, (uint64_t)e->tid, 0);
+  }
+  bool is_rounded = is_whole && starts.count < entries->all.count;
+  map_free(&starts);
+  return is_rounded ? brief : 0;
+}
+
 void log_entries_read(log_entries *into, source *input) {
   log_reader r = {into, .header = log_header_find(input)};
   log_header *h = &r.header;
@@ -210,5 +229,6 @@ void log_entries_read(log_entries *into, source *input) {
   csv_read_rows(h->rows, h->separator, read_row, &r);
   if (source_damage(input)) into->bad_lines++;
   if (r.first_fault && !into->all.count) fail(FAIL_INPUT, "%s", r.first_fault);
+  into->misplaced_lines = count_misplaced(into);
   sort_pairs(&into->by_start, &(sorter){0});
 }

@@ -21,7 +21,7 @@ typedef struct {
   VEC(log_entry) all;
   pair_vec by_start;  // To places in `all`.
   int64_t longest;
-  uint64_t bad_lines;
+  uint64_t bad_lines, misplaced_lines;
   strings strings;
 } log_entries;
 

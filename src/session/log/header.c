@@ -20,8 +20,9 @@ static const char *const *const NAMES[LOG_ROLES] = {
                                            "requestduration", "totaltime", "", "time", NULL},
     [LOG_END] = (const char *const[]){"end", "endtime", "ended", "endedat", "endts", "finish",
                                       "finished", "finishedat", "stop", NULL},
-    [LOG_NAME] = (const char *const[]){"name", "operation", "route", "endpoint", "path", "url",
-                                       "uri", "request", "label", NULL},
+    [LOG_NAME] = (const char *const[]){"name", "requestname", "spanname", "operation",
+                                       "operationname", "route", "endpoint", "path", "requestpath",
+                                       "url", "uri", "requesturi", "request", "label", NULL},
     [LOG_TID] =
         (const char *const[]){"tid", "threadid", "ostid", "nativeid", "lwp", "thread", NULL},
 };

@@ -189,6 +189,7 @@ void slice_log_count(const slice_log *log, stats *counts) {
   uint64_t lines[LINE_TAKEN + 1] = {0};
   for (size_t i = 0; i < all->all.count; i++) lines[log->fates[i]]++;
   stats_add(counts, STAT_log_bad_line, all->bad_lines, NO_OFFSET);
+  stats_add(counts, STAT_log_line_misplaced, all->misplaced_lines, NO_OFFSET);
   stats_add(counts, STAT_log_line_outside, lines[LINE_OUTSIDE], NO_OFFSET);
   stats_add(counts, STAT_log_line_without_thread, lines[LINE_WITHOUT_THREAD], NO_OFFSET);
   stats_add(counts, STAT_log_unused, lines[LINE_OUTSIDE] == all->all.count, NO_OFFSET);
