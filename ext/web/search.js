@@ -4,7 +4,9 @@ import { percent, sum } from "./dom.js";
 function expressionOf(term, before = "", after = "") {
   // "[unknown]" was copied from a table, and is no class of characters.
   if (term.startsWith("[") && term.endsWith("]") && !term.includes("][")) return null;
-  const [body, flags] = term.startsWith("(?i)") ? [term.slice(4), "i"] : [term, ""];
+  if (/^\((idle|program|root|anonymous)\)$/.test(term)) return null;
+  const quoted = term.replace(/operator(\(\)|\[\]|[|*+^=]+(?=[(< $]|$))/g, (each) => each.replace(/\W/g, "\\$&"));
+  const [body, flags] = quoted.startsWith("(?i)") ? [quoted.slice(4), "i"] : [quoted, ""];
   try {
     return new RegExp(before + new RegExp(body).source + after, flags);
   } catch {

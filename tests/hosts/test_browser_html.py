@@ -145,6 +145,7 @@ def test_the_search_finds_what_name_matches_does(browser, show, open_trace):
         "std::vector<int>::push_back(int const&)",
         "JS:*count /srv/app.js:2:15",
         *["LoadIC", "StoreIC", "Load", "[unknown]", "know", "get[]", "a+b", "aab"],
+        *["Set::operator|", "Set::operator()", "Set::operator=", "(idle)", "on_idle"],
     ]
     db = open_trace("".join(f"main;{name} 1\n" for name in names).encode())
     show(db.value(PAGE), "view=functions")
@@ -160,6 +161,7 @@ def test_the_search_finds_what_name_matches_does(browser, show, open_trace):
         "^Load$",
         "(?i)load",
         "push_back$",
+        *["Set::operator|", "operator()", "operator|aab", "(idle)"],
     ]
     matches = "name_matches(trim(?), name, label, short_label)"
     for term in shown + terms:

@@ -168,6 +168,16 @@ def test_samples_are_chosen_by_the_slices_of_their_thread(open_trace, words, whe
         ("Tree::insert", "void Tree<int>::insert(int)", 1),
         ("^Tree::insert$", "void Tree<int>::insert(int)", 1),
         ("(?i)^MAIN$", "main", 1),
+        ("std::operator|", "main", 0),
+        ("operator||(A, B)", "main", 0),
+        ("Less::operator()", "Less::operator=", 0),
+        ("Vec::operator*", "Vec::operator+", 0),
+        ("^Vec::operator*$", "Vec::operator*", 1),
+        ("operator()|operator[]", "Map::operator[]", 1),
+        ("operator|main", "main", 1),
+        ("^operator.*new$", "operator new", 1),
+        ("(idle)", "on_idle_timeout", 0),
+        ("(parse)", "parse_all", 1),
     ],
 )
 def test_a_name_matches_as_it_is_shown(connect, pattern, name, expected):

@@ -25,10 +25,25 @@ static void release(void *block) {
   pcre2_code_free(p->code);
 }
 
-// "[unknown]" was copied from a table, and is no class of characters.
+// "[unknown]" was copied from a table, and is no class of characters. Nor is "(idle)" a group.
 static bool may_be_expression(const char *written) {
+  static const char *const OF_V8[] = {"(idle)", "(program)", "(root)", "(anonymous)"};
   bool is_placeholder = *written == '[' && ends_with(written, "]") && !strstr(written, "][");
+  for (size_t i = 0; i < COUNT_OF(OF_V8); i++) is_placeholder |= strcmp(written, OF_V8[i]) == 0;
   return !is_placeholder && strpbrk(written, SPECIAL);
+}
+
+// Else "operator|" would match every name, and "operator()" every operator.
+static void quote_operators(text *out, const char *written) {
+  for (const char *at; (at = strstr(written, "operator")); written = at) {
+    at += strlen("operator");
+    text_append(out, written, (size_t)(at - written));
+    size_t size = strspn(at, "|*+^=");
+    if (!strchr("(< $", at[size])) size = 0;
+    if (starts_with(at, "()") || starts_with(at, "[]")) size = 2;
+    for (; size; size--) text_printf(out, "\\%c", *at++);
+  }
+  text_puts(out, written);
 }
 
 name_pattern *pattern_compile(const char *written) {
@@ -38,7 +53,8 @@ name_pattern *pattern_compile(const char *written) {
   if (!may_be_expression(written)) return p;
   int error;
   PCRE2_SIZE offset;
-  p->code = pcre2_compile((PCRE2_SPTR)written, PCRE2_ZERO_TERMINATED,
+  quote_operators(&p->shortened, written);
+  p->code = pcre2_compile((PCRE2_SPTR)p->shortened.items, PCRE2_ZERO_TERMINATED,
                           PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C, &error,
                           &offset, NULL);
   if (!p->code && error != PCRE2_ERROR_HEAP_FAILED) return p;
