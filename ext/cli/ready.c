@@ -13,3 +13,14 @@ const char *ready_text(const char *name) {
   }
   fail(FAIL_USAGE, "-q %.200s: no such query; `profimport sql --list` shows them", name);
 }
+
+const char *ready_subquery(const char *name, const char *const *values) {
+  text out = {0};
+  for (const char *at = ready_text(name), *end = strrchr(at, ';'); at < end;) {
+    const char *const *value = values;
+    while (*value && !starts_with(at, *value)) value += 2;
+    *value ? text_puts(&out, value[1]) : text_append(&out, at, 1);
+    at += *value ? strlen(*value) : 1;
+  }
+  return mem_printf("(\n%s)", out.items);
+}

@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "names.h"
 #include "page.h"
+#include "ready.h"
 #include "records.h"
 #include "units.h"
 #include "warnings.h"
@@ -62,27 +63,24 @@ static const char *functions_query(const choice *c) {
       functions_in(c, c->selection), limit_clause(c->request, USUAL_FUNCTIONS));
 }
 
-// The same slices, but below the bound of --slower.
-static const char *the_faster(const request *r) {
-  return selection_with(r, "slower", sql("'faster', %Q", request_key(r, "slower")));
+static const char *contrast_source(const choice *c) {
+  const request *r = c->request;
+  const char *values[] = {":selection", selection_with(r, "slower", NULL),
+                          ":slice",     "NULL",
+                          ":slower",    sql("%Q", request_key(r, "slower")),
+                          ":inlined",   r->inlined == NO_VALUE ? "NULL" : r->inlined ? "1" : "0",
+                          NULL};
+  return sql("%s\nWHERE event IS %Q AND fast_slices > 0", ready_subquery("slow_and_fast", values),
+             c->event);
 }
 
-// What a slow slice spends beyond a fast one, so that their numbers do not matter.
 static const char *contrast_query(const choice *c) {
-  const request *r = c->request;
-  static const char COLUMNS[] = "event, name, mapping_name, unit, source_file, start_line";
   return sql(
-      "SELECT event, name, mapping_name, unit, max(label) AS label, sum(slow) AS self_weight,\n"
-      "  total(slow) / (SELECT count(*) FROM profile_slice(%s)) AS weight_each,\n"
-      "  total(fast) / (SELECT count(*) FROM profile_slice(%s)) AS faster_weight_each\n"
-      "FROM (\n"
-      "  SELECT %s, %s AS label, self_weight AS slow, 0 AS fast FROM %s\n"
-      "  UNION ALL SELECT %s, NULL, 0, self_weight FROM %s\n"
-      ") GROUP BY name, mapping_name, source_file, start_line\n"
-      "HAVING weight_each > faster_weight_each\n"
-      "ORDER BY weight_each - faster_weight_each DESC, name%s",
-      c->selection, the_faster(r), COLUMNS, label_column(r), functions_in(c, c->selection), COLUMNS,
-      functions_in(c, the_faster(r)), limit_clause(r, USUAL_FUNCTIONS));
+      "SELECT event, name, mapping_name, unit, %s AS label, slow_weight AS self_weight,\n"
+      "  self_slow AS weight_each, self_fast AS faster_weight_each, slice\n"
+      "FROM %s AND self_beyond > 0 ORDER BY self_beyond DESC, name%s",
+      strcmp(label_column(c->request), "label") == 0 ? "name" : "short_name", contrast_source(c),
+      limit_clause(c->request, USUAL_FUNCTIONS));
 }
 
 // ---- For a person ----
@@ -143,11 +141,13 @@ static void print_slowest(const result *slices) {
   grid_print(&g);
 }
 
-// `faster` is how many slices they are set against, or 0.
-static void print_functions(const choice *c, const result *functions, int64_t faster) {
-  const char *event = quoted(c->event ? c->event : "");
+// `contrast` tells what they are set against, if anything.
+static void print_functions(const choice *c, const result *functions, record contrast) {
+  const char *event = quoted(c->event ? c->event : ""), *only = text_of(contrast, "slice");
+  int64_t faster = integer_of(contrast, "fast_slices");
   if (faster) {
-    page_heading("%s in each of these, beyond that in each of %s", event,
+    page_heading("%s in each %s, beyond that in each of %s", event,
+                 only ? mem_printf("slow %s", quoted(only)) : "of these",
                  counted(faster, "faster slice"));
   } else {
     page_heading("%s in these slices", event);
@@ -194,9 +194,12 @@ int run_slices(const request *r) {
   c.selection = selection_with(r, NULL, NULL);
   refuse_bad_files(r);
   bool has_slices = count_slices(c.selection);
-  int64_t faster = request_key(r, "slower") ? count_slices(the_faster(r)) : 0;
+  const result *contrast =
+      request_key(r, "slower")
+          ? database_ask(sql("SELECT fast_slices, slice FROM %s LIMIT 1", contrast_source(&c)))
+          : &(result){0};
   const char *queries[PARTS] = {names_query(&c), slowest_query(&c),
-                                faster ? contrast_query(&c) : functions_query(&c)};
+                                contrast->count ? contrast_query(&c) : functions_query(&c)};
   // The functions of all slices together say little, unless they are of one kind.
   bool is_picked = request_key(r, "slice") || request_key(r, "slower") || request_key(r, "faster");
   size_t count = is_picked ? PARTS : FUNCTION_PART;
@@ -210,7 +213,7 @@ int run_slices(const request *r) {
   } else if (has_slices) {
     print_names(parts[NAME_PART]);
     print_slowest(parts[SLICE_PART]);
-    if (is_picked) print_functions(&c, parts[FUNCTION_PART], faster);
+    if (is_picked) print_functions(&c, parts[FUNCTION_PART], row_of(contrast, 0));
   }
   if (has_slices) choice_tell_others(&c);
   warn_of_problems(&whole);

@@ -1,5 +1,7 @@
 """`slices`."""
 
+import json
+
 import pytest
 from running import DEMO, refusal, rows, run, self_samples
 
@@ -54,6 +56,29 @@ def test_what_ran_in_the_slow_and_not_in_the_fast(server):
     )
     assert (name, slow, fast) == ("scan", weight, 0)
     assert "each of 3 faster slices" in run("slices", *words).out
+
+
+def test_the_parts_of_slow_slices_do_not_count_as_fast_ones(tmp_path):
+    """Each request parses for 4 ms. Two of the twenty also make nine queries of 5 ms."""
+    events = []
+    for number in range(20):
+        start, queries = number * 100, 9 * (number % 10 == 3)
+        spans = [("request", start, 5 + 5 * queries), ("parse", start, 4)]
+        spans += [("query", start + 5 * (i + 1), 5) for i in range(queries)]
+        events += [
+            {"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": ts * 1000, "dur": dur * 1000}
+            for name, ts, dur in spans
+        ]
+    (tmp_path / "t.json").write_text(json.dumps(events))
+    words = [tmp_path / "t.json", "--slower", "20ms"]
+    assert section("function", "name weight_each faster_weight_each", *words) == [
+        ("query", 45 * MS, 0)
+    ]
+    assert "each slow request, beyond that in each of 18 faster" in run("slices", *words).out
+    found = rows("sql", words[0], "-q", "slow_and_fast")
+    assert {(row["slice"], row["slow_slices"], row["fast_slices"]) for row in found} == {
+        ("request", 2, 18)
+    }
 
 
 def test_a_set_and_a_snapshot(server, tmp_path):

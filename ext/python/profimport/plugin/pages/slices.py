@@ -91,11 +91,12 @@ async def _contrast(view: View) -> dict[str, Any]:
     if not (rows and rows[0]["slow_slices"] and rows[0]["fast_slices"]):
         return {}
     slower = rows[0]["slower"]
-    fast = others.without("faster") + Selection((("faster", slower),))
+    named = {"slice": rows[0]["slice"]} if rows[0]["slice"] else {}
+    fast = others.without("faster", *named) + Selection((("faster", slower), *named.items()))
     return {
         "contrast": rows[0],
         "beyond": [row for row in rows if row["self_beyond"] > 0][:ROWS],
-        "compare_url": view.baseline_url(fast, slower=slower, shares=1),
+        "compare_url": view.baseline_url(fast, slower=slower, shares=1, **named),
     }
 
 
