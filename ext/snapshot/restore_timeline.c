@@ -129,6 +129,8 @@ static void queue_slice(void *context, const void *cells) {
     if (was_read(s.spans[clock])) event.thread_spans[clock] = &s.spans[clock];
   }
   timeline_slice(r->builder, &event);
+  if (event.category && strcmp(event.category, LOG_CATEGORY) == 0)
+    *timeline_logged(r->builder, event.ts, event.dur, event.name) = 0;
   vec_push(&r->anchors, timeline_anchor(r->builder));
 }
 

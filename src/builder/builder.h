@@ -39,6 +39,7 @@ struct builder {
   map binaries_by_identity, binaries_by_inode;
   struct recent_places *unwound_places;
   map decoded_instructions;
+  map logged_slices;  // See timeline.h.
 };
 
 // Both are zeroed, but for the profile's options. `jit_files` must outlive the builder.

@@ -251,6 +251,15 @@ def test_a_snapshot_takes_a_log_as_its_traces_do(logged, open_trace, runs, tmp_p
     assert saved.rows(every) == logged(log, path).rows(every)
 
 
+def test_a_line_that_a_snapshot_holds_is_not_added_again(logged, tmp_path):
+    db = logged(PLAIN)
+    db.execute("ATTACH ? AS saved", (str(tmp_path / "saved.db"),))
+    db.execute("SELECT profimport_snapshot('saved')")
+    saved = logged(PLAIN + f"{NOON}.034,/home,2,11\n", tmp_path / "saved.db")
+    assert saved.rows(SLICES) == [SEARCH, ("/home", 34_000_000, 2_000_000, 11)]
+    assert saved.problems() == {}
+
+
 @pytest.mark.parametrize("tid", ["11", ""])
 def test_a_selection_goes_by_the_slices_of_a_log(logged, tid):
     db = logged(PLAIN.replace(",11", f",{tid}"))

@@ -57,6 +57,13 @@ typedef struct {
 // An event without a time, or with a negative length, is counted and left out.
 void timeline_slice(builder *b, const slice_event *event);
 
+#define LOG_CATEGORY "log"
+
+// NO_ID, unless a snapshot has set it because it holds that line of a log as a slice already.
+static inline uint32_t *timeline_logged(builder *b, int64_t ts, int64_t dur, const char *name) {
+  return map_slot(&b->logged_slices, (uint64_t)ts, hash_pair((uint64_t)dur, string_id(name)));
+}
+
 // A number for the slice of the event that was just given, by which a flow can name it.
 uint32_t timeline_anchor(builder *b);
 

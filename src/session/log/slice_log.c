@@ -218,11 +218,24 @@ static uint32_t free_track(slice_log *log, builder *b, const placed_line *next) 
   return timeline_new_track(b, &added);
 }
 
+static void drop_known_lines(slice_log *log, builder *b) {
+  size_t kept = 0;
+  for (size_t i = 0; i < log->placed.count; i++) {
+    checkpoint_at(i);
+    placed_line line = log->placed.items[i];
+    const log_entry *e = &log->reading->entries.all.items[line.entry];
+    if (*timeline_logged(b, line.ts, e->dur, intern_string(b->strings, e->name)) == NO_ID)
+      log->placed.items[kept++] = line;
+  }
+  log->placed.count = kept;
+}
+
 void slice_log_add(slice_log *log, builder *b) {
   const log_entry *entries = log->reading->entries.all.items;
   if (log->stage == UNPLACED) {
     log->placed.count = log->by_end.count = 0;
     place(log, b->profile, true);
+    if (b->logged_slices.count) drop_known_lines(log, b);
     for (size_t i = 0; i < log->placed.count; i++) {
       const placed_line *line = &log->placed.items[i];
       vec_push(&log->by_end, (pair){signed_key(sum(line->ts, entries[line->entry].dur)), i});
@@ -236,7 +249,7 @@ void slice_log_add(slice_log *log, builder *b) {
     placed_line *line = &log->placed.items[log->added];
     const log_entry *e = &entries[line->entry];
     line->track = free_track(log, b, line);
-    timeline_slice(b, &(slice_event){line->ts, e->dur, intern_string(b->strings, "log"),
+    timeline_slice(b, &(slice_event){line->ts, e->dur, intern_string(b->strings, LOG_CATEGORY),
                                      intern_string(b->strings, e->name),
                                      intern_string(b->strings, e->args), .track = line->track});
   }
