@@ -36,6 +36,13 @@ static inline bool starts_with(const char *string, const char *prefix) {
   return (*string == *prefix || !*prefix) && strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool is_among(const char *name, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (strcmp(name, names[i]) == 0) return true;
+  }
+  return false;
+}
+
 static inline bool ends_with(const char *string, const char *suffix) {
   size_t size = strlen(string), suffix_size = strlen(suffix);
   return size >= suffix_size && strcmp(string + size - suffix_size, suffix) == 0;

@@ -52,24 +52,22 @@ static uint64_t hash_without_digits(const char *name) {
 static void promise_empty_runs(trace_set *s) {
   listed_file *files = s->listed.files.items;
   map by_name = {0};
-  id_vec empty = {0};
   for (uint32_t i = 0; i < s->count; i++) {
     checkpoint_at(i);
-    if (files[i].role == ROLE_FOUND && !files[i].stamp.size) vec_push(&empty, i);
     if (files[i].role < ROLE_FOUND || !files[i].stamp.size) continue;
     map_put(&by_name, hash_without_digits(base_name(files[i].path)), 0, i);
   }
-  for (const uint32_t *i = empty.items; i < vec_end(&empty); i++) {
+  for (size_t i = 0; i < s->count; i++) {
+    if (files[i].role != ROLE_FOUND || files[i].stamp.size) continue;
     checkpoint();
-    uint32_t like = map_get(&by_name, hash_without_digits(base_name(files[*i].path)), 0);
+    uint32_t like = map_get(&by_name, hash_without_digits(base_name(files[i].path)), 0);
     if (like == NO_ID || opened_state(s->members[like]).is_passed_over) continue;
-    files[*i].role = ROLE_PROMISED;
-    member *found = s->members[*i];
-    s->members[*i] = member_for(s, &files[*i], NULL);
+    files[i].role = ROLE_PROMISED;
+    member *found = s->members[i];
+    s->members[i] = member_for(s, &files[i], NULL);
     member_release(found);
   }
   map_free(&by_name);
-  vec_free(&empty);
 }
 
 // Files are opened only if no name promises a trace, or to try the option `format`.

@@ -59,7 +59,7 @@ def steady(seed, count, growth, speeds=0.1):
 
 def beside_steady_work(seed, costs):
     return [
-        {**run, **{f"main;{stack}": n + i % 3 for stack, n in costs.items()}}
+        {**run, **{f"main;{stack}": n + i for stack, n in costs.items()}}
         for i, run in enumerate(steady(seed, 5, {}, 0))
     ]
 

@@ -8,6 +8,9 @@
 
 #define WHOLE_RUN "[whole run]"
 
+// A cost is gone, or new, if the other side has no more of it than this share.
+#define TRACE_OF 0.1
+
 typedef enum { SAME, GREW, SHRANK, MOVED } verdict;
 
 static inline const char *verdict_name(verdict v) {

@@ -5,9 +5,6 @@
 
 #include "analysis/compare/diff.h"
 
-// A cost is gone, or new, if the other side has no more of it than this share.
-#define TRACE_OF 0.1
-
 typedef struct {
   uint32_t caller, callee;  // Rows. Functions that nothing calls have the caller NO_ID.
   double weights[2];        // By side: of the stacks that end in the call,

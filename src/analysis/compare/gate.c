@@ -17,17 +17,17 @@ static double self_on(const diff_row *row, int side) {
 
 // Where a binary has its names on one side alone, each of its functions would seem new or gone.
 static void check_names(const differences *d, const diff_row *unnamed) {
-  const double LITTLE = 0.1;
   const function *code = function_of(&unnamed->function);
   int side = unnamed->self.after > unnamed->self.before;  // That lacks them.
-  if (self_on(unnamed, !side) > LITTLE * self_on(unnamed, side)) return;
+  if (self_on(unnamed, !side) > TRACE_OF * self_on(unnamed, side)) return;
   double named[2] = {0};
   for (const diff_row *row = d->rows.items; row < vec_end(&d->rows); row++) {
     const function *f = function_of(&row->function);
     if (f->is_unnamed || f->binary != code->binary) continue;
     for (int i = 0; i < 2; i++) named[i] += self_on(row, i);
   }
-  if (named[side] > LITTLE * named[!side] || named[!side] < LITTLE * self_on(unnamed, side)) return;
+  if (named[side] > TRACE_OF * named[!side] || named[!side] < TRACE_OF * self_on(unnamed, side))
+    return;
   fail(FAIL_USAGE,
        "a gate needs names on both sides, and %.400s has none %s: keep each build until it is "
        "compared, or save a snapshot",

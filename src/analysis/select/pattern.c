@@ -29,8 +29,7 @@ static void release(void *block) {
 static bool may_be_expression(const char *written) {
   static const char *const OF_V8[] = {"(idle)", "(program)", "(root)", "(anonymous)"};
   bool is_placeholder = *written == '[' && ends_with(written, "]") && !strstr(written, "][");
-  for (size_t i = 0; i < COUNT_OF(OF_V8); i++) is_placeholder |= strcmp(written, OF_V8[i]) == 0;
-  return !is_placeholder && strpbrk(written, SPECIAL);
+  return !is_placeholder && !is_among(written, OF_V8, COUNT_OF(OF_V8)) && strpbrk(written, SPECIAL);
 }
 
 // Else "operator|" would match every name, and "operator()" every operator.

@@ -2,13 +2,6 @@
 
 static const char DIGITS[] = "0123456789", HEX_DIGITS[] = "0123456789abcdef";
 
-static bool is_among(const char *name, const char *const *names, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (strcmp(name, names[i]) == 0) return true;
-  }
-  return false;
-}
-
 // ---- The JVM ----
 
 static bool is_in_word(char c) {

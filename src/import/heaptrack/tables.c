@@ -26,10 +26,7 @@ static bool is_operator_new(const char *function) {
   static const char *const NAMES[] = {"operator new(unsigned long)", "operator new(unsigned int)",
                                       "operator new[](unsigned long)",
                                       "operator new[](unsigned int)"};
-  for (size_t i = 0; function && i < COUNT_OF(NAMES); i++) {
-    if (strcmp(function, NAMES[i]) == 0) return true;
-  }
-  return false;
+  return function && is_among(function, NAMES, COUNT_OF(NAMES));
 }
 
 static bool begins_the_program(const char *function) {
