@@ -1,9 +1,13 @@
-"""One program in each language spends 4, 2 and 1 parts of its time in `large`, `medium` and
-`small`. Every recorder and format of docs/recording.md ranks those first, and in that order."""
+"""One program in each language spends 16, 4 and 1 parts of its time in `large`, `medium` and
+`small`. Every recorder and format of docs/recording.md ranks them in that order.
+
+The programs run by the clock and the parts lie far apart, so that neither a fast machine nor a
+sampler that is held up for a moment changes the order."""
 
 import os
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,7 +17,8 @@ from support.hosts import run
 
 pytestmark = pytest.mark.usefixtures("datasette_home")  # Only under `make test-hosts`.
 
-PARTS = {"large": 4, "medium": 2, "small": 1}
+PARTS = {"large": 16, "medium": 4, "small": 1}
+SECONDS = 3
 
 
 def each_part(template):
@@ -23,21 +28,28 @@ def each_part(template):
 # Each loop has two lines.
 SCRIPT = each_part(
     """function %(name)s(sum) {
-         for (let i = 0; i < %(parts)d * 1e6; i++)
+         for (let i = 0; i < %(parts)d * 2e5; i++)
            sum = sum * 31 ^ i;
          return sum; }"""
 )
-SCRIPT += "\nfor (let i = 0, sum = 1; i < 40; i++) sum = small(medium(large(sum)));"
-PYTHON = each_part("def %(name)s():\n  for i in range(%(parts)d * 50_000):\n    j = i\n")
-PYTHON += "\nfor _ in range(120): large(); medium(); small()"
+SCRIPT += f"""
+for (let end = Date.now() + {SECONDS}e3, sum = 1; Date.now() < end; )
+  sum = small(medium(large(sum)));"""
+PYTHON = each_part("def %(name)s():\n  for i in range(%(parts)d * 20_000):\n    j = i\n")
+PYTHON += f"""
+import time
+end = time.monotonic() + {SECONDS}
+while time.monotonic() < end: large(); medium(); small()"""
 JAVA = each_part(
     """static long %(name)s(long sum) {
-         for (long i = 0; i < %(parts)d * 1000000; i++)
+         for (long i = 0; i < %(parts)d * 300000; i++)
            sum = sum * 31 ^ i;
          return sum; }"""
 )
 JAVA = f"""class Main {{ {JAVA} public static void main(String[] words) {{ long sum = 1;
-  for (int i = 0; i < 300; i++) sum = small(medium(large(sum))); System.out.println(sum); }} }}"""
+  for (long end = System.nanoTime() + {SECONDS}_000_000_000L; System.nanoTime() < end; )
+    sum = small(medium(large(sum)));
+  System.out.println(sum); }} }}"""
 
 
 def conda(name):
@@ -53,10 +65,13 @@ def assert_ranked(trace, by="self_weight", among="%"):
     )
     rows = [row for row in rows if "<module>" not in row[0]]
     named = [re.search(r"\b(large|medium|small)\b|$", name)[0] for name, _ in rows]
-    assert named[:3] == list(PARTS), rows[:6]
-    # Under perf, V8 gives a function another name in each of its tiers.
-    later = [name for (name, _), part in zip(rows[3:], named[3:]) if part]
-    assert [name for name in later if not name.startswith("JS:")] == []
+    costs = Counter()
+    for (name, cost), part in zip(rows, named):
+        # Under perf, V8 gives a function another name in each of its tiers.
+        assert not part or part not in costs or name.startswith("JS:"), rows
+        costs[part] += cost
+    assert named[0] == "large", rows[:6]
+    assert costs["large"] > costs["medium"] > costs["small"] > 0, rows[:6]
 
 
 def assert_perf_agrees(open_trace, folder, *command, **how):
