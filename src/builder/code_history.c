@@ -29,15 +29,21 @@ typedef struct process_code {
   range_map present;
   pair_vec copies;  // A step to the map at its end.
   size_t puts_since_copy;
+  bool keeps_past;
 } process_code;
 
 static process_code *history_of(const code_history *h, uint32_t upid) {
   return upid < h->processes.count ? h->processes.items[upid] : NULL;
 }
 
-void code_history_reach(code_history *h, uint32_t upid, trace_moment now) {
+static process_code *history_for(code_history *h, uint32_t upid) {
   vec_fill_to(&h->processes, (size_t)upid + 1, 0);
-  process_code *p = mem_on_demand(h->processes.items[upid]);
+  return mem_on_demand(h->processes.items[upid]);
+}
+
+void code_history_reach(code_history *h, uint32_t upid, trace_moment now) {
+  process_code *p = history_for(h, upid);
+  p->keeps_past = true;
   if (moment_is_before(&p->reached, &now)) p->reached = now;
 }
 
@@ -54,20 +60,41 @@ static uint32_t current_step(code_history *h, process_code *p) {
   return (uint32_t)steps->count;
 }
 
+static range_map copy_of_part(ranges *pool, range_map whole, uint64_t start, uint64_t end) {
+  range_map part = 0;
+  for (const range *next; start < end && (next = ranges_next(pool, whole, start));) {
+    if (next->start >= end) break;
+    start = next->end;
+    part = ranges_put(pool, part, next->start, start, next->id);
+  }
+  return part;
+}
+
 void code_history_put(code_history *h, uint32_t upid, uint64_t start, uint64_t end, uint32_t code,
                       uint64_t code_start) {
-  process_code *p = history_of(h, upid);
-  if (!p) return;
-  code_piece added = {code_start, code, current_step(h, p), 0};
-  uint64_t at = start;
-  for (const range *next; at < end && (next = ranges_next(&h->pool, p->present, at));) {
-    if (next->start >= end) break;
-    at = next->end;
-    added.replaced = ranges_put(&h->pool, added.replaced, next->start, at, next->id);
+  process_code *p = history_for(h, upid);
+  code_piece added = {code_start, .code = code};
+  if (p->keeps_past) {
+    added.step = current_step(h, p);
+    added.replaced = copy_of_part(&h->pool, p->present, start, end);
   }
-  vec_push(&h->pieces, added);
-  p->present = ranges_put(&h->pool, p->present, start, end, vec_last_id(&h->pieces));
+  bool is_piece = p->keeps_past || code != NO_ID;
+  if (is_piece) vec_push(&h->pieces, added);
+  p->present =
+      ranges_put(&h->pool, p->present, start, end, is_piece ? vec_last_id(&h->pieces) : NO_ID);
   p->puts_since_copy++;
+}
+
+bool code_history_next(const code_history *h, uint32_t upid, uint64_t start, uint64_t end,
+                       range *out) {
+  const process_code *p = history_of(h, upid);
+  for (const range *next; p && start < end && (next = ranges_next(&h->pool, p->present, start));) {
+    if (next->start >= end) break;
+    *out = (range){next->start, next->end, .id = h->pieces.items[next->id].code};
+    if (out->id != NO_ID) return true;
+    start = next->end;
+  }
+  return false;
 }
 
 static heritage latest_heritage(const process_code *p) {
@@ -84,7 +111,7 @@ void code_history_inherit(code_history *h, uint32_t upid, uint32_t parent) {
   process_code *p = history_of(h, upid);
   const process_code *from = history_of(h, parent);
   heritage changed = latest_heritage(p), older = latest_heritage(from);
-  bool has_own = from && from->present;
+  bool has_own = from && from->present && from->steps.count;
   changed.parent = has_own ? parent : older.parent;
   changed.parent_step = has_own ? (uint32_t)from->steps.count : older.parent_step;
   set_heritage(h, p, changed);

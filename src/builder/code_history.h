@@ -1,6 +1,6 @@
-// Which generated code each process held at each address, at any moment so far. A process's history
-// is a number of steps, and an answer says for which of them it holds, so that it can be cached
-// while other code comes and goes. A zeroed history is empty.
+// Which generated code each process holds at each address, and held at any moment so far. Its
+// history is a number of steps, and an answer says for which of them it holds, so that it can be
+// cached while other code comes and goes. A zeroed history is empty.
 #ifndef BUILDER_CODE_HISTORY_H
 #define BUILDER_CODE_HISTORY_H
 
@@ -13,13 +13,17 @@ typedef struct {
   ranges pool;
 } code_history;
 
-// The process's next changes happen at that moment, unless it has had a later one. Only a process
-// for which this has been called has a history.
+// The process's next changes happen at that moment, unless it has had a later one. Until this is
+// called, only its present is kept.
 void code_history_reach(code_history *h, uint32_t upid, trace_moment now);
 
 // [start, end) now holds `code`, whose first byte is at `code_start`; or with NO_ID, nothing.
 void code_history_put(code_history *h, uint32_t upid, uint64_t start, uint64_t end, uint32_t code,
                       uint64_t code_start);
+
+// The first range of its own code now that overlaps [start, end), with the code for its id.
+bool code_history_next(const code_history *h, uint32_t upid, uint64_t start, uint64_t end,
+                       range *out);
 
 // From now on, where it has no code of its own it has what `parent` has now; or with NO_ID, none.
 void code_history_inherit(code_history *h, uint32_t upid, uint32_t parent);

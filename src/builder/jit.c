@@ -56,58 +56,54 @@ static bool is_watched(const map *watched, uint64_t start, uint64_t end, uint64_
   return false;
 }
 
-static void put(jit_tracker *j, jit_process *p, uint64_t start, uint64_t end, uint32_t id) {
+static void put(jit_tracker *j, uint32_t upid, uint64_t start, uint64_t end, uint32_t id) {
   if (start >= end) return;
+  jit_process *p = &j->processes.items[upid];
   if (!p->version.code || is_watched(&p->watched_unlikely, start, end, COARSE_GRAIN))
     renew_all(j, p);
   if (is_watched(&p->watched, start, end, FINE_GRAIN)) renew_code(j, p);
-  p->code = ranges_put(&j->pool, p->code, start, end, id);
-  code_history_put(&j->history, (uint32_t)(p - j->processes.items), start, end, id,
+  code_history_put(&j->history, upid, start, end, id,
                    id < AMBIGUOUS_CODE ? j->rows->code.items[id].start : 0);
 }
 
-// Ends the code in a range. Code without a time is spared, or only gives up the overlap.
-// `is_filled` says that the caller will put other code there.
-static void end_code(jit_tracker *j, jit_process *p, uint64_t start, uint64_t end, int64_t ts,
-                     bool is_filled) {
-  uint64_t at = start;
-  for (const range *next; at < end && (next = ranges_next(&j->pool, p->code, at));) {
-    range found = *next;
-    if (found.start >= end) break;
-    at = found.end;
-    if (found.id == AMBIGUOUS_CODE || j->rows->code.items[found.id].create_ts == NO_VALUE) continue;
-    j->rows->code.items[found.id].delete_ts = ts;
-    if (j->rows->code.items[found.id].watched_in == p->version.code) renew_code(j, p);
-    if (!is_filled || found.start < start || found.end > end)
-      put(j, p, found.start, found.end, NO_ID);
-  }
+// Code without a time is spared, which this returns false for.
+static bool end_code(jit_tracker *j, uint32_t upid, uint32_t id, int64_t ts) {
+  if (id == AMBIGUOUS_CODE || j->rows->code.items[id].create_ts == NO_VALUE) return false;
+  jit_process *p = &j->processes.items[upid];
+  j->rows->code.items[id].delete_ts = ts;
+  if (j->rows->code.items[id].watched_in == p->version.code) renew_code(j, p);
+  return true;
 }
 
-static void place_unordered(jit_tracker *j, jit_process *p, uint32_t id, uint64_t start,
+static void place_unordered(jit_tracker *j, uint32_t upid, uint32_t id, uint64_t start,
                             uint64_t end) {
-  uint64_t first = end, last = start, at = start;
-  for (const range *next; (next = ranges_next(&j->pool, p->code, at)) && next->start < end;) {
-    at = next->end;
-    if (next->id != AMBIGUOUS_CODE &&
-        j->rows->code.items[next->id].name == j->rows->code.items[id].name)
+  uint64_t first = end, last = start;
+  for (range old = {.end = start}; code_history_next(&j->history, upid, old.end, end, &old);) {
+    if (old.id != AMBIGUOUS_CODE &&
+        j->rows->code.items[old.id].name == j->rows->code.items[id].name)
       continue;
-    first = min_u64(first, max_u64(next->start, start));
-    last = min_u64(next->end, end);
+    first = min_u64(first, max_u64(old.start, start));
+    last = min_u64(old.end, end);
   }
-  put(j, p, start, end, id);
-  put(j, p, first, last, AMBIGUOUS_CODE);
+  put(j, upid, start, end, id);
+  put(j, upid, first, last, AMBIGUOUS_CODE);
 }
 
-static void place(jit_tracker *j, jit_process *p, uint32_t id, int64_t ts) {
+static void place(builder *b, uint32_t upid, uint32_t id, int64_t ts) {
+  jit_tracker *j = &b->jit;
   uint64_t start = j->rows->code.items[id].start,
            end = range_end(start, j->rows->code.items[id].size);
   if (start == end) return;
-  if (p->unordered) {
-    place_unordered(j, p, id, start, end);
+  if (jit_process_of(b, upid)->unordered) {
+    place_unordered(j, upid, id, start, end);
     return;
   }
-  if (ts != NO_VALUE) end_code(j, p, start, end, ts, true);
-  put(j, p, start, end, id);
+  for (range old = {.end = start};
+       ts != NO_VALUE && code_history_next(&j->history, upid, old.end, end, &old);) {
+    if (end_code(j, upid, old.id, ts) && (old.start < start || old.end > end))
+      put(j, upid, old.start, old.end, NO_ID);
+  }
+  put(j, upid, start, end, id);
 }
 
 uint32_t jit_load(builder *b, uint32_t upid, const jit_code *code, const jit_origin *origin) {
@@ -116,38 +112,48 @@ uint32_t jit_load(builder *b, uint32_t upid, const jit_code *code, const jit_ori
   vec_push(&j->rows->code, *code);
   vec_last(&j->rows->code).delete_ts = NO_VALUE;
   vec_last(&j->rows->code).origin = origin ? vec_last_id(&j->rows->origins) : NO_ID;
-  place(j, jit_process_of(b, upid), vec_last_id(&j->rows->code), code->create_ts);
+  place(b, upid, vec_last_id(&j->rows->code), code->create_ts);
   return vec_last_id(&j->rows->code);
 }
 
 void jit_move(builder *b, uint32_t upid, int64_t ts, uint64_t from, uint64_t to, uint64_t offset) {
   jit_tracker *j = &b->jit;
   jit_process *p = jit_process_of(b, upid);
-  uint32_t id = ranges_find(&j->pool, p->code, from);
-  if (id == NO_ID || id == AMBIGUOUS_CODE || j->rows->code.items[id].start != from) {
+  uint32_t id = jit_code_at(b, upid, from);
+  if (id == NO_ID || j->rows->code.items[id].start != from) {
     stats_count(b->stats, STAT_jit_unknown_move, offset);
     return;
   }
   if (j->rows->code.items[id].watched_in == p->version.code) renew_code(j, p);
-  if (!p->unordered) put(j, p, from, range_end(from, j->rows->code.items[id].size), NO_ID);
+  if (!p->unordered) put(j, upid, from, range_end(from, j->rows->code.items[id].size), NO_ID);
   j->rows->code.items[id].start = to;
-  place(j, p, id, ts);
+  place(b, upid, id, ts);
 }
 
+// Code that ends together leaves one hole, so that the next exec has no more to pass over.
 void jit_forget(builder *b, uint32_t upid, int64_t ts) {
-  end_code(&b->jit, jit_process_of(b, upid), 0, UINT64_MAX, ts, false);
+  jit_tracker *j = &b->jit;
+  uint64_t start = 0, end = 0;
+  for (range old = {0}; code_history_next(&j->history, upid, old.end, UINT64_MAX, &old);) {
+    if (end_code(j, upid, old.id, ts)) {
+      end = UINT64_MAX;
+    } else {
+      put(j, upid, start, min_u64(end, old.start), NO_ID);
+      start = end = old.end;
+    }
+  }
+  put(j, upid, start, end, NO_ID);
 }
 
 void jit_clear(builder *b, uint32_t upid) {
-  jit_process *p = jit_process_of(b, upid);
-  if (p->code) put(&b->jit, p, 0, UINT64_MAX, NO_ID);
+  if (code_history_next(&b->jit.history, upid, 0, UINT64_MAX, &(range){0}))
+    put(&b->jit, upid, 0, UINT64_MAX, NO_ID);
 }
 
 uint32_t jit_code_at(builder *b, uint32_t upid, uint64_t address) {
-  const jit_tracker *j = &b->jit;
-  if (upid >= j->processes.count) return NO_ID;
-  uint32_t id = ranges_find(&j->pool, j->processes.items[upid].code, address);
-  return id == AMBIGUOUS_CODE ? NO_ID : id;
+  range found;
+  bool is_found = code_history_next(&b->jit.history, upid, address, address + 1, &found);
+  return is_found && found.id != AMBIGUOUS_CODE ? found.id : NO_ID;
 }
 
 void jit_fetch_frame(const builder *b, uint32_t code, uint64_t address) {

@@ -1,6 +1,6 @@
 // The JIT tracker: which generated code a process holds at each address. V8 events, jitdumps and
-// perf maps all feed it, in time order. A look-up here is of the present; for the processes that
-// have a `history`, views.h answers for any moment. Set `rows` in a zeroed tracker.
+// perf maps all feed it, in time order. A look-up here is of the present; for the processes whose
+// past is kept, views.h answers for any moment. Set `rows` in a zeroed tracker.
 #ifndef BUILDER_JIT_JIT_H
 #define BUILDER_JIT_JIT_H
 
@@ -22,7 +22,6 @@ typedef struct {
 #define AMBIGUOUS_CODE (NO_ID - 1)
 
 typedef struct {
-  range_map code;     // To live jit_code ids.
   range_map regions;  // To the mappings of JIT ranges.
   bool unordered;  // The order of loads and samples is unknown, so reused addresses have no code.
   jit_version version;
@@ -35,7 +34,7 @@ typedef struct {
   uint32_t last_version;
   id_table frames_by_place;
   map threads;  // By upid and tid: those that the side files have come to.
-  ranges pool;
+  ranges pool;  // Of the regions.
   code_history history;
   jit_rules rules;
 } jit_tracker;
