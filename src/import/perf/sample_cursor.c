@@ -110,6 +110,7 @@ static void make_row(sample_cursor *c, sample_record *s, sample *row) {
 
 cursor_result sample_cursor_next(sample_cursor *c, sample_record *record, sample *row) {
   pair due;
+  c->perf->framer.is_skipping = false;  // The survey may have been, and may not be over.
   if (!take_due(c, &due)) return gather(c, record) ? CURSOR_BUSY : CURSOR_ENDED;
   if (!perf_reread(c->perf, due, record)) {
     if (record->record.type == RECORD_UNWINDING_RESULT) {

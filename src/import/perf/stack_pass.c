@@ -12,9 +12,8 @@ enum {
   SAMPLES_PER_STEP = 64,
   ADDRESSES_PER_STEP = 8192,
   LARGE_FILE = 1 << 20,  // It is worth other threads.
-  // A scan that has come so far goes on by a share of that at a time, with other threads.
+  // A scan that has come so far goes on by as much again at a time, with other threads.
   LONG_SCAN = 1 << 14,
-  SCAN_SHARE = 4,
   SURVEY_LEAD = 6,
 };
 
@@ -173,7 +172,7 @@ static void drive(thread_pool *pool, void *context) {
 static void run(stack_pass *pass, size_t goal) {
   perf_state *p = pass->perf;
   size_t reached = p->rows.walk.index + 1;
-  if (goal == SIZE_MAX || p->survey.whole < reached + reached / SCAN_SHARE) {
+  if (goal == SIZE_MAX || p->survey.whole < 2 * reached) {
     perf_survey_to(p, goal == SIZE_MAX ? SIZE_MAX : reached * SURVEY_LEAD);
   }
   stack_queue_flush(pass->queue);
@@ -200,7 +199,7 @@ static void stack_some(void *context) {
   stack_pass *pass = context;
   size_t stacked = samples_stacked(pass->perf->builder);
   if (stacked >= LONG_SCAN) {
-    run(pass, stacked + stacked / SCAN_SHARE);
+    run(pass, 2 * stacked);
   } else {
     queue_samples(pass, false);
     stack_queue_flush(pass->queue);
