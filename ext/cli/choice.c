@@ -89,11 +89,14 @@ static void take_event(choice *c, record event) {
   c->unit = text_of(event, "unit");
 }
 
+static void work_out(const choice *c, analysis a) {
+  database_ask(sql("SELECT 1 FROM %s LIMIT 1", choice_table(c, a.table, "", a.arguments)));
+}
+
 // Every command needs the functions, if only for its warnings. After them the events cost nothing.
 static choice choose(const request *r, const char *selection) {
   choice c = {r, selection, .events = NULL};
-  database_ask(sql("SELECT 1 FROM %s LIMIT 1",
-                   choice_table(&c, "profile_function", "", inlined_argument(r))));
+  work_out(&c, (analysis){"profile_function", inlined_argument(r)});
   c.events = events_of(r, r->narrows ? only_event(r) : selection);
   take_event(&c, row_of(c.events, 0));
   return c;
@@ -145,6 +148,11 @@ choice choose_samples(const request *r) {
   }
   c.events = left;
   return c;
+}
+
+choice choose_samples_for(const request *r, analysis of_stacks) {
+  if (!r->show_sql) work_out(&(choice){r, .selection = selection_with(r, NULL, NULL)}, of_stacks);
+  return choose_samples(r);
 }
 
 bool choice_is_call_graph(const choice *c) {

@@ -27,6 +27,15 @@ choice choose_event(const request *r);
 // Also applies the other flags. Fails, saying why, if they leave no sample.
 choice choose_samples(const request *r);
 
+typedef struct {
+  const char *table;
+  const char *arguments;  // Those after the selection, each with a comma before it.
+} analysis;
+
+// The same for a command that shows whole stacks. It asks for those first, since the functions are
+// then found without reading the trace again.
+choice choose_samples_for(const request *r, analysis of_stacks);
+
 // An analysis of the choice. Its arguments are `before`, the selection, and `after`; the two carry
 // their own commas.
 const char *choice_table(const choice *c, const char *table, const char *before, const char *after);

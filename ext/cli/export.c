@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "analysis/export/folded.h"
 #include "commands.h"
 #include "files.h"
 #include "import/folded/syntax.h"
@@ -88,26 +89,29 @@ static bool lies_among_inputs(const request *r, const char *output) {
 
 // ---- Stacks ----
 
-static const char *content_query(const choice *c, export_kind kind) {
-  const request *r = c->request;
+// The table that has the export, with what follows the selection among its arguments.
+static analysis content_of(const request *r, export_kind kind) {
   const char *inlined = inlined_argument(r);
   const char *before_more = *inlined ? inlined : ", NULL";
   const char *kept = has_privacy(r, "keep") ? sql("%s, 'keep'", before_more) : inlined;
-  if (kind == PPROF) return sql("SELECT data FROM %s", choice_from(c, "profile_pprof", "", kept));
-  if (kind == GECKO)
-    return sql("SELECT json, error FROM %s", choice_table(c, "profile_gecko", "", kept));
-  if (kind == PAGE) {
-    // A path may be that of a folder, which --scrub drops.
-    const char *title = has_privacy(r, "scrub") ? NULL : names_of_paths(r, ", ");
-    return sql("SELECT html FROM %s",
-               choice_table(c, "profile_html", "", sql("%s, %Q", before_more, title)));
-  }
-  if (kind == FOLDED) {
-    return sql("SELECT stack || ' ' || weight FROM %s AND weight != 0",
-               choice_from(c, "profile_folded", "", inlined));
-  }
-  if (r->inverted) inlined = sql("%s, 1", before_more);
-  return sql("SELECT svg FROM %s", choice_from(c, "profile_flamegraph", "", inlined));
+  if (kind == PPROF) return (analysis){"profile_pprof", kept};
+  if (kind == GECKO) return (analysis){"profile_gecko", kept};
+  if (kind == FOLDED) return (analysis){"profile_folded", inlined};
+  if (kind == PICTURE)
+    return (analysis){"profile_flamegraph", r->inverted ? sql("%s, 1", before_more) : inlined};
+  // A path may be that of a folder, which --scrub drops.
+  const char *title = has_privacy(r, "scrub") ? NULL : names_of_paths(r, ", ");
+  return (analysis){"profile_html", sql("%s, %Q", before_more, title)};
+}
+
+static const char *content_query(const choice *c, export_kind kind, analysis content) {
+  const char *all = choice_table(c, content.table, "", content.arguments);
+  const char *chosen = choice_from(c, content.table, "", content.arguments);
+  if (kind == PPROF) return sql("SELECT data FROM %s", chosen);
+  if (kind == GECKO) return sql("SELECT json, error FROM %s", all);
+  if (kind == PAGE) return sql("SELECT html FROM %s", all);
+  if (kind == FOLDED) return sql("SELECT stack || ' ' || weight FROM %s AND weight != 0", chosen);
+  return sql("SELECT svg FROM %s", chosen);
 }
 
 static span first_column(sqlite3_stmt *statement) {
@@ -116,16 +120,30 @@ static span first_column(sqlite3_stmt *statement) {
   return (span){bytes, (size_t)sqlite3_column_bytes(statement, 0)};
 }
 
+static bool has_name_that_needs_mark(const choice *c) {
+  const result *functions = database_ask(sql(
+      "SELECT name FROM %s", choice_from(c, "profile_function", "", inlined_argument(c->request))));
+  text name = {0};
+  for (size_t i = 0; i < functions->count; i++) {
+    folded_name(&name, text_or(row_of(functions, i), "name", ""));
+    if (folded_name_needs_mark((span){name.items, name.count})) return true;
+  }
+  return false;
+}
+
 // They may run to gigabytes, so they are written as they come. Some readers choke on a comment, so
 // there is one only where it is needed.
-static void write_folded(const output_file *f, sqlite3_stmt *lines, const char *mark) {
+static void write_folded(const output_file *f, const choice *c, sqlite3_stmt *lines,
+                         const char *mark) {
   enum { BUFFER_BYTES = 1 << 20 };
   text buffer = {0};
   if (mark) text_printf(&buffer, "# %s.\n", mark);
-  for (bool is_first = true, is_literal = false; database_step(lines); is_first = false) {
+  bool is_literal = has_name_that_needs_mark(c);
+  if (is_literal) text_puts(&buffer, FOLDED_MARK "\n");
+  for (bool is_first = true; database_step(lines); is_first = false) {
     span line = first_column(lines);
     span stack = {line.at, (size_t)((const char *)memrchr(line.at, ' ', line.size) - line.at)};
-    if (!is_literal && (is_literal = folded_needs_mark(stack, is_first))) {
+    if (!is_literal && (is_literal = folded_line_needs_mark(stack, is_first))) {
       text_puts(&buffer, FOLDED_MARK "\n");
     }
     text_append(&buffer, line.at, line.size);
@@ -163,11 +181,11 @@ static void write_gecko(const output_file *f, span json, const char *mark) {
   output_write(f, json.at + end, json.size - end);
 }
 
-static void write_content(const output_file *f, export_kind kind, const char *query,
-                          const char *mark) {
+static void write_content(const output_file *f, const choice *c, export_kind kind,
+                          const char *query, const char *mark) {
   sqlite3_stmt *statement = *database_prepare(&query);
   if (kind == FOLDED) {
-    write_folded(f, statement, mark);
+    write_folded(f, c, statement, mark);
     return;
   }
   if (!database_step(statement)) fail(FAIL_INPUT, "there is nothing to export");
@@ -249,12 +267,13 @@ int run_export(const request *r) {
       kind == PPROF || kind == GECKO || (kind == FOLDED && lies_among_inputs(r, f.target.path));
   const char *mark = is_marked ? origin_mark() : NULL;
   if (has_privacy(r, "scrub")) go_on_with_scrubbed_snapshot(r);
-  choice c = choose_samples(r);
+  analysis content = content_of(r, kind);
+  choice c = choose_samples_for(r, content);
   require_samples(&c);
-  const char *query = content_query(&c, kind);
+  const char *query = content_query(&c, kind, content);
   if (database_show(query)) return 0;
   refuse_bad_files(r);
-  write_content(&f, kind, query, mark);
+  write_content(&f, &c, kind, query, mark);
   output_finish(&f);
   if (kind != PAGE) choice_tell_others(&c);
   warn_of_problems(&c);

@@ -11,11 +11,16 @@ enum { USUAL_ROWS = 100, PARTS = 100 };
 // Past this depth, steps to the right are kept for where the tree forks.
 enum { DEEP = 16 };
 
+static analysis tree_of(const request *r) {
+  const char *inlined = inlined_argument(r);
+  return (analysis){"profile_tree",
+                    r->inverted ? sql("%s, 1", *inlined ? inlined : ", NULL") : inlined};
+}
+
 // A node is no lighter than those below it, so the heaviest nodes are a tree.
 static const char *tree_query(const choice *c) {
   const request *r = c->request;
-  const char *more = inlined_argument(r), *least = "";
-  if (r->inverted) more = sql("%s, 1", *more ? more : ", NULL");
+  const char *least = "";
   int64_t weight = integer_of(c->part, "weight");
   if (r->limit == NO_VALUE && weight > 0) {
     long long part = (weight - 1) / PARTS + 1;
@@ -28,7 +33,7 @@ static const char *tree_query(const choice *c) {
       "FROM %s%s\n"
       "ORDER BY total_weight DESC, position%s\n"
       ") ORDER BY position",
-      c->unit, label_column(r), choice_from(c, "profile_tree", "", more), least,
+      c->unit, label_column(r), choice_from(c, "profile_tree", "", tree_of(r).arguments), least,
       limit_clause(r, USUAL_ROWS));
 }
 
@@ -104,7 +109,7 @@ static void print_tree(const choice *c, const result *nodes) {
 }
 
 int run_tree(const request *r) {
-  choice c = choose_samples(r);
+  choice c = choose_samples_for(r, tree_of(r));
   require_samples(&c);
   const char *query = tree_query(&c);
   if (database_show(query)) return 0;

@@ -46,8 +46,11 @@ typedef struct fold_job {
   // Adds a stream's costs to the result, on the calling thread. Returns true if the result now
   // lives in the stream's region, which must then last as long as the job. Reaches no checkpoint.
   bool (*take)(struct fold_job *job, stack_stream *s);
-  // The source's own, to go on from after an interruption or when the file has grown. It starts as
-  // NULL, and lies in `memory`, which lasts as long as the job.
+  // So many of the source's ranges are in the result, which it goes on from when the file has
+  // grown. A job may start with the result of another, and with its count.
+  size_t done;
+  // The source's own, to go on from after an interruption. It starts as NULL, and lies in `memory`,
+  // which lasts as long as the job.
   void *progress;
   region *memory;
 } fold_job;

@@ -214,8 +214,14 @@ static bool take_range(fold_job *fold, stack_stream *stream) {
   return is_first;
 }
 
+typedef struct {
+  file_answer *answer;
+  const file_answer *tree;  // Optional: the same question's, by stacks.
+} fold_start;
+
 static void start_fold(void *context) {
-  file_answer *a = context;
+  file_answer *a = ((fold_start *)context)->answer;
+  const file_answer *tree = ((fold_start *)context)->tree;
   a->summary = summary_create(&a->asked.question);
   a->job = (fold_job){question_detail(&a->asked),
                       a->asked.filter.first,
@@ -223,6 +229,9 @@ static void start_fold(void *context) {
                       open_range,
                       take_range,
                       .memory = current_region()};
+  if (!tree || !tree->is_folded || !tree->is_whole) return;
+  summary_add(a->summary, tree->summary, MATCH_EXACTLY);
+  a->job.done = tree->job.done;
 }
 
 // A tree costs less to make from callsites, which hold each stack once.
@@ -237,9 +246,22 @@ typedef struct {
   trace *one;
   file_answer *answer;
   const question *question;
+  uint64_t samples_hash;
   uint32_t number;
   const char *path;
 } answer_request;
+
+static uint64_t hash_as(sum_shape shape, const answer_request *r) {
+  question q = *r->question;
+  q.shape = shape;
+  return hash_pair(question_hash(&q, r->samples_hash), r->number);
+}
+
+// A flame graph comes with a ranking, for which the file need not be read again.
+static const file_answer *tree_for(const answer_request *r) {
+  if (r->question->shape != SUM_KEYS && r->question->shape != SUM_CALLS) return NULL;
+  return kept_find(r->one->answers->of_file, hash_as(SUM_STACKS, r));
+}
 
 static void work_on(void *context) {
   const answer_request *r = context;
@@ -248,7 +270,7 @@ static void work_on(void *context) {
     a->is_folded = is_for_folding(r->one, r->question);
     if (!a->is_folded) prepare_stored(r->one, r->question);
     file_question_make(&a->asked, a->kept.memory, r->one, r->question, r->number, r->path);
-    if (a->is_folded) run_in(a->kept.memory, start_fold, a);
+    if (a->is_folded) run_in(a->kept.memory, start_fold, &(fold_start){a, tree_for(r)});
     a->is_asked = true;
   }
   if (a->is_folded) {
@@ -260,15 +282,16 @@ static void work_on(void *context) {
   a->is_whole = true;
 }
 
-file_answer *file_answer_to(trace *one, const question *q, uint64_t hash, uint32_t number,
+file_answer *file_answer_to(trace *one, const question *q, uint64_t samples_hash, uint32_t number,
                             const char *path) {
   answers *all = answers_of(one);
-  hash = hash_pair(hash, number);
+  answer_request r = {one, NULL, q, samples_hash, number, path};
+  uint64_t hash = hash_as(q->shape, &r);
   file_answer *a = kept_find(all->of_file, hash);
   if (!a) kept_add(all->of_file, (kept_answer *)(a = kept_create(sizeof *a, hash)));
+  r.answer = a;
   failure why;
-  if (a->is_whole || attempt(NULL, work_on, &(answer_request){one, a, q, number, path}, &why))
-    return a;
+  if (a->is_whole || attempt(NULL, work_on, &r, &why)) return a;
   if (why.code != FAIL_INTERRUPTED || !a->is_folded || !a->is_asked)
     kept_drop(all->of_file, &a->kept);
   fail_again(&why);

@@ -56,7 +56,7 @@ void file_question_make(file_question *out, region *memory, trace *one, const qu
                         uint32_t number, const char *path);
 
 // It belongs to the file's list, and its summary is not finished.
-file_answer *file_answer_to(trace *one, const question *q, uint64_t hash, uint32_t number,
+file_answer *file_answer_to(trace *one, const question *q, uint64_t samples_hash, uint32_t number,
                             const char *path);
 
 // Finishes the file's stacks, and returns its summary in the current region.

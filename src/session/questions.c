@@ -210,8 +210,8 @@ static void hold(void *k) {
 }
 
 static file_answer *answer_of_file(trace *one, uint32_t number, const answer *a) {
-  return file_answer_to(one, &a->question, hash_pair(a->kept.hash, a->question.is_among_many),
-                        number, a->paths ? a->paths[number] : NULL);
+  return file_answer_to(one, &a->question, a->samples_hash, number,
+                        a->paths ? a->paths[number] : NULL);
 }
 
 static void prepare_file(trace *one, uint32_t number, void *context) {
@@ -279,13 +279,6 @@ static void work_on(void *context) {
   a->is_finished = true;
 }
 
-static uint64_t hash_of_samples(const question *q) {
-  bool tests_stacks = q->selection.keys & TERMS_THAT_TEST_STACKS;
-  return hash_pair(selection_hash(&q->selection), (tests_stacks ? q->inlining + 1U : 0) << 3 |
-                                                      q->by_threads << 2 | q->by_run << 1 |
-                                                      q->by_labels);
-}
-
 // Any answer tells of the events of its samples.
 static answer *find_answer(answers *all, const question *q, uint64_t samples_hash, uint64_t hash) {
   for (size_t i = 0; q->shape == SUM_EVENTS && i < KEPT_COUNT; i++) {
@@ -298,10 +291,7 @@ static answer *find_answer(answers *all, const question *q, uint64_t samples_has
 // NOLINTNEXTLINE(misc-no-recursion): see above.
 summary *trace_answer(trace *t, const question *q) {
   answers *all = answers_of(t);
-  uint64_t samples_hash = hash_of_samples(q);
-  uint64_t hash = hash_pair(samples_hash, q->for_total_gate << 25 | q->spans_builds << 24 |
-                                              q->shape << 16 | q->keys << 8 | q->inlining);
-  if (q->only) hash = hash_pair(hash, hash_bytes(q->only, strlen(q->only)));
+  uint64_t samples_hash = question_samples_hash(q), hash = question_hash(q, samples_hash);
   answer *a = find_answer(all, q, samples_hash, hash);
   if (!a) kept_add(all->whole, (kept_answer *)(a = kept_create(sizeof *a, hash)));
   a->samples_hash = samples_hash;

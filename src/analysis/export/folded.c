@@ -4,6 +4,15 @@
 
 enum { MAX_STACK_TEXT = 1000 * 1000 * 1000 };  // SQLite's own limit, unless built otherwise.
 
+void folded_name(text *out, const char *name) {
+  out->count = 0;
+  text_puts(out, name);
+  for (char *at = out->items; *at; at++) {
+    if (*at == ';') *at = ':';
+    if ((uint8_t)*at < ' ') *at = ' ';
+  }
+}
+
 // Functions as folded stacks write them.
 typedef struct {
   const char **by_function;  // Pooled.
@@ -25,12 +34,7 @@ static labels make_labels(const code_table *code) {
   for (uint32_t rank = 0; rank < ranked; rank++) {
     checkpoint_at(rank);
     uint32_t id = by_rank[rank];
-    label.count = 0;
-    text_puts(&label, code->functions.items[id].name);
-    for (char *at = label.items; *at; at++) {
-      if (*at == ';') *at = ':';
-      if ((uint8_t)*at < ' ') *at = ' ';
-    }
+    folded_name(&label, code->functions.items[id].name);
     made.by_function[id] = intern_raw(&pool, label.items, label.count);
     if (firsts.count < pool.all.count) vec_push(&firsts, id);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each label has a first.

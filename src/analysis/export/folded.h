@@ -33,4 +33,7 @@ folded_rows folded_stacks(const summary *s, tree_view view);
 // "root;...;leaf", valid until the next call for any of these rows. Interruptible.
 span folded_text(const folded_row *row);
 
+// Replaces `out` with the name as a stack has it.
+void folded_name(text *out, const char *name);
+
 #endif

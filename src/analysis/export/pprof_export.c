@@ -21,7 +21,11 @@ typedef struct {
   z_stream *stream;
   byte_vec packed, compressed;
   // From what the trace calls a thing to its number in the profile.
-  map string_ids, mapping_ids, function_ids, location_ids;
+  map string_ids, mapping_ids, function_ids;
+  // Locations are counted through all profiles. Most have nothing inlined, and go by their place.
+  uint32_t locations, earlier_locations;
+  id_vec lone_locations;
+  map location_ids;
   strings texts;               // Equal ones are one entry, wherever they are from.
   VEC(used_mapping) mappings;  // By number, less one.
   u64_vec stack;               // Location numbers, leaf first.
@@ -155,11 +159,15 @@ static uint64_t location_number(writer *w, const call_node *nodes, uint32_t *nod
   Pprof__Location out = PPROF__LOCATION__INIT;
   uint32_t innermost = *node;
   uint64_t hash = 0;
-  for (bool goes_on = true; goes_on; *node = nodes[*node].parent) {
-    hash = hash_pair(hash, nodes[*node].key);
-    goes_on = nodes[*node].inlined && nodes[*node].parent;
+  for (; nodes[*node].inlined && nodes[*node].parent; *node = nodes[*node].parent) {
+    hash = hash_pair(hash, nodes[nodes[*node].parent].key);
   }
-  if (!number(&w->location_ids, hash, nodes[innermost].key, &out.id)) return out.id;
+  uint32_t *known = *node == innermost ? &w->lone_locations.items[nodes[innermost].key]
+                                       : map_slot(&w->location_ids, hash, nodes[innermost].key);
+  *node = nodes[*node].parent;
+  if (*known != NO_ID && *known > w->earlier_locations) return *known - w->earlier_locations;
+  *known = ++w->locations;
+  out.id = *known - w->earlier_locations;
   const code_place *place = &w->code->places.items[nodes[innermost].key];
   // It gets no line, so that its binary can name it later.
   bool is_unnamed = w->code->functions.items[place->function].is_unnamed &&
@@ -250,6 +258,7 @@ static void put_samples(writer *w, const call_tree *tree) {
 static void start_profile(writer *w, const summed_event *event) {
   deflateReset(w->stream);
   w->compressed = (byte_vec){0};  // The last profile keeps its own.
+  w->earlier_locations = w->locations;
   put_header(w, event);
 }
 
@@ -270,6 +279,7 @@ documents pprof_profiles(const summary *s, privacy level) {
                    Z_DEFAULT_STRATEGY) != Z_OK) {
     fail_memory();
   }
+  vec_fill_to(&w.lone_locations, s->code.places.count, 0xff);
   documents profiles = {0};
   call_tree tree = {0};
   size_t at = 0;
@@ -286,6 +296,7 @@ documents pprof_profiles(const summary *s, privacy level) {
   }
   call_tree_free(&tree);
   mem_free(w.stream);
+  vec_free(&w.lone_locations);
   vec_free(&w.stack);
   vec_free(&w.packed);
   return profiles;

@@ -41,6 +41,10 @@ typedef struct {
   bool with_origins;    // Costs are listed, with their threads and times.
 } question;
 
+// Of what decides which samples count; and from that, of the whole question.
+uint64_t question_samples_hash(const question *q);
+uint64_t question_hash(const question *q, uint64_t samples_hash);
+
 static inline bool question_needs_origins(const question *q) {
   return q->by_labels || q->by_threads || q->with_origins || selection_needs_origins(&q->selection);
 }

@@ -211,12 +211,8 @@ static inline open_stack *stack_of_part(summary *s, uint32_t part, size_t kept) 
   return found;
 }
 
-void summary_add_stack(summary *s, uint32_t part, tally amount, const uint32_t *keys, size_t depth,
-                       size_t kept) {
-  grow_part(s, &s->parts.items[part], max_u64(magnitude(amount.samples), magnitude(amount.weight)));
-  tally_add(&s->parts.items[part].total, amount);
-  s->parts.items[part].files = 1;
-  if (s->shape == SUM_EVENTS) return;
+static inline void add_to_sums(summary *s, uint32_t part, tally amount, const uint32_t *keys,
+                               size_t depth, size_t kept) {
   open_stack *o = stack_of_part(s, part, kept);
   vec_reserve(&o->held, depth);
   s->last_sum = s->shape == SUM_KEYS    ? follow_keys(s, o, keys, depth)
@@ -225,6 +221,14 @@ void summary_add_stack(summary *s, uint32_t part, tally amount, const uint32_t *
   o->kept = depth;
   if (s->last_sum != NO_ID) tally_add(&s->sums.items[s->last_sum].self, amount);
   tally_add(&o->passed, amount);
+}
+
+void summary_add_stack(summary *s, uint32_t part, tally amount, const uint32_t *keys, size_t depth,
+                       size_t kept) {
+  grow_part(s, &s->parts.items[part], max_u64(magnitude(amount.samples), magnitude(amount.weight)));
+  tally_add(&s->parts.items[part].total, amount);
+  s->parts.items[part].files = 1;
+  if (s->shape != SUM_EVENTS) add_to_sums(s, part, amount, keys, depth, kept);
 }
 
 // ---- Call graphs ----
@@ -306,9 +310,8 @@ static uint32_t *add_keys(summary *s, const summary *more, match_rule rule) {
   return places ? places : functions;
 }
 
-void summary_add(summary *s, const summary *more, match_rule rule) {
-  moved_part *parts = add_parts(s, more, rule);
-  uint32_t *keys = add_keys(s, more, rule);
+static void add_sums(summary *s, const summary *more, const moved_part *parts,
+                     const uint32_t *keys) {
   uint32_t *ids = mem_resize(NULL, more->sums.count, sizeof *ids);
   const uint32_t *above = s->shape == SUM_STACKS ? ids : keys;
   for (size_t i = 0; i < more->sums.count; i++) {
@@ -325,11 +328,46 @@ void summary_add(summary *s, const summary *more, match_rule rule) {
     if (i < more->facts.count)
       add_facts(s, ids[i], (call_facts){facts.calls, facts.excess * to.factor});
   }
+  mem_free(ids);
+}
+
+// Each stack of the tree is added as if it came from the file.
+static void add_stacks(summary *s, const summary *tree, const moved_part *parts,
+                       const uint32_t *keys) {
+  const cost_sum *sums = tree->sums.items;
+  uint32_t *depths = mem_resize(NULL, tree->sums.count, sizeof *depths);
+  id_vec path = {0}, stack = {0};  // The sums of the last stack, and their keys.
+  for (uint32_t i = 0; i < tree->sums.count; i++) {
+    depths[i] = sums[i].above == NO_ID ? 1 : depths[sums[i].above] + 1;
+    if (!sums[i].self.samples && !sums[i].self.weight) continue;
+    checkpoint();
+    size_t kept = depths[i];
+    vec_reserve(&path, kept);
+    vec_reserve(&stack, kept);
+    for (uint32_t at = i; kept && (kept > path.count || path.items[kept - 1] != at);) {
+      path.items[--kept] = at;
+      stack.items[kept] = keys[sums[at].key];
+      at = sums[at].above;
+    }
+    path.count = depths[i];
+    moved_part to = parts[sums[i].part];
+    add_to_sums(s, to.part, (tally){sums[i].self.samples, sums[i].self.weight * to.factor},
+                stack.items, path.count, kept);
+  }
+  summary_end_stacks(s);
+  vec_free(&path);
+  vec_free(&stack);
+  mem_free(depths);
+}
+
+void summary_add(summary *s, const summary *more, match_rule rule) {
+  moved_part *parts = add_parts(s, more, rule);
+  uint32_t *keys = add_keys(s, more, rule);
+  (more->shape == s->shape ? add_sums : add_stacks)(s, more, parts, keys);
   for (size_t i = 0; i < s->is_found.count; i++) s->is_found.items[i] |= more->is_found.items[i];
   if (!s->default_event) s->default_event = intern_string(&s->code.pool, more->default_event);
   if (s->from_ts == NO_VALUE) s->from_ts = more->from_ts;
   if (s->to_ts == NO_VALUE) s->to_ts = more->to_ts;
-  mem_free(ids);
   mem_free(keys);
   mem_free(parts);
 }

@@ -135,7 +135,8 @@ void summary_end_stacks(summary *s);
 // Adds to the sum of that part and keys, whose part has been given the cost already.
 void summary_add_counted(summary *s, cost_sum more, call_facts facts);
 
-// Adds a range of the same file, or another file.
+// Adds a range of the same file, or another file. Sums of keys or calls can also be given the sums
+// of stacks, which alone is interruptible.
 void summary_add(summary *s, const summary *more, match_rule rule);
 
 // ---- Reading ----

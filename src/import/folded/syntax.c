@@ -51,22 +51,16 @@ size_t frame_end(span stack, size_t start) {
   return stack.size;
 }
 
-static bool is_taken_apart(span name) {
+bool folded_name_needs_mark(span name) {
   written_place place;
   return name_is_annotated(name) || parse_place_in_name(name, false, &place) ||
-         span_starts_with(name, "_Z") || span_starts_with(name, "_R");
+         span_starts_with(name, "_Z") || span_starts_with(name, "_R") ||
+         span_starts_with(name, "::");
 }
 
-bool folded_needs_mark(span stack, bool is_first) {
+bool folded_line_needs_mark(span stack, bool is_first) {
   span line = stack;
   folded_count count;
-  if (!has_content(&line) || span_find(stack, ";::")) return true;
-  if (is_first && (take_count(&line, &count) || !(is_nested(stack) || looks_like_a_name(stack)))) {
-    return true;
-  }
-  for (size_t start = 0, end; start < stack.size; start = end + 1) {
-    end = frame_end(stack, start);
-    if (is_taken_apart((span){stack.at + start, end - start})) return true;
-  }
-  return false;
+  if (!has_content(&line)) return true;
+  return is_first && (take_count(&line, &count) || !(is_nested(stack) || looks_like_a_name(stack)));
 }

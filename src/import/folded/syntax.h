@@ -22,7 +22,9 @@ bool looks_like_a_name(span stack);
 // Where the frame that begins at `start` ends.
 size_t frame_end(span stack, size_t start);
 
-// Whether a file in which this stack and one count make a line needs FOLDED_MARK before that line.
-bool folded_needs_mark(span stack, bool is_first);
+// Whether FOLDED_MARK must come before a frame of that name; and for any other reason before the
+// line that this stack and one count make.
+bool folded_name_needs_mark(span name);
+bool folded_line_needs_mark(span stack, bool is_first);
 
 #endif

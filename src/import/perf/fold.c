@@ -19,9 +19,8 @@ typedef struct {
 typedef struct fold_progress {
   perf_state *perf;
   fold_job *job;
-  size_t done;    // The stretches before this are in the job's result.
   size_t stride;  // During a preview, it takes one stretch in so many. Else 0.
-  // Of a run from there to `end`:
+  // Of a run from the job's `done` to `end`:
   size_t end;
   atomic_size_t unclaimed;
   size_t census_from;  // Where the file's census ended when the run began.
@@ -85,15 +84,15 @@ static void fold_shares(void *context) {
 static void begin_run(void *context) {
   fold_progress *f = context;
   const survey *s = &f->perf->survey;
-  f->unclaimed = f->done;
+  f->unclaimed = f->job->done;
   f->end = s->whole;
   f->census_from = f->perf->census.stretches;
   uint64_t bytes = 0;
-  for (size_t i = f->done; i < f->end; i++) {
+  for (size_t i = f->job->done; i < f->end; i++) {
     if (is_wanted(f, &s->stretches.items[i])) bytes += s->stretches.items[i].size;
   }
   // A number of threads that was asked for holds for any size.
-  uint64_t most = worker_is_wanted(false) ? f->end - f->done : 1 + bytes / BYTES_PER_THREAD;
+  uint64_t most = worker_is_wanted(false) ? f->end - f->job->done : 1 + bytes / BYTES_PER_THREAD;
   while (f->shares.count < min_u64(worker_threads(), most)) {
     region *memory = region_create_child();
     vec_push(&f->shares, (share){.memory = memory});
@@ -102,7 +101,7 @@ static void begin_run(void *context) {
 
 static bool has_census(const fold_progress *f) {
   const perf_state *p = f->perf;
-  bool is_whole = f->census_from == p->census.stretches && f->census_from >= f->done;
+  bool is_whole = f->census_from == p->census.stretches && f->census_from >= f->job->done;
   for (size_t i = f->census_from; is_whole && i < f->end; i++) {
     const stretch *s = &p->survey.stretches.items[i];
     is_whole = !s->samples || is_wanted(f, s);
@@ -129,7 +128,7 @@ static void end_run(fold_progress *f) {
     if (!s->stream || !f->job->take(f->job, s->stream)) region_destroy(s->memory);
   }
   f->shares.count = 0;
-  f->done = f->end;
+  f->job->done = f->end;
 }
 
 static void create_progress(void *context) {
@@ -141,7 +140,7 @@ static void read_all_code(void *context) { side_files_finish(context); }
 static void read_foreseen_lines(void *context) { binaries_read_foreseen_lines(context); }
 
 static void run_to_end(fold_progress *f) {
-  while (f->done < f->perf->survey.whole) {
+  while (f->job->done < f->perf->survey.whole) {
     if (!f->shares.count) run_in(f->job->memory, begin_run, f);
     perf_share_work(f->perf, fold_shares, f);
     end_run(f);
@@ -165,13 +164,13 @@ void perf_fold(void *state, fold_job *asked) {
   fold_progress *f = asked->progress;
   f->perf = p;
   f->job = asked;
-  if (is_new) f->stride = preview_stride(f);
+  if (is_new && !asked->done) f->stride = preview_stride(f);
   if (asked->detail != DETAIL_NONE || p->events.may_lack_address) {
     run_in(p->shared.memory, read_all_code, p->builder);
   }
   if (f->stride) {
     run_to_end(f);
-    f->done = f->stride = 0;
+    asked->done = f->stride = 0;
     p->has_previewed = true;
     run_in(p->shared.memory, read_foreseen_lines, p->builder);
   }
@@ -183,10 +182,8 @@ void perf_take_census(void *state) {
   folded_census *all = &p->census;
   if (all->stretches < p->survey.whole) {
     if (!all->job.memory) {
-      all->job =
-          (fold_job){DETAIL_FUNCTIONS, INT64_MIN, INT64_MAX, .memory = region_create_child()};
-      run_in(all->job.memory, create_progress, &all->job);
-      ((fold_progress *)all->job.progress)->done = all->stretches;
+      all->job = (fold_job){DETAIL_FUNCTIONS, INT64_MIN, INT64_MAX, .done = all->stretches,
+                            .memory = region_create_child()};
     }
     perf_fold(p, &all->job);
   }
