@@ -11,10 +11,10 @@ from support import perfdata as pd
 from support.jitdump import Jitdump
 from support.machine import CODE, FLAVOURS, Machine
 from support.perfdata import PerfData
-from support.reading import bytes_read_by
+from support.reading import bytes_read_by, reads_by
 
-ANALYSES = ["profile_event", "profile_function", "profile_call", "profile_line"]
-ANALYSES += ["profile_function(NULL, 1)", "profile_tree", "profile_folded(NULL, 1)"]
+ANALYSES = ["profile_event", "profile_function", "profile_call", "profile_tree"]
+ANALYSES += ["profile_line", "profile_function(NULL, 1)", "profile_folded(NULL, 1)"]
 FACTS = ["stats", "symbol_file", "thread", "process", "trace_bounds", "jit_code"]
 WITH_PERF_DATA = ("perf-", "unwind-", "spe", "jitdump-process", "maps-process", "maps-kallsyms")
 STORE = "SELECT count(*) FROM stack_profile_callsite"
@@ -29,10 +29,15 @@ def selections(db):
     return chosen + [f"'thread', '{tid}'" for tid in sampled]
 
 
-def answers(db):
+def answers(db, trees_first=False):
     """jit_code comes last, since it stores the callsites."""
-    chosen = [f"profile_function(selection({terms}))" for terms in selections(db)]
-    return {table: db.rows(f"SELECT * FROM {table}") for table in chosen + ANALYSES + FACTS}
+    chosen = [
+        f"profile_{table}(selection({terms}))"
+        for terms in selections(db)
+        for table in ("function", "tree")
+    ]
+    analyses = (chosen + ANALYSES)[:: -1 if trees_first else 1]
+    return {table: db.rows(f"SELECT * FROM {table}") for table in analyses + FACTS}
 
 
 def assert_all_ways_agree(connect, path, **options):
@@ -42,7 +47,7 @@ def assert_all_ways_agree(connect, path, **options):
     expected = answers(stored)
     for threads in (1, 3):
         folded = connect().attach(path, **options, threads=threads)
-        for table, rows in answers(folded).items():
+        for table, rows in answers(folded, trees_first=threads > 1).items():
             assert rows == expected[table], f"{table} with {threads} threads"
         for table in ("perf_sample", "stack_profile_frame", "stack_profile_callsite"):
             query = f"SELECT * FROM {table}"
@@ -106,7 +111,8 @@ def test_a_machine_that_is_followed(connect, tmp_path, flavour, seed):
         followed = followed or connect().attach(paths[0])
         fresh = connect().attach(paths[0], threads=1)
         fresh.rows(STORE)
-        for table in rng.choice([tables, tables, ["thread"], ["perf_sample LIMIT 40"]]):
+        few = [["thread"], ["perf_sample LIMIT 40"], ["profile_tree", "profile_call"]]
+        for table in rng.choice([tables, tables, ["profile_call"], *few]):
             query = f"SELECT * FROM {table}"
             assert followed.rows(query) == fresh.rows(query), f"{table} after {before} bytes"
         fresh.close()
@@ -153,6 +159,31 @@ def test_only_the_new_end_of_a_file_is_read(connect, tmp_path, pipe, query):
     (found, _), read = bytes_read_by(lambda: (db.value(query), db.rows("SELECT * FROM stats")))
     assert found == 30300
     assert read < len(content) / 10
+
+
+def test_a_ranking_is_found_in_the_tree_and_goes_on_from_there(connect, tmp_path):
+    data = scenes.plain(30300, depth=16, pipe=True)
+    content, added = data.encode(finished=False), b"".join(data.records[-303:])
+    path = tmp_path / "perf.data"
+    path.write_bytes(content[: -len(added)])
+    db = connect().attach(path)
+    assert db.value("SELECT sum(self_samples) FROM profile_tree") == 30000
+    for count in (30000, 30300):
+        found, read = bytes_read_by(
+            lambda: db.row("SELECT sum(self_samples), max(total_samples) FROM profile_function")
+        )
+        assert found == (count, count)
+        assert read < len(content) / 10
+        grow_to(path, content, len(content))
+
+
+def test_a_scan_reads_blocks_and_not_samples(connect, tmp_path):
+    """The survey skips what other threads have read, and is not over when the scan begins."""
+    data = scenes.plain(150_000, round_every=1000)
+    db = connect().attach(data.write(tmp_path / "perf.data"), threads=2)
+    found, reads = reads_by(lambda: db.value("SELECT count(callsite_id) FROM perf_sample"))
+    assert found == 150_000
+    assert reads < found / 200
 
 
 def follow_generated_code(connect, folder):
