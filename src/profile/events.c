@@ -13,7 +13,7 @@ event_meaning event_meanings_get(const event_meanings *m, const char *event) {
   uint32_t id = map_get(&m->by_event, (uintptr_t)event, 0);
   if (id != NO_ID) return m->all.items[id];
   event_meaning common = {.is_scaled = !event && m->all.count, .is_exact = !event && m->all.count};
-  for (size_t i = 0; i < m->all.count; i++) {
+  for (size_t i = 0; !event && i < m->all.count; i++) {
     common.is_scaled &= m->all.items[i].is_scaled;
     common.is_exact &= m->all.items[i].is_exact;
   }

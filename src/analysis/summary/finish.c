@@ -26,8 +26,7 @@ bool event_may_be_chosen(const selection *chosen, const char *name, const char *
 static void name_events(summary *s) {
   for (uint32_t id = 0; id < s->events.count; id++) {
     summed_event *e = &s->events.items[id];
-    bool has_namesake =
-        e->namesake != NO_ID || map_get(&s->events_by_name, (uintptr_t)e->given, 0) != id;
+    bool has_namesake = e->namesake != NO_ID || *last_event_of(s, e->given) != id;
     e->name = has_namesake && e->given && e->measure.unit
                   ? intern_printf(&s->code.pool, "%s (%s)", e->given, e->measure.unit)
                   : e->given;

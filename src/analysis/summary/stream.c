@@ -49,12 +49,14 @@ stack_detail question_detail(const file_question *q) {
 
 // ---- Choosing ----
 
+static uint32_t new_group(summary_stream *s, uint32_t part, uint32_t word) {
+  vec_push(&s->groups, (cost_group){part, word});
+  return vec_last_id(&s->groups);
+}
+
 static uint32_t group_for(summary_stream *s, uint32_t part, uint32_t word) {
   uint32_t *slot = map_slot(&s->groups_by_part, part, word);
-  if (*slot == NO_ID) {
-    vec_push(&s->groups, (cost_group){part, word});
-    *slot = vec_last_id(&s->groups);
-  }
+  if (*slot == NO_ID) *slot = new_group(s, part, word);
   return *slot;
 }
 
@@ -72,7 +74,7 @@ static void enter_event(summary_stream *s, const cost *c) {
     uint32_t event = summary_event(s->summary, c->event, measure_of(c->event, c->unit, said));
     uint32_t part = summary_part(s->summary, event, run_of(q), NULL);
     bool is_chosen = event_may_be_chosen(&q->question.selection, c->event, c->unit);
-    *slot = is_chosen ? group_for(s, part, NO_ID) : NOT_CHOSEN;
+    *slot = is_chosen ? new_group(s, part, NO_ID) : NOT_CHOSEN;
   }
   s->plain_group = *slot == NOT_CHOSEN ? NO_ID : *slot;
   s->event = c->event;

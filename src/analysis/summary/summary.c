@@ -42,7 +42,7 @@ static void scale_event(summary *s, uint32_t event, int64_t factor) {
 static uint32_t add_event(summary *s, const char *name, measure m, bool may_scale) {
   name = intern_string(&s->code.pool, name);
   m.unit = intern_string(&s->code.pool, m.unit);
-  uint32_t *last = map_slot(&s->events_by_name, (uintptr_t)name, 0);
+  uint32_t *last = last_event_of(s, name);
   for (uint32_t id = *last; id != NO_ID; id = s->events.items[id].namesake) {
     measure *known = &s->events.items[id].measure, common;
     if ((!may_scale && known->unit != m.unit) || !measure_common(*known, m, &common)) continue;
@@ -52,7 +52,7 @@ static uint32_t add_event(summary *s, const char *name, measure m, bool may_scal
     *known = common;
     return id;
   }
-  vec_push(&s->events, (summed_event){name, m, .namesake = *last});
+  vec_push(&s->events, (summed_event){name, m, .namesake = *last, .plain_part = NO_ID});
   return *last = vec_last_id(&s->events);
 }
 
@@ -76,8 +76,9 @@ static const char *label_key(summary *s, const cost_labels *labels) {
 
 uint32_t summary_part(summary *s, uint32_t event, uint32_t run, const cost_labels *labels) {
   event_part part = {event, run, .label_key = label_key(s, labels)};
-  uint32_t *slot =
-      map_slot(&s->parts_by_key, (uint64_t)event << 32 | run, (uintptr_t)part.label_key);
+  uint32_t *slot = run || part.label_key ? map_slot(&s->parts_by_key, (uint64_t)event << 32 | run,
+                                                    (uintptr_t)part.label_key)
+                                         : &s->events.items[event].plain_part;
   if (*slot != NO_ID) return *slot;
   strings *pool = &s->code.pool;
   for (size_t i = 0; part.label_key && i < labels->count; i++) {

@@ -28,6 +28,7 @@ typedef struct {
   const char *given;  // The files' name for it. A sample set has none.
   measure measure;
   uint32_t namesake;  // An earlier event of that name, in a measure that this one has no share in.
+  uint32_t plain_part;  // That of the first run and no labels, or NO_ID.
   // Once it is finished:
   const char *name;  // With its unit, if it has a namesake.
   bool is_default;
@@ -109,7 +110,8 @@ typedef struct {
   id_vec by_part;  // The sums.
   VEC(const char *) short_labels;  // See labels.h.
 
-  map events_by_name, parts_by_key;
+  id_vec last_events;  // By name, as in last_event_of().
+  map parts_by_key;    // All but the `plain_part`s.
   id_table sums_by_hash;
   function_matcher matcher;
   open_stack open[OPEN_STACKS];
@@ -118,6 +120,13 @@ typedef struct {
 } summary;
 
 summary *summary_create(const question *q);
+
+// Where the last event of a pooled name, which may be NULL, has its place.
+static inline uint32_t *last_event_of(summary *s, const char *name) {
+  size_t place = string_id(name) + 1U;
+  vec_fill_to(&s->last_events, place + 1, 0xff);
+  return &s->last_events.items[place];
+}
 
 // ---- Adding. These run in the summary's region, and reach no checkpoint. ----
 

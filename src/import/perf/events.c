@@ -129,7 +129,11 @@ bool events_add(builder *b, perf_events *events, reader *r, size_t size, uint64_
 
 void events_add_id(perf_events *events, uint32_t event, uint64_t id) {
   if (event >= events->all.count || event < events->sampled_under) return;
-  uint32_t *holder = map_slot(&events->by_id, id, 0);
+  if (!events->by_near_id.count) events->first_id = id;
+  uint64_t place = id - events->first_id;
+  if (place < NEAR_IDS) vec_fill_to(&events->by_near_id, place + 1, 0xff);
+  uint32_t *holder =
+      place < NEAR_IDS ? &events->by_near_id.items[place] : map_slot(&events->by_far_id, id, 0);
   if (*holder >= events->sampled_under) *holder = event;
 }
 

@@ -15,9 +15,14 @@ typedef struct {
   uint32_t twin;  // An earlier tracepoint with the same config, or NO_ID.
 } perf_event;
 
+enum { NEAR_IDS = 1 << 20 };
+
 typedef struct {
   VEC(perf_event *) all;  // An event never moves.
-  map by_id;
+  // The kernel counts its ids up, so nearly all lie soon after the first.
+  uint64_t first_id;
+  id_vec by_near_id;
+  map by_far_id;
   // So that naming visits each event once, however many records ask for it.
   map tracepoints_by_config;  // The latest of those that no name has been offered to.
   uint32_t looked_up;         // So many events have been sought in the tracepoint formats.
@@ -38,7 +43,9 @@ void events_add_id(perf_events *events, uint32_t event, uint64_t id);
 
 // NO_ID if the id is unknown.
 static inline uint32_t events_find(const perf_events *events, uint64_t id) {
-  return map_get(&events->by_id, id, 0);
+  uint64_t place = id - events->first_id;
+  if (place >= NEAR_IDS) return map_get(&events->by_far_id, id, 0);
+  return place < events->by_near_id.count ? events->by_near_id.items[place] : NO_ID;
 }
 
 // The same, as it was when only the first `known` events were.
