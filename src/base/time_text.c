@@ -76,6 +76,40 @@ bool duration_parse_in(const char *text, int64_t unit_ns, int64_t *ns) {
 
 bool duration_parse(const char *text, int64_t *ns) { return duration_parse_in(text, SECOND, ns); }
 
+static bool read_clock_duration(const char *text, int64_t *ns) {
+  struct tm parts = {0};
+  const char *rest = strptime(text, "%H:%M:%S", &parts);
+  if (!rest) return false;
+  *ns = ((parts.tm_hour * 60 + parts.tm_min) * 60 + parts.tm_sec) * SECOND;
+  if (*rest == '.' || *rest == ',') rest++, *ns += read_fraction(&rest, SECOND);
+  return !*rest;
+}
+
+// Each has a smaller unit than the one before.
+static bool add_up_parts(const char *at, int64_t *ns) {
+  *ns = 0;
+  for (int64_t last_unit = INT64_MAX, part; *at;) {
+    char word[64];
+    size_t number = strspn(at, DIGITS ". "), size = number + strcspn(at + number, DIGITS " ");
+    if (size >= sizeof word) return false;
+    *(char *)mempcpy(word, at, size) = 0;
+    int64_t unit = time_unit_ns(word + number);
+    if (unit >= last_unit || !duration_parse_in(word, 0, &part)) return false;
+    if ((*ns += part) >= INT64_C(1) << 62) return false;
+    last_unit = unit;
+    at = after_spaces(at + size);
+  }
+  return true;
+}
+
+bool duration_parse_in_parts(const char *text, bool allows_clock, int64_t *ns) {
+  static const char *const LEADS[] = {"PT", "P0DT", "0 days "};
+  for (size_t i = 0; i < COUNT_OF(LEADS); i++) {
+    if (strncmp(text, LEADS[i], strlen(LEADS[i])) == 0) text += strlen(LEADS[i]);
+  }
+  return *text && (add_up_parts(text, ns) || (allows_clock && read_clock_duration(text, ns)));
+}
+
 // ---- Times of day ----
 
 // glibc's strptime() knows the English names in every locale.

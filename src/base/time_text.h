@@ -22,6 +22,10 @@ bool duration_parse(const char *text, int64_t *ns);
 // The same, where a number without a unit counts `unit_ns`. If that is 0, it must have one.
 bool duration_parse_in(const char *text, int64_t unit_ns, int64_t *ns);
 
+// As programs print one: 1m2.5s, PT1M2.5S, or if `allows_clock` 0:01:02.5. Not 01:02, which may
+// have hours or seconds.
+bool duration_parse_in_parts(const char *text, bool allows_clock, int64_t *ns);
+
 // The nanoseconds of a unit such as "ms" or "Seconds", or 0.
 int64_t time_unit_ns(const char *name);
 

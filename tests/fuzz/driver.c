@@ -262,6 +262,7 @@ void run_trace(const target *self, span input) {
 
   visit v = {self, .dice = (unsigned)crc32_z(0, (const Bytef *)input.at, input.size)};
   unsigned allowed = 1U << FAIL_INPUT | (may_exceed_memory(input) ? 1U << FAIL_MEMORY : 0);
+  if (strcmp(self->name, "log") == 0) allowed |= 1U << FAIL_USAGE;  // It is a bad option.
   bool is_read_twice = v.dice % TWICE_EVERY == 0 || getenv("FUZZ_THOROUGH");
   // With a number of threads given, even the smallest input is shared out.
   worker_allow_threads(is_read_twice ? 3 : 1);

@@ -35,6 +35,8 @@ TARGETS = {
     "dwarf": 32768,
     "options": 512,
     "sample_set": 256,
+    "selection": 256,
+    "log": 4096,
 }
 # Every importer with traces in testdata/ has a target of its name, with room for the largest.
 for name, content in specimens.stored_traces().items():

@@ -15,6 +15,20 @@ OPTIONS = [
     b"./a\nsymbols='none'\njit='7=b''c'\nJIT=\"/d\"",
 ]
 
+SELECTIONS = [
+    b"focus ^(main|Parse)$\nhide read\nby library",
+    b"ignore [unknown]\nshow .\nprune parse\nrecursion fold",
+    b"from 1us\nto 2023-11-15T12:00:00Z\nevent cpu\nby thread",
+    b"thread 100\nprocess app\nlabel a=b\nslice request\nslower 1.5ms\nfile *.data\ntag k=v",
+]
+
+LOGS = [
+    b'title\nstart,name,duration_ms,tid,user\n2023-11-15T12:00:00.006Z,/a,26,11,"x ""y"""\n',
+    b"date;time;latency;route\r\n15.11.2023;12:00:00,01;1,5 ms;/b\r\n;1700049600.02;PT1M2S;\r\n",
+    b"start_ns\tend_ns\ttid\n1000\t9000000\t11\n2 000\t5e6\t12\n",
+    b"ts|elapsed\n1700049600006|0:00:00.026\n15/Nov/2023:12:00:00 +0000|1m 2.5s\n",
+]
+
 
 def findings(target):
     """Inputs that once went wrong."""
@@ -71,6 +85,11 @@ def seeds(target, folder):
         yield from OPTIONS
     if target == "sample_set":
         yield from sample_sets()
+    if target == "selection":
+        yield from (bytes([analysis]) + terms for analysis in range(7) for terms in SELECTIONS)
+    if target == "log":
+        server = (TESTDATA / "perfetto/server.pftrace").read_bytes()
+        yield from (server + SIDE_FILE_MARK + log for log in LOGS)
     for machine in ("x86_64", "aarch64"):
         if target == "unwind":
             yield with_program(folder, machine, "--strip-all")

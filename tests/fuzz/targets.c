@@ -2,6 +2,7 @@
 #include <lzma.h>
 
 #include "analysis/select/sample_set.h"
+#include "analysis/select/selection.h"
 #include "driver.h"
 #include "tables/list.h"
 
@@ -67,9 +68,16 @@ static span built_from(reader pairs) {
   return sample_set_encode(&set);
 }
 
+static void read_analysis(unsigned choice, span samples) {
+  unsigned count = 1;
+  while (ANALYSIS_TABLES[count]) count++;
+  read_table(open_trace("sets.data", NULL), ANALYSIS_TABLES[choice % BUILD % count],
+             blob_value(samples.at, samples.size), (choice & INLINED) != 0);
+}
+
 static void analyse_set(void *context) {
   const span *input = context;
-  unsigned choice = (unsigned char)input->at[0], count = 1;
+  unsigned choice = (unsigned char)input->at[0];
   size_t size = input->size - 1;
   uint8_t *bytes = memcpy(mem_alloc(size, 1), input->at + 1, size);
   if (size >= ENTRIES_AT && !(choice & KEEP_CHECKSUM)) {
@@ -78,14 +86,32 @@ static void analyse_set(void *context) {
   }
   span set =
       choice & BUILD ? built_from(reader_of(bytes, size, false)) : (span){(char *)bytes, size};
-  while (ANALYSIS_TABLES[count]) count++;
-  read_table(open_trace("sets.data", NULL), ANALYSIS_TABLES[choice % BUILD % count],
-             blob_value(set.at, set.size), (choice & INLINED) != 0);
+  read_analysis(choice, set);
 }
 
 static void run_sample_set(const target *self, span input) {
   (void)self;
   if (input.size) run_in_region(analyse_set, &input, 1U << FAIL_USAGE);
+}
+
+// ---- Selections: a byte that picks the analysis, then a key and a value on each line -----------
+
+static void analyse_selection(void *context) {
+  const span *input = context;
+  unsigned choice = (unsigned char)input->at[0];
+  char *rest = mem_printf("%.*s", (int)input->size - 1, input->at + 1);
+  if (utf8_prefix(rest, strlen(rest)) < strlen(rest)) return;
+  selection chosen = {0};
+  for (char *value; (value = strsep(&rest, "\n"));) {
+    const char *key = strsep(&value, " ");
+    if (value && strcmp(key, "samples") != 0) selection_add(&chosen, term_key_named(key), value);
+  }
+  read_analysis(choice, selection_encode(&chosen));
+}
+
+static void run_selection(const target *self, span input) {
+  (void)self;
+  if (input.size) run_in_region(analyse_selection, &input, 1U << FAIL_USAGE);
 }
 
 const target TARGETS[] = {
@@ -97,6 +123,8 @@ const target TARGETS[] = {
     {"script", run_trace, "v8", "app.js", NULL},
     {"unwind", run_trace, "perf", "side", NULL},
     {"dwarf", run_trace, "perf", "side", NULL},
+    {"log", run_trace, "perfetto", "log.csv", "slices=log.csv"},
+    {.name = "selection", run_selection},
     {.name = "options", run_options},
     {.name = "sample_set", run_sample_set},
     {0},

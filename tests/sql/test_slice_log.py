@@ -54,6 +54,25 @@ def test_spellings_of_the_start(logged, start):
     assert logged(f"time,path,ms,tid\n{start},/search,26,11\n").rows(SLICES) == [SEARCH]
 
 
+@pytest.mark.parametrize(
+    "cell, ms",
+    [
+        ("1m2.5s", 62_500),
+        ("1h 0m 2s", 3_602_000),
+        ("PT0.026S", 26),
+        ("PT1M2.5S", 62_500),
+        ("P0DT0H0M0.026S", 26),
+        ("0:00:00.026000", 26),
+        ("00:01:02", 62_000),
+        ('"00:00:00,026"', 26),
+        ("0 days 00:00:00.026000", 26),
+    ],
+)
+def test_durations_as_programs_print_them(logged, cell, ms):
+    db = logged(f"start,name,elapsed,tid\n{NOON}.006,/search,{cell},11\n")
+    assert db.rows(SLICES) == [("/search", 6_000_000, ms * 1_000_000, 11)]
+
+
 PLAIN = f"start,name,duration_ms,tid\n{NOON}.006,/search,26,11\n"
 
 
@@ -111,6 +130,10 @@ def test_a_column_shows_what_its_marks_mean(logged, separator, cells, first):
         ("start,ms\n05/06/2023 12:00,3\n", "'05/06/2023 12:00' .* the day or the month"),
         ("start,ms\n1.70005E+12,3\n", r"'1.70005E\+12' .* has been rounded"),
         ("start,ms\n2023-11-15 13:00:00 CET,3\n", "'2023-11-15 13:00:00 CET' .* is no time"),
+        (f"start,elapsed\n{NOON},01:02\n", "'01:02' .* is no duration"),
+        (f"start,elapsed\n{NOON},5ms 3ms\n", "'5ms 3ms' .* is no duration"),
+        (f"start,elapsed\n{NOON},P1M\n", "'P1M' .* is no duration"),
+        (f"start,time\n{NOON},12:00:00\n", "'12:00:00' .* is no duration"),
         ("start,ms\n45245.5,3\n", "'45245.5' .* is no Unix time"),
         (f"start,duration\n{NOON},26\n", "'26' in the column duration has no unit"),
         (f"start,ms,tid\n{NOON},1,026,11\n", "another number of cells"),

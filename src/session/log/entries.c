@@ -1,6 +1,8 @@
 // How a column writes numbers and dates may show only in a later line, so there are two passes.
 #include "session/log/entries.h"
 
+#include <strings.h>
+
 #include "base/map.h"
 #include "base/time_text.h"
 #include "io/csv_rows.h"
@@ -122,7 +124,10 @@ static bool read_duration(log_reader *r, const csv_row *row, log_entry *e) {
       refuse(r, LOG_DURATION, cell, "has no unit: put one in the header, as in duration_ms");
     }
   }
-  return skip(r, LOG_DURATION, cell, "is no duration");
+  // Under that name, 12:00:00 is more likely a time of day.
+  bool allows_clock = strcasecmp(column_of(r, LOG_DURATION), "time") != 0;
+  return duration_parse_in_parts(cell, allows_clock, &e->dur) ||
+         skip(r, LOG_DURATION, cell, "is no duration");
 }
 
 // A tid is whole, so a mark that is followed by three digits can only group them.
