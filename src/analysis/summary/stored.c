@@ -39,13 +39,13 @@ void callsite_order_make(callsite_order *o, const stacks *s) {
 typedef struct {
   tally cost;
   uint32_t callsite;
-  uint32_t group_plus_one;  // 0 if there is no cost.
+  uint32_t position_plus_one;  // In the order of callsites. 0 if there is no cost.
 } callsite_cost;
 
 typedef VEC(callsite_cost) callsite_costs;
 
 typedef struct {
-  callsite_costs costs;  // As they came, or if it is dense by callsite.
+  callsite_costs costs;  // As they came, or if it is dense by position.
   bool is_dense;
 } group_costs;
 
@@ -58,13 +58,14 @@ typedef struct {
   id_vec path, stack;  // The callsites of the last stack, and their codes.
 } stored_source;
 
-static void add_densely(callsite_cost *sum, const callsite_cost *more) {
+static void add_densely(callsite_cost *dense, const callsite_cost *more) {
+  callsite_cost *sum = &dense[more->position_plus_one - 1];
   if (__builtin_add_overflow(sum->cost.samples, more->cost.samples, &sum->cost.samples) ||
       __builtin_add_overflow(sum->cost.weight, more->cost.weight, &sum->cost.weight)) {
     fail(FAIL_USAGE, "the weights overflow a 64-bit integer: give sample_set() smaller ones");
   }
   sum->callsite = more->callsite;
-  sum->group_plus_one = more->group_plus_one;
+  sum->position_plus_one = more->position_plus_one;
 }
 
 static void make_dense(const stored_source *s, group_costs *g) {
@@ -72,7 +73,7 @@ static void make_dense(const stored_source *s, group_costs *g) {
   callsite_cost *dense = mem_alloc_gradually(count, sizeof *dense);
   for (size_t i = 0; i < g->costs.count; i++) {
     checkpoint_at(i);
-    add_densely(&dense[g->costs.items[i].callsite], &g->costs.items[i]);
+    add_densely(dense, &g->costs.items[i]);
   }
   vec_free(&g->costs);
   g->costs.items = dense;
@@ -83,44 +84,48 @@ static void make_dense(const stored_source *s, group_costs *g) {
 static void gather(void *context, uint32_t group, const cost *c, const cost_origin *origin) {
   (void)origin;
   stored_source *s = context;
-  callsite_cost added = {{c->samples, c->weight}, c->callsite, group + 1};
+  tally amount = {c->samples, c->weight};
   if (!s->positions) {
-    stream_add(s->stream, group, added.cost, NULL, 0, 0);
+    stream_add(s->stream, group, amount, NULL, 0, 0);
     return;
   }
+  callsite_cost added = {amount, c->callsite, s->positions[c->callsite] + 1};
   vec_fill_to(&s->groups, (size_t)group + 1, 0);
   group_costs *g = &s->groups.items[group];
   if (g->is_dense) {
-    add_densely(&g->costs.items[c->callsite], &added);
+    add_densely(g->costs.items, &added);
     return;
   }
   vec_push(&g->costs, added);
   if (g->costs.count > s->asked->profile->stacks.callsites.count / DENSE_SHARE) make_dense(s, g);
 }
 
-// Takes the costs out of some groups, in the order of the tree.
-static callsite_costs take_in_order(const stored_source *s, group_costs *groups, size_t count) {
+static void drop_empty(callsite_costs *costs) {
+  size_t kept = 0;
+  for (size_t i = 0; i < costs->count; i++) {
+    checkpoint_at(i);
+    costs->items[kept] = costs->items[i];
+    kept += costs->items[i].position_plus_one != 0;
+  }
+  costs->count = kept;
+}
+
+static void sort_by_position(callsite_costs *costs) {
   pair_vec order = {0};
-  for (size_t g = 0; g < count; g++) {
-    for (size_t i = 0; i < groups[g].costs.count; i++) {
-      checkpoint_at(i);
-      const callsite_cost *c = &groups[g].costs.items[i];
-      if (c->group_plus_one)
-        vec_push(&order, (pair){s->positions[c->callsite], (uint64_t)g << 32 | i});
-    }
+  for (size_t i = 0; i < costs->count; i++) {
+    checkpoint_at(i);
+    vec_push(&order, (pair){costs->items[i].position_plus_one, i});
   }
   sort_pairs(&order, &(sorter){0});
-  callsite_costs costs = {0};
-  vec_reserve(&costs, order.count);
-  for (const pair *next = order.items; next < vec_end(&order); next++) {
-    checkpoint_at(costs.count);
-    costs.items[costs.count++] = groups[next->value >> 32].costs.items[(uint32_t)next->value];
+  callsite_costs sorted = {0};
+  vec_reserve(&sorted, order.count);
+  for (; sorted.count < order.count; sorted.count++) {
+    checkpoint_at(sorted.count);
+    sorted.items[sorted.count] = costs->items[order.items[sorted.count].value];
   }
   vec_free(&order);
-  for (const group_costs *g = groups; g < groups + count; g++) {
-    mem_free_gradually(g->costs.items, g->costs.capacity * sizeof *g->costs.items);
-  }
-  return costs;
+  vec_free(costs);
+  *costs = sorted;
 }
 
 // ---- The walk ----
@@ -152,19 +157,32 @@ __attribute__((always_inline)) static inline void fetch_path(const callsite *cal
   }
 }
 
-// The order has the newest sibling first, so the walk goes backwards.
-static void walk(stored_source *s, const callsite_costs *costs) {
+// Of those groups, the one whose last cost comes last; or NULL if none has any.
+static inline group_costs *last_in_order(group_costs *first, const group_costs *end) {
+  group_costs *last = NULL;
+  for (group_costs *g = first; g < end; g++) {
+    if (g->costs.count && (!last || vec_last(&g->costs).position_plus_one >=
+                                        vec_last(&last->costs).position_plus_one)) {
+      last = g;
+    }
+  }
+  return last;
+}
+
+// Takes the costs out of some groups. The order has the newest sibling first, so it goes backwards.
+static void walk(stored_source *s, group_costs *first, const group_costs *end) {
   const callsite *callsites = s->asked->profile->stacks.callsites.items;
   s->path.count = 0;
-  for (size_t i = costs->count; i-- > 0;) {
-    const callsite_cost *at = &costs->items[i];
+  for (group_costs *g; (g = last_in_order(first, end));) {
+    size_t i = --g->costs.count;
+    const callsite_cost *at = &g->costs.items[i];
     if (i >= AHEAD) fetch_path(callsites, at[-AHEAD].callsite);
     size_t kept = move_path(s, callsites, at->callsite), depth = s->path.count;
     if (depth - kept > LONG_STEP || i % LONG_STEP == 0 || !stream_naming(s->stream)->is_direct)
       checkpoint();
     for (size_t j = kept; j < depth; j++)
       s->stack.items[j] = code_of(s, callsites[s->path.items[j]].frame);
-    stream_add(s->stream, at->group_plus_one - 1, at->cost, s->stack.items, depth, kept);
+    stream_add(s->stream, (uint32_t)(g - s->groups.items), at->cost, s->stack.items, depth, kept);
   }
 }
 
@@ -201,13 +219,17 @@ summary *stored_summary(const file_question *q, const callsite_order *order) {
   }
   each_chosen_cost(q, s.stream, gather, &s);
   // The events of a sample share its stack, so they share a walk.
-  for (size_t first = 0; first < s.groups.count; first += OPEN_STACKS) {
-    callsite_costs costs =
-        take_in_order(&s, s.groups.items + first, min_u64(OPEN_STACKS, s.groups.count - first));
-    if (q->question.shape == SUM_STACKS && stream_naming(s.stream)->is_inlined)
-      check_size(&s, &costs);
-    walk(&s, &costs);
-    mem_free_gradually(costs.items, costs.capacity * sizeof *costs.items);
+  for (size_t i = 0; i < s.groups.count; i += OPEN_STACKS) {
+    group_costs *first = s.groups.items + i,
+                *end = first + min_u64(OPEN_STACKS, s.groups.count - i);
+    for (group_costs *g = first; g < end; g++) {
+      (g->is_dense ? drop_empty : sort_by_position)(&g->costs);
+      if (q->question.shape == SUM_STACKS && stream_naming(s.stream)->is_inlined)
+        check_size(&s, &g->costs);
+    }
+    walk(&s, first, end);
+    for (const group_costs *g = first; g < end; g++)
+      mem_free_gradually(g->costs.items, g->costs.capacity * sizeof *g->costs.items);
   }
   vec_free(&s.groups);
   mem_free(s.codes);
