@@ -135,7 +135,7 @@ static inline void pop_to(summary *s, open_stack *o, size_t depth) {
   o->held.count = min_u64(depth, count);
   while (s->shape == SUM_KEYS && count > depth) {
     known_key *known = &o->by_key.items[held[--count]];
-    if (--known->count == 0) tally_add(&sums[known->sum].total, passed);
+    if (--known->count == 0) tally_add(&known->total, passed);
   }
   while (s->shape == SUM_CALLS && count > depth) {
     cost_sum *sum = &sums[held[--count]];
@@ -149,6 +149,10 @@ static inline known_key *key_in(open_stack *o, uint32_t key) {
   return &o->by_key.items[key];
 }
 
+static inline void settle_key(summary *s, const known_key *known) {
+  if (known->part_plus_one) tally_add(&s->sums.items[known->sum].total, known->total);
+}
+
 // These three return the sum in which the stack ends, or NO_ID.
 
 static inline uint32_t follow_keys(summary *s, open_stack *o, const uint32_t *keys, size_t depth) {
@@ -156,9 +160,10 @@ static inline uint32_t follow_keys(summary *s, open_stack *o, const uint32_t *ke
   for (size_t i = o->held.count; i < depth; i++) {
     known_key *known = key_in(o, keys[i]);
     if (known->part_plus_one != o->part + 1) {
+      settle_key(s, known);
       *known = (known_key){o->part + 1, find_sum(s, o->part, NO_ID, keys[i]), .count = 0};
     }
-    if (known->count++ == 0) tally_subtract(&s->sums.items[known->sum].total, o->passed);
+    if (known->count++ == 0) tally_subtract(&known->total, o->passed);
     o->held.items[o->held.count++] = keys[i];
   }
   return depth ? o->by_key.items[keys[depth - 1]].sum : NO_ID;
@@ -196,7 +201,11 @@ static void close_stack(summary *s, open_stack *o) {
 }
 
 void summary_end_stacks(summary *s) {
-  for (size_t i = 0; i < OPEN_STACKS; i++) close_stack(s, &s->open[i]);
+  for (open_stack *o = s->open; o < s->open + OPEN_STACKS; o++) {
+    close_stack(s, o);
+    for (size_t key = 0; key < o->by_key.count; key++) settle_key(s, &o->by_key.items[key]);
+    vec_free(&o->by_key);
+  }
 }
 
 static inline open_stack *stack_of_part(summary *s, uint32_t part, size_t kept) {

@@ -76,6 +76,7 @@ typedef struct {
     uint32_t count;   // With SUM_KEYS: how often the stack holds the key.
     uint32_t caller;  // With SUM_CALLS.
   };
+  tally total;  // With SUM_KEYS: what is still to be added to the sum's.
 } known_key;
 
 // The stack that a part was given last.
