@@ -19,6 +19,7 @@ SELECTIONS = [
     b"focus ^(main|Parse)$\nhide read\nby library",
     b"ignore [unknown]\nshow .\nprune parse\nrecursion fold",
     b"from 1us\nto 2023-11-15T12:00:00Z\nevent cpu\nby thread",
+    b"from 2us\nto 1us",
     b"thread 100\nprocess app\nlabel a=b\nslice request\nslower 1.5ms\nfile *.data\ntag k=v",
 ]
 

@@ -278,6 +278,34 @@ def test_events_that_take_turns(connect, tmp_path, events):
         assert {row[:-1]: row[-1] for row in db.rows(query)} == expected
 
 
+def test_comparisons_agree_to_the_last_digit(connect, tmp_path):
+    """Two binaries have one name, so their code is one function. The later is the first by path."""
+    for run in range(12):
+        dump, data, rng = Jitdump(), bulk.Recording(), random.Random(run)
+        (folder := tmp_path / f"{run // 6}-{run:02}").mkdir()
+        for number in range(60):
+            dump.load(f"f{number}", CODE + 64 * number, 64, time=1)
+        dump.attach(data, folder)
+        for address, path in [(0x1000, "/missing/b/lib.so"), (0x2000, "/missing/a/lib.so")]:
+            data.mmap(path, address, 0x1000)
+            data.hit(address + 8)
+        for _ in range(1000):
+            stack = rng.choices([*range(60), *[3] * (run // 6 * 6)], k=3)
+            data.hit(*(CODE + 64 * n + 8 for n in stack), period=rng.randrange(10**8, 10**9))
+        data.save(folder)
+    sides = "selection('file', '*/0-*'), selection('file', '*/1-*')"
+    one_each = "selection('file', '*/0-00/*'), selection('file', '*/1-06/*')"
+    tables = ["profile_history", f"profile_diff({sides})", f"profile_diff({one_each})"]
+    found = []
+    for threads, first in [(1, "SELECT 1"), (3, "SELECT 1"), (2, STORE)]:
+        db = connect().attach(tmp_path / "*/perf.data", threads=threads)
+        db.rows(first)
+        found.append([db.rows(f"SELECT * FROM {table}") for table in tables])
+        paths = db.column("SELECT mapping_name FROM profile_history WHERE name = '[lib.so]'")
+        assert set(paths) == {"/missing/a/lib.so"}
+    assert found[0] == found[1] == found[2]
+
+
 def test_one_address_that_holds_many_functions(open_trace, tmp_path):
     dump, data, count = Jitdump(), PerfData(), 3000
     dump.announce(data, tmp_path)

@@ -148,7 +148,8 @@ static void move_self_costs(mover *m, const comparison *calls) {
 // What new functions cost, beyond what those that are gone or shrank did.
 static double new_work(const mover *m) {
   double sum = 0;
-  for (const diff_row *row = m->rows; row < m->rows + m->count; row++) {
+  for (size_t i = 0; i < m->count; i++) {
+    const diff_row *row = &m->rows[i];
     const cost_change *c = &row->self;
     bool counts = is_new(c) || is_gone(c) || c->verdict == SHRANK;
     if (counts && !row->is_idle) sum += c->found.after - c->found.before;
@@ -192,7 +193,7 @@ void find_moves(differences *functions, const comparison *calls) {
       if (has_new_total(&m.rows[i])) credit_new_total(&m, i);
     }
   }
-  for (diff_row *row = m.rows; row < m.rows + m.count; row++) {
-    if (total_has_moved(row, unexplained)) row->total.verdict = MOVED;
+  for (size_t i = 0; i < m.count; i++) {
+    if (total_has_moved(&m.rows[i], unexplained)) m.rows[i].total.verdict = MOVED;
   }
 }

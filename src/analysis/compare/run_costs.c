@@ -32,7 +32,9 @@ static double weight_spread_of(const counted_runs *runs) {
   for (const counted_run *r = runs->items; r < vec_end(runs); r++) {
     const event_part *p = r->part;
     if (p->seen.weight == 0) continue;
-    sum += fmax(0, p->seen.squares * p->seen.samples / (p->seen.weight * p->seen.weight) - 1);
+    // The last digits of those sums depend on how the file was shared out among threads.
+    double ratio = p->seen.squares * p->seen.samples / (p->seen.weight * p->seen.weight);
+    sum += fmax(0, round(ratio * 0x1p20) / 0x1p20 - 1);
     count++;
     // A row that the recorder has added up hides how its waits or sizes differed.
     cost_kind kind = part_event(r->summary, p)->measure.meaning.kind;

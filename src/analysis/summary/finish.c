@@ -101,13 +101,46 @@ static void order_parts(summary *s, const uint32_t *ranks) {
 
 // ---- Sums ----
 
+static uint32_t rank_of(const summary *s, uint32_t key) {
+  return s->code.functions.items[key_function(s, key)].rank;
+}
+
+// Statistics add up floating-point numbers, whose last digits depend on their order. The order in
+// which sums were made is that of the source, and of its threads.
+static pair_vec sums_by_name(const summary *s) {
+  pair_vec order = {0};
+  for (size_t i = 0; i < s->sums.count; i++) {
+    checkpoint_at(i);
+    bool has_file =
+        s->keys != KEYS_ARE_FUNCTIONS && s->code.places.items[s->sums.items[i].key].file;
+    vec_push(
+        &order,
+        (pair){(uintptr_t)(has_file ? s->code.places.items[s->sums.items[i].key].file : ""), i});
+  }
+  if (s->keys != KEYS_ARE_FUNCTIONS) sort_pairs_by_text(&order, &(sorter){0});
+  for (size_t i = 0; i < order.count; i++) {
+    checkpoint_at(i);
+    const cost_sum *sum = &s->sums.items[order.items[i].value];
+    uint32_t rest = s->shape == SUM_CALLS           ? rank_of(s, sum->above)
+                    : s->keys == KEYS_ARE_FUNCTIONS ? 0
+                                                    : (uint32_t)s->code.places.items[sum->key].line;
+    order.items[i].key = (uint64_t)rank_of(s, sum->key) << 32 | rest;
+  }
+  sort_pairs(&order, &(sorter){0});
+  return order;
+}
+
 static void order_sums(summary *s) {
   event_part *parts = s->parts.items;
   for (size_t i = 0; i < s->parts.count; i++) parts[i].count = 0;
+  bool is_compared = s->code.is_across_builds && s->shape != SUM_STACKS;
+  pair_vec order = is_compared ? sums_by_name(s) : (pair_vec){0};
   for (size_t i = 0; i < s->sums.count; i++) {
     checkpoint_at(i);
-    s->sums.items[i].count = parts[s->sums.items[i].part].count++ & INT32_MAX;
+    cost_sum *sum = &s->sums.items[is_compared ? order.items[i].value : i];
+    sum->count = parts[sum->part].count++ & INT32_MAX;
   }
+  vec_free(&order);
   for (uint32_t i = 0, first = 0; i < s->parts.count; first += parts[i++].count) {
     parts[i].first = first;
   }
@@ -137,8 +170,8 @@ void summary_finish(summary *s, const selection *chosen) {
   uint32_t *ranks = rank_events(s, chosen);
   order_parts(s, ranks);
   mem_free(ranks);
-  order_sums(s);
   finish_functions(s);
+  order_sums(s);
 }
 
 const event_part *summary_next_part(const summary *s, size_t *at) {

@@ -88,6 +88,17 @@ uint32_t function_add(code_table *t, const function *f) {
   return id;
 }
 
+uint32_t function_add_unordered(code_table *t, const function *f) {
+  uint32_t id = function_add(t, f);
+  function *known = &t->functions.items[id];
+  if (f->kind < known->kind) known->kind = f->kind;
+  if (f->mapping_name != known->mapping_name && f->mapping_name &&
+      (!known->mapping_name || strcmp(f->mapping_name, known->mapping_name) < 0)) {
+    known->mapping_name = f->mapping_name;
+  }
+  return id;
+}
+
 uint32_t place_add(code_table *t, code_place given) {
   size_t size = offsetof(code_place, start_line);
   given.file = intern_string(&t->pool, given.file);

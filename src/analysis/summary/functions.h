@@ -60,6 +60,10 @@ function function_as_known(code_table *t, function given);
 uint32_t function_find(code_table *t, const function *f);
 uint32_t function_add(code_table *t, const function *f);
 
+// For those of one file, which come in no fixed order. Where two are one, the binary that is shown
+// is the first by name, and not the first that came.
+uint32_t function_add_unordered(code_table *t, const function *f);
+
 // Their strings may be anyone's.
 uint32_t place_add(code_table *t, code_place given);
 uint32_t code_mapping_add(code_table *t, code_mapping given);

@@ -245,7 +245,7 @@ uint32_t *match_functions(function_matcher *m, code_table *into, const code_tabl
     if (known < m->last_round.count && !is_free(&g, known) && is_in_script(&g.wanted[i])) {
       g.wanted[i].stem = intern_printf(&into->pool, "%s %" PRIu32, g.wanted[i].stem, known);
     }
-    g.ids[i] = function_add(into, &g.wanted[i]);
+    g.ids[i] = (rule == MATCH_EXACTLY ? function_add_unordered : function_add)(into, &g.wanted[i]);
   }
   mem_free(g.wanted);
   return g.ids;

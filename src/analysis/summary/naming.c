@@ -81,7 +81,7 @@ static stack_entry mark(naming *n, uint32_t id, const code_description *code) {
 
 static uint32_t add_function(naming *n, function given) {
   function f = function_as_known(&n->summary->code, given);
-  return function_add(&n->summary->code, &f);
+  return function_add_unordered(&n->summary->code, &f);
 }
 
 // The entry for the function of one line of the code, with its id for a key.
