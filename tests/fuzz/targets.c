@@ -25,6 +25,9 @@ static words written_again(const options *o) {
   if (o->symbols.no_symbols) vec_push(&all, "symbols=none");
   if (o->symbols.kallsyms) vec_push(&all, quoted("kallsyms=", o->symbols.kallsyms));
   if (o->format) vec_push(&all, quoted("format=", o->format));
+  if (o->slices) vec_push(&all, quoted("slices=", o->slices));
+  if (o->threads) vec_push(&all, mem_printf("threads=%u", o->threads));
+  vec_push(&all, mem_printf("memory=%llu", (unsigned long long)o->memory));
   text folders = {0};
   for (size_t i = 0; i < o->symbols.symbol_folders.count; i++) {
     text_printf(&folders, "%s:", o->symbols.symbol_folders.items[i]);

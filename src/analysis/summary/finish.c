@@ -108,22 +108,20 @@ static uint32_t rank_of(const summary *s, uint32_t key) {
 // Statistics add up floating-point numbers, whose last digits depend on their order. The order in
 // which sums were made is that of the source, and of its threads.
 static pair_vec sums_by_name(const summary *s) {
+  const code_place *places = s->code.places.items;
+  bool has_places = s->keys != KEYS_ARE_FUNCTIONS;
   pair_vec order = {0};
   for (size_t i = 0; i < s->sums.count; i++) {
     checkpoint_at(i);
-    bool has_file =
-        s->keys != KEYS_ARE_FUNCTIONS && s->code.places.items[s->sums.items[i].key].file;
-    vec_push(
-        &order,
-        (pair){(uintptr_t)(has_file ? s->code.places.items[s->sums.items[i].key].file : ""), i});
+    const char *path = has_places ? places[s->sums.items[i].key].file : NULL;
+    vec_push(&order, (pair){(uintptr_t)(path ? path : ""), i});
   }
-  if (s->keys != KEYS_ARE_FUNCTIONS) sort_pairs_by_text(&order, &(sorter){0});
+  if (has_places) sort_pairs_by_text(&order, &(sorter){0});
   for (size_t i = 0; i < order.count; i++) {
     checkpoint_at(i);
     const cost_sum *sum = &s->sums.items[order.items[i].value];
-    uint32_t rest = s->shape == SUM_CALLS           ? rank_of(s, sum->above)
-                    : s->keys == KEYS_ARE_FUNCTIONS ? 0
-                                                    : (uint32_t)s->code.places.items[sum->key].line;
+    uint32_t line = has_places ? (uint32_t)places[sum->key].line : 0;
+    uint32_t rest = s->shape == SUM_CALLS ? rank_of(s, sum->above) : line;
     order.items[i].key = (uint64_t)rank_of(s, sum->key) << 32 | rest;
   }
   sort_pairs(&order, &(sorter){0});
