@@ -11,7 +11,7 @@ SIDE_FILE_MARK = b"\n--side file--\n"
 
 OPTIONS = [
     b"'perf.data'",
-    b"runs\nthreads=7\nmemory=64MB\nslices=log.csv",
+    b"runs\nthreads=7\nmemory=64MB\nslices=log.csv\nsource=a:/b",
     b"\"it's, \xc3\xa9\"\nsymbols='./out:/mnt'\nkallsyms = k\ndemangle=0",
     b"./a\nsymbols='none'\njit='7=b''c'\nJIT=\"/d\"",
 ]

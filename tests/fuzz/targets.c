@@ -18,6 +18,12 @@ static const char *quoted(const char *prefix, const char *path) {
   return result.items;
 }
 
+static void add_folders(words *all, const char *prefix, const char *const *folders, size_t count) {
+  text list = {0};
+  for (size_t i = 0; i < count; i++) text_printf(&list, "%s:", folders[i]);
+  if (count) vec_push(all, quoted(prefix, list.items));
+}
+
 static words written_again(const options *o) {
   words all = {0};
   for (size_t i = 0; i < o->paths.count; i++) vec_push(&all, quoted("", o->paths.items[i]));
@@ -28,11 +34,8 @@ static words written_again(const options *o) {
   if (o->slices) vec_push(&all, quoted("slices=", o->slices));
   if (o->threads) vec_push(&all, mem_printf("threads=%u", o->threads));
   vec_push(&all, mem_printf("memory=%llu", (unsigned long long)o->memory));
-  text folders = {0};
-  for (size_t i = 0; i < o->symbols.symbol_folders.count; i++) {
-    text_printf(&folders, "%s:", o->symbols.symbol_folders.items[i]);
-  }
-  if (folders.count) vec_push(&all, quoted("symbols=", folders.items));
+  add_folders(&all, "symbols=", o->symbols.symbol_folders.items, o->symbols.symbol_folders.count);
+  add_folders(&all, "source=", o->symbols.source_folders.items, o->symbols.source_folders.count);
   for (size_t i = 0; i < o->jit_files.count; i++) {
     const jit_option *j = &o->jit_files.items[i];
     const char *pid = j->pid == NO_VALUE ? "" : mem_printf("%lld=", (long long)j->pid);
